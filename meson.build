@@ -1,0 +1,68 @@
+project(
+  'kernmark',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+
+add_project_arguments('-DKERNMARK_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+# Aggregates with default member values are often initialised in part.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
+
+cuda_include = get_option('toolkit_include')
+if cuda_include.length() == 0
+  search = run_command('scripts/find-cuda-headers', check: false)
+  if search.returncode() != 0
+    error('cuda.h and nvtx3/ were not found. Run scripts/setup, or pass -Dtoolkit_include=DIR.')
+  endif
+  cuda_include = search.stdout().strip().split('\n')
+endif
+cuda_flags = []
+foreach folder : cuda_include
+  cuda_flags += ['-isystem' + folder]
+endforeach
+cuda_headers = declare_dependency(compile_args: cuda_flags)
+
+# Headers only, and their packages' own flags are of no use here.
+foreach header : ['rapidjson/reader.h', 'CLI/CLI.hpp']
+  if not cpp.has_header(header)
+    error(header + ' was not found. Run scripts/setup, or install rapidjson-dev and libcli11-dev.')
+  endif
+endforeach
+
+threads = dependency('threads')
+dl = cpp.find_library('dl', required: false)
+public_include = include_directories('include')
+is_sanitized = get_option('b_sanitize') != 'none'
+static_cpp_runtime = is_sanitized ? [] : ['-static-libstdc++', '-static-libgcc']
+
+subdir('shim')
+subdir('tools')
+subdir('scripts')
+
+# Declared here so that both land at the top of the build folder.
+shim = shared_library(
+  'kernmark',
+  shim_sources,
+  dependencies: [core, cuda_headers, threads, dl],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: static_cpp_runtime + shim_link_args,
+  link_depends: shim_exports,
+  install: true,
+)
+command = executable(
+  'kernmark',
+  command_sources,
+  dependencies: command_dependencies,
+  link_args: static_cpp_runtime,
+  install: true,
+)
+install_subdir('include/kernmark', install_dir: get_option('includedir'))
+
+subdir('tests')

@@ -1,0 +1,51 @@
+"""The command line behind `kernmark map`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from kernmark.emitters import COMPILERS, load_emitter
+from kernmark.maps import InputError, Map
+from kernmark.messages import counted, say
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="kernmark map")
+    parser.add_argument("compiler", type=str.lower, choices=COMPILERS)
+    parser.add_argument("inputs", nargs="+", type=Path)
+    parser.add_argument("-o", "--output", default="-")
+    options = parser.parse_args(arguments)
+    try:
+        result = _read(options.compiler, options.inputs)
+        for problem in result.problems:
+            say(problem)
+        if result.is_empty():
+            return 1
+        _write(result, options.output, options.inputs)
+    except InputError as error:
+        say(str(error))
+        return 1
+    except OSError as error:
+        say(f"{error.filename or options.output}: {error.strerror}")
+        return 1
+    return 1 if result.problems else 0
+
+
+def _read(compiler: str, inputs: list[Path]) -> Map:
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+    return load_emitter(compiler).read(inputs)
+
+
+def _write(result: Map, output: str, inputs: list[Path]) -> None:
+    if output == "-":
+        sys.stdout.buffer.write(result.to_json().encode())
+        return
+    if Path(output).exists() and any(Path(output).samefile(path) for path in inputs):
+        raise InputError(f"{output}: this is an input; name another file for the map")
+    result.write(Path(output))
+    sites = sum(len(program.sites) for program in result.programs) + len(result.kernels)
+    say(f"wrote {output}: {counted(len(result.programs), 'program')}, {counted(sites, 'site')}")

@@ -1,0 +1,94 @@
+"""The map format, as emitters write it. docs/map-format.md describes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+FORMAT = 1
+LIBRARY_CALL = "*"
+END = "end"
+
+
+class InputError(Exception):
+    """Input that an emitter cannot use. The message names the file and the cause."""
+
+
+@dataclass(eq=False)
+class Site:
+    kernel: str
+    phase: str | None = None
+    scope: list[str] = field(default_factory=list)
+    buffers: list[str] = field(default_factory=list)
+    ops: list[str] = field(default_factory=list)
+    source: str | None = None
+    flops: float | None = None
+    bytes: float | None = None
+    next: list[int | str] | None = None
+
+    def to_json(self) -> str:
+        values = ((key.name, getattr(self, key.name)) for key in fields(self))
+        return _json({key: value for key, value in values if value})
+
+
+@dataclass
+class Program:
+    name: str
+    phase: str | None = None
+    sites: list[Site] = field(default_factory=list)
+    first: list[int] | None = None
+
+    def to_json(self) -> str:
+        head = {"name": self.name, "phase": self.phase, "first": self.first}
+        keys = _json({key: value for key, value in head.items() if value})[1:-1]
+        return f'{{{keys}, "launches": {_lines([site.to_json() for site in self.sites], "    ")}}}'
+
+
+@dataclass
+class Map:
+    programs: list[Program] = field(default_factory=list)
+    kernels: list[Site] = field(default_factory=list)
+    #: Inputs that were passed over, each with its cause. They are reported, not written.
+    problems: list[str] = field(default_factory=list)
+
+    def is_empty(self) -> bool:
+        return not self.programs and not self.kernels
+
+    def to_json(self) -> str:
+        """One site a line, so that a map can be edited and compared."""
+        parts = [f'"kernmark": {FORMAT}']
+        if self.programs:
+            parts.append(f'"programs": {_lines([program.to_json() for program in self.programs], "  ")}')
+        if self.kernels:
+            parts.append(f'"kernels": {_lines([site.to_json() for site in self.kernels], "  ")}')
+        return "{" + ",\n ".join(parts) + "}\n"
+
+    def write(self, path: Path) -> None:
+        write_whole(path, self.to_json())
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never half of it, however many processes write."""
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")  # such as /dev/stdout, which must not be replaced
+        return
+    target = path.resolve()
+    staged = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        staged.write_text(text, encoding="utf-8", errors="replace")
+        os.replace(staged, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _lines(items: list[str], indent: str) -> str:
+    return "[" + ",".join(f"\n{indent}{item}" for item in items) + "]"

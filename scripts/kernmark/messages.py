@@ -1,0 +1,15 @@
+"""Diagnostics: one line each, on stderr."""
+
+from __future__ import annotations
+
+import sys
+
+
+def say(message: str) -> None:
+    # File and kernel names must not steer the terminal.
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    print(f"kernmark: {shown}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

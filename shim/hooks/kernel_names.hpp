@@ -1,0 +1,22 @@
+// The names behind CUfunction and CUkernel handles. Drivers before CUDA 12.3 cannot be asked, so names
+// are also noted as the program looks its kernels up.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace kernmark {
+
+enum class HandleKind : bool { function, kernel };
+
+// `owner` is the module or library.
+void note_kernel(const void* handle, HandleKind kind, const void* owner, const char* name) noexcept;
+void note_function_of_kernel(const void* function, const void* kernel) noexcept;
+void forget_kernels_of(const void* owner) noexcept;
+
+// A NameQuery for either kind of handle.
+std::optional<std::string> ask_driver_for_name(const void* handle, const void* unused);
+// The same for a pointer that may be no handle at all, which the driver must not be given.
+std::optional<std::string> name_if_noted(const void* pointer);
+
+}  // namespace kernmark

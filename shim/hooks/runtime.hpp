@@ -1,0 +1,53 @@
+// What the hooks on the shared CUDA runtime do. nsys records the runtime's call, not the driver's, and
+// projects a range onto the GPU rows only if it encloses that call.
+//
+// The runtime's headers are not needed: its error codes pass through as CUresult, which has the same
+// size and the same 0, and its streams and graphs are the driver's.
+#pragma once
+
+#include "hooks/driver.hpp"
+
+namespace kernmark {
+
+struct Dim3 {
+  unsigned x, y, z;
+};
+
+// The start of cudaLaunchConfig_t.
+struct RuntimeLaunchConfig {
+  Dim3 grid;
+  Dim3 block;
+  std::size_t shared_bytes;
+  CUstream stream;
+};
+
+// A NameQuery for a kernel's host stub. `in_runtime` is any address in the runtime that knows it.
+std::optional<std::string> ask_runtime_for_name(const void* stub, const void* in_runtime);
+// A NameQuery for a CUkernel, which leaves the launch to the driver's hook if it learns nothing.
+std::optional<std::string> ask_driver_for_name_or_defer(const void* kernel, const void* unused);
+
+using RuntimeLaunch = Real<const void*, Dim3, Dim3, void**, std::size_t, CUstream>;
+
+template <Streams>
+CUresult runtime_launch_kernel(RuntimeLaunch real, const void* stub, Dim3 grid, Dim3 block, void** parameters,
+                               std::size_t shared_bytes, CUstream stream) {
+  return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)},
+                      [&] { return real(stub, grid, block, parameters, shared_bytes, stream); });
+}
+
+template <Streams>
+CUresult runtime_launch_kernel_ex(Real<const RuntimeLaunchConfig*, const void*, void**> real,
+                                  const RuntimeLaunchConfig* config, const void* stub, void** parameters) {
+  return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)},
+                      [&] { return real(config, stub, parameters); });
+}
+
+// CUDA 13's <<<>>> passes a CUkernel, which the driver can name.
+template <Streams>
+CUresult runtime_launch_handle(RuntimeLaunch real, const void* kernel, Dim3 grid, Dim3 block,
+                               void** parameters, std::size_t shared_bytes, CUstream stream) {
+  return label_kernel(kernel, {ask_driver_for_name_or_defer},
+                      [&] { return real(kernel, grid, block, parameters, shared_bytes, stream); });
+}
+
+}  // namespace kernmark

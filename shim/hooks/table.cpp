@@ -1,0 +1,135 @@
+#include "hooks/table.hpp"
+
+#include <utility>
+
+#include "hooks/assembly.hpp"
+#include "hooks/driver.hpp"
+#include "hooks/list.hpp"
+#include "hooks/loader.hpp"
+#include "hooks/runtime.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark {
+namespace {
+
+// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+enum HookIndex : std::size_t {
+#define KERNMARK_INDEX(symbol, ...) index_of_##symbol,
+  KERNMARK_HOOKS(KERNMARK_INDEX) kHookCount
+};
+
+extern Hook hooks[kHookCount];
+
+[[gnu::noinline]] void* resolve_linked(Hook& hook, const void* caller) noexcept {
+  void* real = nullptr;
+  guarded([&] {
+    const LoadedCode code = code_at(caller);
+    real = definition_for_caller(code, hook.symbol);
+    LinkedTarget* head = hook.linked.load(std::memory_order_acquire);
+    for (LinkedTarget* target = head; target; target = target->next) {
+      if (target->begin == code.begin && target->end == code.end) return target->real.store(real);
+    }
+    auto* added = new LinkedTarget{code.begin, code.end, real, head};
+    while (!hook.linked.compare_exchange_weak(added->next, added)) {
+    }
+  });
+  return real;
+}
+
+inline void* linked_target(Hook& hook, const void* caller) noexcept {
+  const auto address = reinterpret_cast<std::uintptr_t>(caller);
+  for (const LinkedTarget* target = hook.linked.load(std::memory_order_acquire); target;
+       target = target->next) {
+    if (address < target->begin || address >= target->end) continue;
+    if (void* real = target->real.load(std::memory_order_relaxed)) return real;
+  }
+  return resolve_linked(hook, caller);
+}
+
+template <HookIndex Index, auto Behaviour>
+struct Wrappers;
+
+template <HookIndex Index, class... Arguments,
+          CUresult (*Behaviour)(CUresult (*)(Arguments...), Arguments...)>
+struct Wrappers<Index, Behaviour> {
+  [[gnu::always_inline]] static CUresult call(void* address, Arguments... arguments) {
+    const auto real = reinterpret_cast<CUresult (*)(Arguments...)>(address);
+    if (forward_only.load(std::memory_order_relaxed)) return real(arguments...);
+    return Behaviour(real, arguments...);
+  }
+
+  // The export jumps here. The runtime's "symbol not found" has the same number as the driver's.
+  static CUresult linked(Arguments... arguments) {
+    void* real = linked_target(hooks[Index], __builtin_return_address(0));
+    return real ? call(real, arguments...) : CUDA_ERROR_NOT_FOUND;
+  }
+
+  template <std::size_t Slot>
+  static CUresult looked_up(Arguments... arguments) {
+    return call(hooks[Index].real_in_slot[Slot].load(std::memory_order_relaxed), arguments...);
+  }
+
+  static void* in_slot(std::size_t slot) {
+    return [slot]<std::size_t... Slots>(std::index_sequence<Slots...>) {
+      return reinterpret_cast<void*>(std::array{&looked_up<Slots>...}[slot]);
+    }
+    (std::make_index_sequence<kSlotsPerHook>{});
+  }
+};
+
+#define KERNMARK_ENTRY(symbol, base, since, streams, behaviour) \
+  {#symbol, base, since, Streams::streams, Wrappers<index_of_##symbol, behaviour>::in_slot},
+constinit Hook hooks[kHookCount] = {KERNMARK_HOOKS(KERNMARK_ENTRY)};
+
+// strcmp may be a sanitizer's interceptor that is not ready yet.
+KERNMARK_BEFORE_SANITIZERS bool same_name(const char* a, const char* b) noexcept {
+  while (*a != '\0' && *a == *b) ++a, ++b;
+  return *a == *b;
+}
+
+}  // namespace
+
+#define KERNMARK_EXPORT(symbol, base, since, streams, behaviour)                   \
+  extern "C" [[gnu::used, gnu::visibility("hidden")]] const auto linked_##symbol = \
+      &Wrappers<index_of_##symbol, behaviour>::linked;                             \
+  KERNMARK_EXPORT_JUMP(#symbol, "linked_" #symbol)
+KERNMARK_HOOKS(KERNMARK_EXPORT)
+// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+
+KERNMARK_BEFORE_SANITIZERS Hook* find_hook(const char* symbol) noexcept {
+  for (Hook& hook : hooks) {
+    if (same_name(hook.symbol, symbol)) return &hook;
+  }
+  return nullptr;
+}
+
+Hook* find_hook(const char* base_name, int version, Streams streams) noexcept {
+  Hook* newest = nullptr;
+  for (Hook& hook : hooks) {
+    const bool fits =
+        hook.since > 0 && hook.since <= version && (hook.streams == Streams::any || hook.streams == streams);
+    if (fits && same_name(hook.base_name, base_name) && (!newest || hook.since > newest->since))
+      newest = &hook;
+  }
+  return newest;
+}
+
+void* wrap(Hook& hook, void* real) noexcept {
+  if (is_in_shim(real)) return real;
+  for (std::size_t slot = 0; slot < kSlotsPerHook; ++slot) {
+    void* taken = nullptr;
+    if (hook.real_in_slot[slot].compare_exchange_strong(taken, real) || taken == real) {
+      return hook.wrapper_in_slot(slot);
+    }
+  }
+  return real;
+}
+
+void doubt_linked_targets() noexcept {
+  for (Hook& hook : hooks) {
+    for (LinkedTarget* target = hook.linked.load(); target; target = target->next)
+      target->real.store(nullptr);
+  }
+}
+
+}  // namespace kernmark

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kernmark {
+
+// The name in C++ spelling; any other name comes back as it is.
+std::string demangle(const std::string& name);
+
+// Evens out what differs between demanglers and typists: spaces, the return type, the place of
+// `const`, and how template arguments write numbers.
+std::string canonical_name(std::string_view name);
+
+// Every canonical form by which a map may name the kernel that the driver calls `driver_name`.
+std::vector<std::string> name_aliases(const std::string& driver_name);
+
+}  // namespace kernmark

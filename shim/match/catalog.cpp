@@ -1,0 +1,71 @@
+#include "match/catalog.hpp"
+
+#include <functional>
+
+#include "map/files.hpp"
+#include "map/kernel_name.hpp"
+#include "map/parser.hpp"
+
+namespace kernmark {
+namespace {
+
+void add_listed(KernelFacts& facts, const Site& site) {
+  const Label label = label_of(nullptr, site);
+  facts.listed_label = facts.is_listed ? agreement(facts.listed_label, label) : label;
+  const bool all_alike = !facts.is_listed || (facts.listed_site && *facts.listed_site == site);
+  facts.listed_site = all_alike ? &site : nullptr;
+  facts.is_listed = true;
+}
+
+}  // namespace
+
+CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)) {
+  for (Program& program : map.programs) routes.push_back(std::make_unique<Route>(std::move(program)));
+}
+
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool) {
+  Map map = load_map(path, pool);
+  try {
+    return std::make_shared<CompiledMap>(std::move(map));
+  } catch (const MapError& error) {
+    throw MapError(path + ": " + error.what());
+  }
+}
+
+Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps) : maps_(std::move(maps)) {
+  for (const auto& map : maps_) {
+    for (const auto& route : map->routes) {
+      routes_.push_back(route.get());
+      for (const Place& place : route->places()) uses_of(place.site->kernel);
+      for (const Place* first : route->first_places()) uses_of(first->site->kernel).starts.push_back(first);
+    }
+    for (const Site& site : map->kernels) uses_of(site.kernel).listed.push_back(&site);
+  }
+  std::sort(routes_.begin(), routes_.end(), std::less<>{});
+}
+
+Catalog::Uses& Catalog::uses_of(const Text* name) {
+  Uses& uses = uses_[name->view];
+  uses.name = name;
+  return uses;
+}
+
+KernelFacts Catalog::look_up(const std::string& driver_name) const {
+  KernelFacts facts;
+  if (uses_.empty()) return facts;
+  for (const std::string& alias : name_aliases(driver_name)) {
+    const auto found = uses_.find(alias);
+    if (found == uses_.end()) continue;
+    const Uses& uses = found->second;
+    facts.names.push_back(uses.name);
+    facts.starts.insert(facts.starts.end(), uses.starts.begin(), uses.starts.end());
+    for (const Site* site : uses.listed) add_listed(facts, *site);
+  }
+  return facts;
+}
+
+bool Catalog::holds(const Route* route) const {
+  return std::binary_search(routes_.begin(), routes_.end(), route, std::less<>{});
+}
+
+}  // namespace kernmark

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "match/route.hpp"
+
+namespace kernmark {
+
+// One map, ready for matching. It never changes, so catalogs share it.
+struct CompiledMap {
+  explicit CompiledMap(Map map);
+
+  std::vector<std::unique_ptr<const Route>> routes;
+  std::vector<Site> kernels;
+};
+
+// Throws MapError.
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool);
+
+// All that a catalog knows of one kernel.
+struct KernelFacts {
+  // The names by which sites call it; none if the maps do not name it.
+  std::vector<const Text*> names;
+  // The first sites of programs that are this kernel.
+  std::vector<const Place*> starts;
+  // What its entries under "kernels" agree on, and the entry itself if they are all alike.
+  bool is_listed = false;
+  Label listed_label;
+  const Site* listed_site = nullptr;
+
+  bool fits(const Site& site) const {
+    return std::find(names.begin(), names.end(), site.kernel) != names.end();
+  }
+};
+
+// The maps in force at one time. It never changes: a new map makes a new catalog.
+class Catalog {
+ public:
+  Catalog() = default;
+  explicit Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps);
+
+  KernelFacts look_up(const std::string& driver_name) const;
+  bool holds(const Route* route) const;
+  bool empty() const { return maps_.empty(); }
+
+ private:
+  struct Uses {
+    const Text* name = nullptr;
+    std::vector<const Place*> starts;
+    std::vector<const Site*> listed;
+  };
+
+  Uses& uses_of(const Text* name);
+
+  std::vector<std::shared_ptr<const CompiledMap>> maps_;
+  std::vector<const Route*> routes_;  // sorted
+  std::unordered_map<std::string_view, Uses> uses_;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "map/model.hpp"
+
+namespace kernmark {
+
+// The values are the NVTX categories.
+enum class Level : std::uint8_t { program = 1, phase, scope, buffer, kernel };
+
+inline constexpr Level kLevels[] = {Level::program, Level::phase, Level::scope, Level::buffer, Level::kernel};
+
+constexpr const char* level_name(Level level) {
+  constexpr const char* kNames[] = {"program", "phase", "scope", "buffer", "kernel"};
+  return kNames[static_cast<int>(level) - 1];
+}
+
+// What is known of a launch. A level that is not known is null.
+struct Label {
+  const Text* program = nullptr;
+  const Text* phase = nullptr;
+  const Scope* scope = nullptr;
+  const Text* buffer = nullptr;
+
+  bool operator==(const Label&) const = default;
+  bool empty() const { return *this == Label{}; }
+};
+
+inline Label label_of(const Text* program, const Site& site) {
+  return {program, site.phase, site.scope, site.buffer};
+}
+
+// What is true of both.
+inline Label agreement(const Label& a, const Label& b) {
+  return {a.program == b.program ? a.program : nullptr, a.phase == b.phase ? a.phase : nullptr,
+          common_prefix(a.scope, b.scope), a.buffer == b.buffer ? a.buffer : nullptr};
+}
+
+// The ranges of `a` that can stay open for `b`: ranges nest, so the first difference ends them all.
+inline Label shared_nesting(const Label& a, const Label& b) {
+  if (a.program != b.program) return {};
+  if (a.phase != b.phase) return {a.program};
+  if (a.scope != b.scope) return {a.program, a.phase, common_prefix(a.scope, b.scope)};
+  return {a.program, a.phase, a.scope, a.buffer == b.buffer ? a.buffer : nullptr};
+}
+
+inline std::uint32_t range_count(const Label& label) {
+  return (label.program ? 1 : 0) + (label.phase ? 1 : 0) + depth_of(label.scope) + (label.buffer ? 1 : 0);
+}
+
+}  // namespace kernmark

@@ -1,0 +1,63 @@
+#include "ranges/nvtx.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <atomic>
+
+#include "ranges/colours.hpp"
+
+namespace kernmark {
+namespace {
+
+std::atomic<nvtxDomainHandle_t> domain{nullptr};
+
+// Two threads may both register a text; either handle serves.
+nvtxStringHandle_t registered(nvtxDomainHandle_t in_domain, const Text& text) {
+  const void* handle = text.emitter_cache.load(std::memory_order_acquire);
+  if (!handle) {
+    handle = nvtxDomainRegisterStringA(in_domain, text.c_str());
+    text.emitter_cache.store(handle, std::memory_order_release);
+  }
+  return static_cast<nvtxStringHandle_t>(const_cast<void*>(handle));
+}
+
+}  // namespace
+
+bool start_nvtx() {
+  nvtxDomainHandle_t created = nvtxDomainCreateA("kernmark");
+  if (!created) return false;
+  for (const Level level : kLevels) {
+    nvtxDomainNameCategoryA(created, static_cast<std::uint32_t>(level), level_name(level));
+  }
+  domain.store(created, std::memory_order_release);
+  return true;
+}
+
+void NvtxSink::push(const Range& range) {
+  nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire);
+  if (!in_domain) return;
+  if (range.phase != coloured_phase_ || phase_rgb_ == 0) {
+    coloured_phase_ = range.phase;
+    phase_rgb_ = phase_colour(view_of(range.phase));
+  }
+  nvtxEventAttributes_t attributes{};
+  attributes.version = NVTX_VERSION;
+  attributes.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+  attributes.category = static_cast<std::uint32_t>(range.level);
+  attributes.colorType = NVTX_COLOR_ARGB;
+  attributes.color = range_colour(phase_rgb_, range.level);
+  attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  attributes.message.registered = registered(in_domain, *range.text);
+  if (range.level == Level::program) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+    attributes.payload.ullValue = range.count;
+  }
+  // The result is ignored: nsys returns -1 for a push that it records.
+  nvtxDomainRangePushEx(in_domain, &attributes);
+}
+
+void NvtxSink::pop() {
+  if (nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire)) nvtxDomainRangePop(in_domain);
+}
+
+}  // namespace kernmark

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+
+#include "match/matcher.hpp"
+
+namespace kernmark {
+
+struct Range {
+  Level level;
+  const Text* text;
+  const Text* phase = nullptr;  // picks the colour, also where phases get no range
+  std::uint64_t count = 0;      // a program's payload
+};
+
+// The ranges that one thread has open. Sink has push(const Range&) and pop().
+template <class Sink>
+class RangeStack {
+ public:
+  explicit RangeStack(Sink sink = {}) : sink_(sink) {}
+
+  // Makes `label` the open ranges, keeping those that `step` allows to go on.
+  void open(const Label& label, Step step, const Text* phase, std::uint64_t count) {
+    Label lasting = shared_nesting(open_, label);
+    if (step != Step::same_site) lasting.buffer = nullptr;
+    if (step == Step::new_invocation || step == Step::resumed_invocation) lasting = {};
+    pop_down_to(lasting);
+
+    if (label.program != open_.program) sink_.push({Level::program, label.program, phase, count});
+    if (label.phase != open_.phase) sink_.push({Level::phase, label.phase, phase});
+    push_scopes(label.scope, phase);
+    if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase});
+    open_ = label;
+  }
+
+  void open_kernel(const Text* name, const Text* phase) {
+    sink_.push({Level::kernel, name, phase});
+    kernel_is_open_ = true;
+  }
+
+  // `kept` must be a part of the open label.
+  void close_down_to(const Label& kept) { pop_down_to(agreement(open_, kept)); }
+  void close_all() { pop_down_to({}); }
+
+  // For a forked child, whose open ranges are its parent's to close.
+  void forget() {
+    open_ = {};
+    kernel_is_open_ = false;
+  }
+
+ private:
+  void pop_down_to(const Label& kept) {
+    for (std::uint32_t pops = range_count(open_) - range_count(kept) + (kernel_is_open_ ? 1 : 0); pops > 0;
+         --pops) {
+      sink_.pop();
+    }
+    open_ = kept;
+    kernel_is_open_ = false;
+  }
+
+  void push_scopes(const Scope* scope, const Text* phase) {
+    if (scope == open_.scope) return;
+    push_scopes(scope->parent, phase);
+    sink_.push({Level::scope, scope->name, phase});
+  }
+
+  Sink sink_;
+  Label open_;
+  bool kernel_is_open_ = false;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,3 @@
+#include <kernmark/kernmark.h>
+
+const char* kernmark_version() { return KERNMARK_VERSION; }

@@ -1,0 +1,104 @@
+#include "session/launch.hpp"
+
+#include <pthread.h>
+
+#include "session/guarded.hpp"
+
+namespace kernmark {
+namespace {
+
+// Plain data, so that it is still there when a thread-local's destructor launches a kernel.
+struct ThreadSlot {
+  ThreadState* state;
+  bool is_busy;
+  bool is_exiting;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadSlot this_thread{};
+
+void close_ranges_of_this_thread() {
+  this_thread.is_exiting = true;
+  if (this_thread.state) this_thread.state->begin_exit();
+}
+
+// Made after the thread's first push, so it goes before the profiler's own thread-locals, and, when
+// the thread calls exit(), before the profiler's exit handlers.
+void close_ranges_at_exit() {
+  struct Closer {
+    ~Closer() { close_ranges_of_this_thread(); }
+  };
+  thread_local const Closer closer;
+}
+
+// A key's destructor runs after those of all thread-locals, and again if a later one launches.
+pthread_key_t key_that_frees_states() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* state) {
+      close_ranges_of_this_thread();
+      this_thread.state = nullptr;
+      delete static_cast<ThreadState*>(state);
+    });
+    return made;
+  }();
+  return key;
+}
+
+[[gnu::noinline]] ThreadState* make_thread_state() {
+  Session* session = Session::start();
+  if (!session) return nullptr;
+  auto* state = new ThreadState(*session);
+  if (this_thread.is_exiting) state->begin_exit();
+  const auto lock = lock_session();  // keeps fork() away from the key's one-time set-up
+  pthread_setspecific(key_that_frees_states(), state);
+  return this_thread.state = state;
+}
+
+template <class Begin>
+ThreadState* begin_launch(Begin begin) noexcept {
+  if (this_thread.is_busy) return nullptr;
+  this_thread.is_busy = true;
+  ThreadState* labelling = nullptr;
+  guarded([&] {
+    const bool is_first = !this_thread.state;
+    ThreadState* state = is_first ? make_thread_state() : this_thread.state;
+    if (state && begin(*state)) labelling = state;
+    if (state && is_first && !this_thread.is_exiting) close_ranges_at_exit();
+  });
+  this_thread.is_busy = labelling != nullptr;
+  return labelling;
+}
+
+[[gnu::constructor]] void prepare_for_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (this_thread.state) this_thread.state->reset_in_child();
+    if (Session* session = Session::running()) session->reset_in_child();
+  });
+}
+
+[[gnu::destructor]] void finish_process() {
+  guarded([] {
+    close_ranges_of_this_thread();
+    if (Session* session = Session::running()) session->print_summary();
+  });
+}
+
+}  // namespace
+
+ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noexcept {
+  return begin_launch([&](ThreadState& thread) { return thread.begin_kernel(handle, query); });
+}
+
+ThreadState* begin_graph_launch(const void* executable) noexcept {
+  return begin_launch([&](ThreadState& thread) {
+    thread.begin_graph(executable);
+    return true;
+  });
+}
+
+void end_launch(ThreadState* thread, bool succeeded) noexcept {
+  if (!thread) return;
+  guarded([&] { thread->end_launch(succeeded); });
+  this_thread.is_busy = false;
+}
+
+}  // namespace kernmark

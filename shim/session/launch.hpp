@@ -1,0 +1,17 @@
+// What the hooks call. None of it throws or changes errno.
+//
+// Begin and end are plain calls, not a guard object: a thread that is cancelled inside the driver is
+// unwound by the host's C++ runtime, which cannot run the clean-ups of the copy linked in here.
+#pragma once
+
+#include "session/thread_state.hpp"
+
+namespace kernmark {
+
+// Each gives null where the launch is not this hook's to label: an outer layer has done so, or nobody
+// listens. Otherwise end_launch must follow.
+ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noexcept;
+ThreadState* begin_graph_launch(const void* executable) noexcept;
+void end_launch(ThreadState* thread, bool succeeded) noexcept;
+
+}  // namespace kernmark

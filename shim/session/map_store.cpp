@@ -1,0 +1,103 @@
+#include "session/map_store.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <ctime>
+
+#include "map/files.hpp"
+#include "map/parser.hpp"
+#include "session/log.hpp"
+
+namespace kernmark {
+namespace {
+
+constexpr std::int64_t kShortestPauseNs = 20'000'000;
+constexpr std::int64_t kLongestPauseNs = 2'000'000'000;
+// Looking at the files takes at most about this share of a thread's time.
+constexpr std::int64_t kPauseToWorkRatio = 500;
+
+std::int64_t now_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace
+
+// Relative paths are fixed now, so that a later chdir does not make the maps vanish.
+MapStore::MapStore(const std::vector<std::string>& paths) {
+  std::array<char, PATH_MAX> folder{};
+  const bool knows_folder = getcwd(folder.data(), folder.size()) != nullptr;
+  for (const std::string& path : paths) {
+    paths_.push_back(path.starts_with('/') || !knows_folder ? path : folder.data() + ("/" + path));
+  }
+}
+
+bool MapStore::is_time_to_look() const noexcept {
+  return !paths_.empty() && now_ns(CLOCK_MONOTONIC_COARSE) >= next_look_ns_.load(std::memory_order_relaxed);
+}
+
+bool MapStore::files_changed() noexcept {
+  const std::int64_t start = now_ns(CLOCK_MONOTONIC);
+  const bool changed = stamp_of_all() != stamp_.load(std::memory_order_relaxed);
+  const std::int64_t work = now_ns(CLOCK_MONOTONIC) - start;
+  next_look_ns_.store(start + std::clamp(work * kPauseToWorkRatio, kShortestPauseNs, kLongestPauseNs),
+                      std::memory_order_relaxed);
+  return changed;
+}
+
+std::uint64_t MapStore::stamp_of_all() const noexcept {
+  std::uint64_t stamp = 0;
+  for (const std::string& path : paths_) stamp += change_stamp(path.c_str());
+  return stamp;
+}
+
+bool MapStore::reload(TextPool& pool) {
+  const std::uint64_t stamp = stamp_of_all();
+  std::map<std::string, Loaded> files;
+  for (const std::string& path : paths_) {
+    expects_maps_ = expects_maps_ || is_folder(path);
+    try {
+      for (const std::string& file : map_files_at(path)) {
+        if (!files.contains(file)) files[file] = load(file, pool);
+      }
+    } catch (const MapError& error) {
+      complain(path, error.what());
+    }
+  }
+  const auto maps_of = [](const std::map<std::string, Loaded>& all) {
+    std::vector<std::shared_ptr<const CompiledMap>> maps;
+    for (const auto& [file, loaded] : all) {
+      if (loaded.map) maps.push_back(loaded.map);
+    }
+    return maps;
+  };
+  auto maps = maps_of(files);
+  const bool is_new = maps != maps_of(files_);
+  expects_maps_ = expects_maps_ || !maps.empty();
+  if (is_new) catalog_ = std::make_shared<Catalog>(std::move(maps));
+  files_ = std::move(files);
+  stamp_.store(stamp, std::memory_order_relaxed);
+  return is_new;
+}
+
+MapStore::Loaded MapStore::load(const std::string& file, TextPool& pool) {
+  const std::uint64_t stamp = change_stamp(file.c_str());
+  const auto known = files_.find(file);
+  // A file that was deleted after it was read still describes the program.
+  if (known != files_.end() && (known->second.stamp == stamp || stamp == 0)) return known->second;
+  try {
+    return {stamp, load_compiled_map(file, pool)};
+  } catch (const MapError& error) {
+    complain(file, error.what());
+    return {stamp, nullptr};
+  }
+}
+
+void MapStore::complain(const std::string& path, const std::string& message) {
+  if (named_as_faulty_.insert(path).second) say(message + " (this map is not used)");
+}
+
+}  // namespace kernmark

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "match/catalog.hpp"
+
+namespace kernmark {
+
+// The maps that KERNMARK_MAP names, kept up to date as files appear and change.
+class MapStore {
+ public:
+  explicit MapStore(const std::vector<std::string>& paths);
+
+  // These take no lock and allocate nothing.
+  bool is_time_to_look() const noexcept;
+  bool files_changed() noexcept;
+
+  // These need the session's lock. reload() tells whether the catalog is a new one.
+  bool reload(TextPool& pool);
+  const std::shared_ptr<const Catalog>& catalog() const { return catalog_; }
+  // Whether there is a map, or a folder in which one may appear.
+  bool expects_maps() const { return expects_maps_; }
+
+ private:
+  struct Loaded {
+    std::uint64_t stamp = 0;
+    std::shared_ptr<const CompiledMap> map;  // null while the file is faulty
+  };
+
+  std::uint64_t stamp_of_all() const noexcept;
+  Loaded load(const std::string& file, TextPool& pool);
+  void complain(const std::string& path, const std::string& message);
+
+  std::vector<std::string> paths_;
+  std::map<std::string, Loaded> files_;
+  std::set<std::string> named_as_faulty_;
+  std::shared_ptr<const Catalog> catalog_ = std::make_shared<Catalog>();
+  bool expects_maps_ = false;
+  std::atomic<std::uint64_t> stamp_{0};
+  std::atomic<std::int64_t> next_look_ns_{0};
+};
+
+}  // namespace kernmark

@@ -1,0 +1,57 @@
+#include "session/options.hpp"
+
+#include <array>
+#include <cstdlib>
+
+#include "map/files.hpp"
+
+namespace kernmark {
+namespace {
+
+// Each gives a complaint, or the empty string.
+std::string read_map(std::string_view value, Options& options) {
+  options.map_paths = split_path_list(value);
+  return {};
+}
+
+std::string read_granularity(std::string_view value, Options& options) {
+  std::string complaint;
+  options.granularity = Granularity::parse(value, complaint);
+  return complaint;
+}
+
+std::string read_log(std::string_view value, Options& options) {
+  const std::string word = normalised_word(value);
+  if (word == "info") options.log = LogLevel::info;
+  if (word == "debug") options.log = LogLevel::debug;
+  if (options.log != LogLevel::quiet || word.empty() || word == "off") return {};
+  return "'" + word + "' is not a log level; use off, info or debug";
+}
+
+struct Variable {
+  const char* name;
+  std::string (*read)(std::string_view, Options&);
+};
+
+constexpr std::array kVariables{
+    Variable{"KERNMARK_MAP", read_map},
+    Variable{"KERNMARK_GRANULARITY", read_granularity},
+    Variable{"KERNMARK_LOG", read_log},
+};
+
+}  // namespace
+
+Options read_options() {
+  Options options;
+  for (const Variable& variable : kVariables) {
+    const char* value = std::getenv(variable.name);
+    if (!value) continue;
+    const std::string complaint = variable.read(value, options);
+    if (!complaint.empty()) {
+      options.complaints.push_back(variable.name + (": " + complaint) + ". The default applies.");
+    }
+  }
+  return options;
+}
+
+}  // namespace kernmark

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ranges/granularity.hpp"
+
+namespace kernmark {
+
+enum class LogLevel : std::uint8_t { quiet, info, debug };
+
+// The environment variables. docs/reference.md describes them.
+struct Options {
+  std::vector<std::string> map_paths;
+  std::optional<Granularity> granularity;
+  LogLevel log = LogLevel::quiet;
+  // What was wrong with the variables; their defaults apply.
+  std::vector<std::string> complaints;
+};
+
+Options read_options();
+
+}  // namespace kernmark

@@ -1,0 +1,101 @@
+#include "session/session.hpp"
+
+#include <pthread.h>
+
+#include "map/kernel_name.hpp"
+#include "ranges/nvtx.hpp"
+#include "session/log.hpp"
+
+namespace kernmark {
+namespace {
+
+constinit std::mutex session_mutex;
+// Held over NVTX's start, which may load libraries and fork; so fork() cannot wait for it.
+constinit std::mutex start_mutex;
+constinit std::atomic<Session*> the_session{nullptr};
+
+// The first to be registered is the last to lock: other libraries' fork handlers may still launch.
+[[gnu::constructor]] void prepare_for_fork() {
+  pthread_atfork([] { session_mutex.lock(); }, [] { session_mutex.unlock(); },
+                 [] {
+                   session_mutex.unlock();
+                   std::construct_at(&start_mutex);
+                 });
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> lock_session() { return std::unique_lock(session_mutex); }
+
+Session* Session::running() { return the_session.load(std::memory_order_acquire); }
+
+Session* Session::start() {
+  if (Session* session = running()) return session;
+  const std::lock_guard starting(start_mutex);
+  if (running() || forward_only.load(std::memory_order_relaxed)) return running();
+  const Options options = read_options();
+  const bool is_off = options.granularity && options.granularity->is_off();
+  const bool has_listener = (!is_off && start_nvtx()) || options.log != LogLevel::quiet;
+  if (!has_listener) {
+    forward_only.store(true, std::memory_order_relaxed);
+    return nullptr;
+  }
+  const auto lock = lock_session();
+  the_session.store(new Session(options), std::memory_order_release);
+  return running();
+}
+
+Session::Session(const Options& options) : maps_(options.map_paths), log_level_(options.log) {
+  for (const std::string& complaint : options.complaints) say(complaint);
+  maps_.reload(pool_);
+  granularity_ = options.granularity.value_or(
+      Granularity::down_to(maps_.expects_maps() ? Level::buffer : Level::kernel));
+}
+
+void Session::look_for_maps(bool force) {
+  if (!(force || maps_.is_time_to_look()) || !maps_.files_changed()) return;
+  const auto lock = lock_session();
+  if (maps_.reload(pool_)) invalidate_thread_caches();
+}
+
+std::shared_ptr<const Catalog> Session::catalog() {
+  const auto lock = lock_session();
+  return maps_.catalog();
+}
+
+const Kernel& Session::kernel_named(std::string_view driver_name) {
+  const auto lock = lock_session();
+  const Text* name = pool_.intern(driver_name);
+  Kernel& kernel = kernels_[name];
+  if (name && !kernel.driver_name) {
+    kernel.readable_name = pool_.intern(demangle(std::string(driver_name)));
+    kernel.driver_name = name;
+  }
+  return kernel;
+}
+
+const Text* Session::intern(std::string_view text) {
+  const auto lock = lock_session();
+  return pool_.intern(text);
+}
+
+InvocationCounter& Session::invocation_counter(const Text* program, const Text* phase) {
+  const auto lock = lock_session();
+  return invocations_[{program, phase}];
+}
+
+void Session::print_summary() {
+  if (log_level_ == LogLevel::quiet) return;
+  const auto lock = lock_session();
+  std::vector<const Kernel*> kernels;
+  kernels.reserve(kernels_.size());
+  for (const auto& [name, kernel] : kernels_) kernels.push_back(&kernel);
+  for (const std::string& line : statistics_.summary(kernels)) say(line);
+}
+
+void Session::reset_in_child() {
+  statistics_.reset();
+  for (const auto& [name, kernel] : kernels_) kernel.unknown_launches = 0;
+}
+
+}  // namespace kernmark

@@ -1,0 +1,68 @@
+// The process-wide state. Its rules:
+// - It is made at the first launch and never destroyed: launches can come from exit handlers.
+// - One lock guards all that changes. A repeated launch does not take it.
+// - Nothing calls the loader, the driver or NVTX while holding it, since a library's constructor may
+//   launch a kernel while its thread holds the loader's lock.
+// - fork() takes it, so a child never inherits it held.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "match/invocations.hpp"
+#include "session/map_store.hpp"
+#include "session/options.hpp"
+#include "session/statistics.hpp"
+
+namespace kernmark {
+
+// Set for good once the first launch has found that nobody listens. Hooks then only forward.
+inline constinit std::atomic<bool> forward_only{false};
+
+// Grows when threads must drop what they have cached: handles were freed, or the maps changed.
+inline constinit std::atomic<std::uint64_t> cache_epoch{1};
+inline void invalidate_thread_caches() { cache_epoch.fetch_add(1, std::memory_order_release); }
+
+// Usable before there is a session.
+[[nodiscard]] std::unique_lock<std::mutex> lock_session();
+
+class Session {
+ public:
+  // Null if the shim only forwards.
+  static Session* start();
+  // Null unless start() has made one.
+  static Session* running();
+
+  Granularity granularity() const { return granularity_; }
+  LogLevel log_level() const { return log_level_; }
+  Statistics& statistics() { return statistics_; }
+
+  // Without `force`, this looks at the files only now and then. It locks only if they changed.
+  void look_for_maps(bool force);
+
+  // These take the lock.
+  std::shared_ptr<const Catalog> catalog();
+  const Kernel& kernel_named(std::string_view driver_name);
+  const Text* intern(std::string_view text);
+  InvocationCounter& invocation_counter(const Text* program, const Text* phase);
+  void print_summary();
+
+  void reset_in_child();
+
+ private:
+  explicit Session(const Options& options);
+
+  TextPool pool_;
+  MapStore maps_;
+  Granularity granularity_;
+  LogLevel log_level_;
+  Statistics statistics_;
+  std::unordered_map<const Text*, Kernel> kernels_;
+  std::map<std::pair<const Text*, const Text*>, InvocationCounter> invocations_;
+};
+
+}  // namespace kernmark

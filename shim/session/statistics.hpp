@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "match/matcher.hpp"
+
+namespace kernmark {
+
+// A kernel name, once per process.
+struct Kernel {
+  const Text* driver_name = nullptr;  // null if the driver would not say
+  const Text* readable_name = nullptr;
+  mutable std::atomic<std::uint64_t> unknown_launches{0};
+};
+
+// What KERNMARK_LOG=info prints at exit. It counts the launches that the driver accepted.
+class Statistics {
+ public:
+  void count_kernel(const Kernel& kernel, Certainty certainty) {
+    by_certainty_[static_cast<std::size_t>(certainty)].fetch_add(1, std::memory_order_relaxed);
+    if (certainty == Certainty::unknown) kernel.unknown_launches.fetch_add(1, std::memory_order_relaxed);
+  }
+  void count_graph() { graphs_.fetch_add(1, std::memory_order_relaxed); }
+  void reset();
+
+  // No lines if nothing was launched.
+  std::vector<std::string> summary(const std::vector<const Kernel*>& kernels) const;
+
+ private:
+  std::array<std::atomic<std::uint64_t>, 3> by_certainty_{};
+  std::atomic<std::uint64_t> graphs_{0};
+};
+
+// One line of KERNMARK_LOG=debug.
+std::string explain(const Kernel& kernel, const KernelFacts& facts, const Match& match);
+
+}  // namespace kernmark

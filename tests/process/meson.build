@@ -1,0 +1,41 @@
+plugins = {}
+foreach release, runtime : standin_runtimes
+  plugins += {
+    release: shared_library(
+      'plugin' + release,
+      'plugin.cpp',
+      include_directories: standin_include,
+      link_with: [standin_driver, runtime],
+      dependencies: dl,
+    ),
+  }
+endforeach
+
+puppet_core = static_library(
+  'puppet',
+  files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_process.cpp'),
+  include_directories: [standin_include, public_include],
+  dependencies: cuda_headers,
+)
+executable('puppet', link_whole: puppet_core, dependencies: [dl, threads])
+# The same, with the driver and the runtime in the global scope from the start.
+executable(
+  'puppet_linked',
+  link_whole: puppet_core,
+  link_with: plugins['13'],
+  dependencies: [dl, threads],
+  override_options: ['b_asneeded=false'],
+)
+
+shared_module('spy', 'spy.c', dependencies: dl, override_options: ['b_sanitize=none'])
+shared_module('second_hook', 'second_hook.c', dependencies: dl, override_options: ['b_sanitize=none'])
+
+# The jump to the real dlsym must not depend on the optimiser.
+shared_module(
+  'kernmark_unoptimised',
+  shim_sources,
+  dependencies: [core, cuda_headers, threads, dl],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: static_cpp_runtime + shim_link_args,
+  override_options: ['optimization=0', 'debug=false'],
+)

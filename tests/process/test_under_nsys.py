@@ -1,0 +1,33 @@
+"""The real nsys, which records NVTX without a GPU."""
+
+import pytest
+
+
+@pytest.fixture
+def profile(puppet, nsys, tmp_path):
+    def run(script, flags=(), **variables):
+        env = puppet.environment(**variables)
+        # nsys itself must not find the stand-in driver.
+        command = ["env", f"LD_LIBRARY_PATH={env.pop('LD_LIBRARY_PATH')}", *puppet.command(script)]
+        return nsys.profile(tmp_path / "trace", command, env, flags, trace="nvtx")
+
+    return run
+
+
+def test_nsys_records_nested_ranges_with_categories_and_counts(profile, model):
+    trace = profile("a b a b a b a b", map=model)
+    invocation = [(2, "f"), (3, "l0"), (4, "x0"), (4, "y0"), (3, "l1"), (4, "x1"), (4, "y1")]
+    assert [(found.category, found.text) for found in trace.ranges()] == [(1, "p"), *invocation] * 2
+    assert [found.payload for found in trace.ranges() if found.category == 1] == [1, 2]
+    assert "kernmark:" not in trace.result.stderr
+
+
+def test_the_shim_may_be_passed_through_nsys(puppet, profile, model):
+    trace = profile("a b", flags=["-e", f"LD_PRELOAD={puppet.build.shim}"], preload=[], map=model)
+    assert [found.text for found in trace.ranges()] == ["p", "f", "l0", "x0", "y0"]
+
+
+def test_ranges_end_with_their_thread_or_process(profile, model):
+    trace = profile("thread { a } sleep=300 range=end { } atexit { sleep=300 } a", map=model)
+    assert len(trace.ranges()) == 8
+    assert all(0 < found.end - found.start < 250e6 for found in trace.ranges())

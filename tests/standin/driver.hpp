@@ -1,0 +1,35 @@
+// A stand-in for libcuda that runs nothing. It copies the habits that matter to the shim: handles are
+// reused at once, CUkernel and CUfunction differ, and each variant of a function has its own address.
+//
+// It does not include cuda.h, whose macros would rename its functions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace standin {
+
+enum Result : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kInvalidHandle = 400,
+  kNotFound = 500,
+  kLaunchFailed = 719
+};
+
+// What a CUfunction or a CUkernel points to.
+struct Kernel {
+  const void* owner = nullptr;  // null while the handle is free
+  bool is_library_kernel = false;
+  std::array<char, 512> name{};
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 7> shape;
+  void* stream;
+};
+
+// A kernel whose name starts with "fail" is refused.
+Result launch(const char* entry, const Kernel* kernel, void* stream);
+
+}  // namespace standin

@@ -1,0 +1,23 @@
+standin_include = include_directories('.')
+
+# -Bsymbolic, like NVIDIA's libraries: their calls to themselves do not pass through a preload.
+driver_link_args = ['-Wl,-Bsymbolic', '-Wl,--version-script=' + meson.current_source_dir() / 'driver.map']
+driver_sources = files('driver.cpp')
+standin_driver = shared_library('cuda', driver_sources, soversion: '1', link_args: driver_link_args, dependencies: [dl, threads])
+shared_module('old_driver', driver_sources, cpp_args: '-DSTANDIN_OLD_DRIVER', link_args: driver_link_args, dependencies: [dl, threads])
+shared_module('forwarding_driver', 'forwarding_driver.cpp', dependencies: dl)
+
+standin_runtimes = {}
+foreach release : ['12', '13']
+  standin_runtimes += {
+    release: shared_library(
+      'cudart' + release,
+      'runtime.cpp',
+      cpp_args: '-DSTANDIN_RELEASE=' + release,
+      link_args: ['-Wl,-Bsymbolic', '-Wl,--version-script=' + meson.current_source_dir() / 'runtime@0@.map'.format(release)],
+      dependencies: dl,
+    ),
+  }
+endforeach
+
+shared_module('nvtx_tool', 'nvtx_tool.cpp', dependencies: cuda_headers)

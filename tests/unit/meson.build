@@ -1,0 +1,19 @@
+unit_sources = files(
+  'kernel_name_test.cpp',
+  'matcher_property_test.cpp',
+  'matcher_test.cpp',
+  'parser_test.cpp',
+  'ranges_test.cpp',
+)
+if catch2_flags.length() == 0
+  unit_sources += files('main.cpp')
+endif
+
+unit_tests = executable(
+  'unit_tests',
+  unit_sources,
+  cpp_args: catch2_flags + ['-DKERNMARK_FIXTURES="@0@"'.format(meson.current_source_dir() / '..' / 'fixtures')],
+  dependencies: [catch2, core],
+  override_options: ['optimization=0'],
+)
+test('unit', unit_tests, timeout: 600)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace kernmark {
+
+// "1 site", "2 sites", "2 launches".
+inline std::string counted(std::uint64_t count, const std::string& noun) {
+  const char* plural = noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s";
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : plural);
+}
+
+}  // namespace kernmark
