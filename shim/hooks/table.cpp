@@ -12,7 +12,7 @@
 namespace kernmark {
 namespace {
 
-// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 enum HookIndex : std::size_t {
 #define KERNMARK_INDEX(symbol, ...) index_of_##symbol,
   KERNMARK_HOOKS(KERNMARK_INDEX) kHookCount
@@ -94,7 +94,7 @@ KERNMARK_BEFORE_SANITIZERS bool same_name(const char* a, const char* b) noexcept
       &Wrappers<index_of_##symbol, behaviour>::linked;                             \
   KERNMARK_EXPORT_JUMP(#symbol, "linked_" #symbol)
 KERNMARK_HOOKS(KERNMARK_EXPORT)
-// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 KERNMARK_BEFORE_SANITIZERS Hook* find_hook(const char* symbol) noexcept {
   for (Hook& hook : hooks) {

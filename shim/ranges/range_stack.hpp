@@ -59,7 +59,7 @@ class RangeStack {
   }
 
   void push_scopes(const Scope* scope, const Text* phase) {
-    if (scope == open_.scope) return;
+    if (!scope || scope == open_.scope) return;
     push_scopes(scope->parent, phase);
     sink_.push({Level::scope, scope->name, phase});
   }

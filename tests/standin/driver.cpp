@@ -97,7 +97,7 @@ Result launch(const char* entry, const Kernel* kernel, void* /*stream*/) {
   return kSuccess;
 }
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -167,6 +167,6 @@ Result cuGetProcAddress_v2(const char* name, void** function, int version, std::
 }
 }
 #pragma GCC visibility pop
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace standin

@@ -55,7 +55,7 @@ int launch_stub(const char* entry, const void* address, void* stream) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
 extern "C" {
 
 Stub* standinRegisterKernel(const char* name) {
@@ -104,4 +104,4 @@ int cudaGetFuncBySymbol(void** function, const Stub* stub) {
 STANDIN_LAUNCHES()
 STANDIN_LAUNCHES(_ptsz)
 }
-// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)

@@ -11,19 +11,17 @@ from kernmark.maps import InputError, Map
 
 def read(inputs: list[Path]) -> Map:
     result = Map()
-    texts_seen: set[str] = set()
     for path in inputs:
         for file in files_in(path, "*.py"):
             text = read_text(file)
-            if text in texts_seen or (path.is_dir() and not is_wrapper(text)):
+            if path.is_dir() and not is_wrapper(text):
                 continue
-            texts_seen.add(text)
             try:
                 program = Wrapper(text, file).program()
             except InputError as error:
                 result.problems.append(str(error))
                 continue
-            if program.sites:
+            if program.sites and all(program.name != known.name for known in result.programs):
                 result.programs.append(program)
     if result.is_empty() and not result.problems:
         raise InputError(

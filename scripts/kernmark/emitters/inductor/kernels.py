@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from kernmark.maps import LIBRARY_CALL
 
-_WRITTEN_PARAMETER = re.compile(r"(in_)?out_ptr\d+")
+_OUTPUT = re.compile(r"(in_)?out_ptr\d+")
+_STORE_TARGET = re.compile(r"tl\.(?:store|atomic_\w+)\(\s*(\w+)")
 _MUTATED_NAMES = re.compile(r"'mutated_arg_names': \[([^\]]*)\]")
 
 
@@ -18,10 +19,7 @@ class KernelDefinition:
     name: str
     written_positions: list[int] = field(default_factory=list)
     runs_on_gpu: bool = True
-
-
-def written_positions(parameters: list[str], mutated: list[str]) -> list[int]:
-    return [i for i, name in enumerate(parameters) if _WRITTEN_PARAMETER.fullmatch(name) or name in mutated]
+    is_users: bool = False
 
 
 def read_triton_source(name: str, source: str) -> KernelDefinition:
@@ -29,9 +27,14 @@ def read_triton_source(name: str, source: str) -> KernelDefinition:
     signatures = dict(re.findall(r"^def (\w+)\((.*?)\)[^():\n]*:\s*(?:#.*?)?$", source, re.MULTILINE | re.DOTALL))
     if name not in signatures:
         return KernelDefinition(LIBRARY_CALL)
-    parameters = re.findall(r"(?:^|,)\s*(\w+)", re.sub(r"#.*", "", signatures[name]))
-    mutated = _MUTATED_NAMES.search(source)
-    return KernelDefinition(name, written_positions(parameters, re.findall(r"\w+", mutated[1]) if mutated else []))
+    # Constants are not passed at the call site.
+    parameters = re.findall(r"(?:^|,)\s*(\w+)\b(?!\s*:\s*[\w.]*constexpr)", re.sub(r"#.*", "", signatures[name]))
+    mutated = re.findall(r"\w+", "".join(_MUTATED_NAMES.findall(source)))
+    is_users = "user_autotune(" in source
+    if is_users:
+        mutated += _STORE_TARGET.findall(source[source.index(f"def {name}(") :].split("\ndef ")[0])
+    written = [i for i, parameter in enumerate(parameters) if _OUTPUT.fullmatch(parameter) or parameter in mutated]
+    return KernelDefinition(name, written, is_users=is_users)
 
 
 def kernel_definitions(module: ast.Module) -> dict[str, KernelDefinition]:

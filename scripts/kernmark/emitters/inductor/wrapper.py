@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 import re
 import warnings
 from pathlib import Path
@@ -25,10 +26,10 @@ def phase_of(text: str) -> str | None:
     return found[1] if found else None
 
 
-def program_name(path: Path) -> str:
-    """A wrapper is named by a hash of its text, which tells graphs apart; their AOT numbers do not."""
-    stem = path.parent.name if path.stem == "output_code" else path.stem
-    return f"graph_{stem[:8] if re.fullmatch('c[a-z2-7]{50,}', stem) else stem}"
+def program_name(phase: str | None, sites: list[Site]) -> str:
+    """Equal on every rank, which a wrapper's own hash is not. Its AOT number is no identity either."""
+    outline = repr([phase, *((site.kernel, site.buffers, site.ops) for site in sites)])
+    return f"graph_{hashlib.sha256(outline.encode(errors='replace')).hexdigest()[:6]}"
 
 
 def ops_in_comment(lines: list[str]) -> list[str]:
@@ -60,7 +61,9 @@ class Wrapper:
         self._check_not_cut_off()
         uses_gpu = "torch.cuda." in self._text or any(kernel.runs_on_gpu for kernel in self._kernels.values())
         whole = self._function("call") if uses_gpu else Span()
-        return self._flow.program(program_name(self._path), phase_of(self._text), whole)
+        program = self._flow.program("", phase_of(self._text), whole)
+        program.name = program_name(program.phase, program.sites)
+        return program
 
     def _parse(self) -> ast.Module:
         try:
@@ -120,7 +123,8 @@ class Wrapper:
         site: Site | None
         if kernel := self._kernels.get(variable):
             written = [call.args[position] for position in kernel.written_positions if position < len(call.args)]
-            ops = ops_in_comment(self._lines[comments_from : statement.lineno])
+            # The comment on a user's kernel lists the ops that made its inputs.
+            ops = [kernel.name] if kernel.is_users else ops_in_comment(self._lines[comments_from : statement.lineno])
             site = Site(kernel.name, buffers=tensor_names(written), ops=ops) if kernel.runs_on_gpu else None
         elif callee == f"{variable}.run" and variable.startswith("triton_"):
             raise InputError(f"{self._path}:{statement.lineno}: {variable} is not defined in this file")
