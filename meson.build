@@ -30,9 +30,9 @@ endforeach
 cuda_headers = declare_dependency(compile_args: cuda_flags)
 
 # Headers only, and their packages' own flags are of no use here.
-foreach header : ['rapidjson/reader.h', 'CLI/CLI.hpp']
+foreach header : ['rapidjson/reader.h', 'CLI/CLI.hpp', 'protozero/pbf_writer.hpp']
   if not cpp.has_header(header)
-    error(header + ' was not found. Run scripts/setup, or install rapidjson-dev and libcli11-dev.')
+    error(header + ' was not found. Run scripts/setup, or install rapidjson-dev, libcli11-dev and libprotozero-dev.')
   endif
 endforeach
 

@@ -6,11 +6,16 @@ core = declare_dependency(
   link_with: static_library(
     'kernmark_core',
     files(
+      'graph/executable.cpp',
+      'graph/graph_book.cpp',
+      'graph/node_table_reader.cpp',
+      'graph/node_table_writer.cpp',
       'map/builder.cpp',
       'map/files.cpp',
       'map/json_position.cpp',
       'map/kernel_name.cpp',
       'map/parser.cpp',
+      'map/printable.cpp',
       'map/text_pool.cpp',
       'match/catalog.cpp',
       'match/matcher.cpp',
@@ -25,12 +30,15 @@ core = declare_dependency(
 
 shim_sources = files(
   'hooks/dlsym.cpp',
+  'hooks/graph_inspector.cpp',
+  'hooks/graph_tracking.cpp',
   'hooks/kernel_names.cpp',
   'hooks/loader.cpp',
   'hooks/runtime.cpp',
   'hooks/table.cpp',
   'ranges/nvtx.cpp',
   'session/api.cpp',
+  'session/graphs.cpp',
   'session/launch.cpp',
   'session/log.cpp',
   'session/map_store.cpp',

@@ -8,7 +8,8 @@
 #include "map/parser.hpp"
 #include "map/printable.hpp"
 #include "match/catalog.hpp"
-#include "wording.hpp"
+#include "support/progress.hpp"
+#include "support/wording.hpp"
 
 namespace kernmark {
 namespace {
@@ -50,7 +51,7 @@ bool reporting_errors(const std::function<void()>& work) {
     return true;
   } catch (const MapError& error) {
     std::cout.flush();
-    std::cerr << "kernmark: " << printable(error.what()) << '\n';
+    warn(error.what());
     return false;
   }
 }

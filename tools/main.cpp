@@ -2,14 +2,16 @@
 #include <iostream>
 
 #include "check.hpp"
-#include "installation.hpp"
-#include "map/printable.hpp"
 #include "map_command.hpp"
+#include "report_command.hpp"
+#include "support/installation.hpp"
+#include "support/progress.hpp"
 
 namespace kernmark {
 namespace {
 
 constexpr int kUsageError = 2;
+const CLI::Validator kCount = CLI::Range(0, 1'000'000'000).description("");
 
 void add_check(CLI::App& app, int& status) {
   auto paths = std::make_shared<std::vector<std::string>>();
@@ -29,6 +31,77 @@ void add_map(CLI::App& app) {
   command->callback([request] { make_map(*request); });
 }
 
+// Options take one value each, so that a trace may follow them.
+void add_report_options(CLI::App& command, ReportRequest& request) {
+  const std::vector<std::string> formats{"tree", "csv", "json", "perfetto", "html"};
+  const std::vector<std::string> parts(kPartNames.begin(), kPartNames.end());
+  const auto position = [](const auto& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) - names.begin();
+  };
+
+  command
+      .add_option("-m,--map", request.sources.maps,
+                  "A map or a folder of maps, to label launches that the trace does not")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "-f,--format",
+          [=, &request](const std::string& name) {
+            request.format = static_cast<Format>(position(formats, name));
+          },
+          "The default is tree")
+      ->transform(CLI::IsMember(formats, CLI::ignore_case));
+  command.add_option("-o,--output", request.output, "The file to write; standard output by default");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "-g,--group-by",
+          [=, &request](const std::vector<std::string>& names) {
+            for (const std::string& name : names)
+              request.grouping.parts.push_back(static_cast<Part>(position(parts, name)));
+          },
+          "The levels to show, outermost first, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(parts, CLI::ignore_case));
+  command.add_flag("--fold", request.grouping.folds,
+                   "Add up equal layers: layers.0 and layers.1 become layers.*");
+  command
+      .add_option("--skip", request.sources.skipped_invocations,
+                  "Leave out each program's first N invocations")
+      ->check(kCount);
+  command.add_option("--top", request.limits.children, "Show the N largest at each level")->check(kCount);
+}
+
+void add_report(CLI::App& app) {
+  auto request = std::make_shared<ReportRequest>();
+  CLI::App* command = app.add_subcommand("report", "Show GPU time by phase, module and buffer");
+  command
+      ->add_option("TRACE", request->sources.traces, "A .nsys-rep, its .sqlite export, or a folder of them")
+      ->required();
+  add_report_options(*command, *request);
+  command->add_option("-d,--depth", request->limits.depth, "Cut the tree or flame graph off at this depth")
+      ->check(kCount);
+  command->add_flag("--invocations", request->lists_invocations,
+                    "List each step's host time, GPU time and idle gaps");
+  command->footer(
+      "Examples:\n  kernmark report report1.nsys-rep --skip 2 --fold\n"
+      "  kernmark report plain.sqlite --map model.kernmark.json --format csv\n"
+      "  kernmark report rank*.nsys-rep --format html -o flame.html");
+  command->callback([request] { report(*request); });
+}
+
+void add_diff(CLI::App& app) {
+  auto request = std::make_shared<ReportRequest>();
+  request->limits.children = 20;
+  CLI::App* command = app.add_subcommand("diff", "Show which labels got slower from trace A to trace B");
+  command->add_option("TRACE", request->sources.traces, "A and B: two traces, or two folders of them")
+      ->required()
+      ->expected(2);
+  add_report_options(*command, *request);
+  command->footer("Example:\n  kernmark diff before.nsys-rep after.nsys-rep --skip 2 --group-by phase,scope");
+  command->callback([request] { diff(*request); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app{"Shows a model's own structure in GPU profiles: program, phase, module, buffer.", "kernmark"};
   app.set_version_flag("--version", "kernmark " KERNMARK_VERSION);
@@ -43,6 +116,8 @@ int run(int argc, char** argv) {
   int status = 0;
   add_map(app);
   add_check(app, status);
+  add_report(app);
+  add_diff(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -57,10 +132,11 @@ int run(int argc, char** argv) {
 }  // namespace kernmark
 
 int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
   try {
     return kernmark::run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "kernmark: " << kernmark::printable(error.what()) << '\n';
+    kernmark::warn(error.what());
     return 1;
   }
 }

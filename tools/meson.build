@@ -1,8 +1,37 @@
 command_sources = files(
+  'attribution/attribute.cpp',
+  'attribution/launches.cpp',
+  'attribution/node_origins.cpp',
+  'attribution/profiles.cpp',
+  'attribution/range_sweep.cpp',
+  'attribution/replays.cpp',
+  'attribution/report_maps.cpp',
+  'attribution/warm_up.cpp',
   'check.cpp',
-  'installation.cpp',
   'main.cpp',
   'map_command.cpp',
+  'report/diff.cpp',
+  'report/grouping.cpp',
+  'report/invocations.cpp',
+  'report/perfetto.cpp',
+  'report/summary.cpp',
+  'report/summary_formats.cpp',
+  'report/table.cpp',
+  'report/tree.cpp',
+  'report_command.cpp',
+  'support/installation.cpp',
+  'support/output.cpp',
+  'support/process.cpp',
+  'support/progress.cpp',
+  'trace/nsys_export.cpp',
+  'trace/open.cpp',
+  'trace/sqlite.cpp',
+  'trace/trace.cpp',
+)
+command_sources += configure_file(
+  input: 'report/flame_graph_page.hpp.in',
+  output: 'flame_graph_page.hpp',
+  configuration: {'PAGE': fs.read('report/flame_graph.html')},
 )
 
 python_install_dir = get_option('datadir') / 'kernmark' / 'python'
@@ -13,6 +42,7 @@ endforeach
 
 command_dependencies = [
   core,
+  dependency('sqlite3'),
   declare_dependency(
     include_directories: include_directories('.'),
     compile_args: [

@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "hooks/graph_tracking.hpp"
 #include "hooks/kernel_names.hpp"
 #include "hooks/table.hpp"
 #include "session/launch.hpp"
@@ -15,53 +16,60 @@ namespace kernmark {
 template <class... Arguments>
 using Real = CUresult (*)(Arguments...);
 
+inline Outcome outcome_of(CUresult result) { return result == CUDA_SUCCESS ? Outcome::ran : Outcome::failed; }
+
 template <class Call>
-CUresult label_kernel(const void* handle, const NameQuery& query, Call call) {
+CUresult label_kernel(const void* handle, const NameQuery& query, CUstream stream, Streams streams,
+                      Call call) {
   ThreadState* thread = begin_kernel_launch(handle, query);
   const CUresult result = call();
-  end_launch(thread, result == CUDA_SUCCESS);
+  if (!thread) return result;
+  const CapturedNode made = result == CUDA_SUCCESS ? node_if_captured(stream, streams) : CapturedNode{};
+  if (made.node) on_node_added(made.graph, made.node, thread->node_label());
+  end_launch(thread, made.node ? Outcome::became_node : outcome_of(result));
   return result;
 }
 
 inline constexpr NameQuery kAskDriver{ask_driver_for_name};
 
-template <Streams>
+template <Streams S>
 CUresult launch_kernel(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                             CUstream, void**, void**>
                            real,
                        CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                        CUstream stream, void** parameters, void** extra) {
-  return label_kernel(function, kAskDriver, [&] {
+  return label_kernel(function, kAskDriver, stream, S, [&] {
     return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, parameters,
                 extra);
   });
 }
 
-template <Streams>
+template <Streams S>
 CUresult launch_cooperative(
     Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**>
         real,
     CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
     unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** parameters) {
-  return label_kernel(function, kAskDriver, [&] {
+  return label_kernel(function, kAskDriver, stream, S, [&] {
     return real(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
                 parameters);
   });
 }
 
-template <Streams>
+template <Streams S>
 CUresult launch_kernel_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> real,
                           const CUlaunchConfig* config, CUfunction function, void** parameters,
                           void** extra) {
-  return label_kernel(function, kAskDriver, [&] { return real(config, function, parameters, extra); });
+  return label_kernel(function, kAskDriver, config ? config->hStream : nullptr, S,
+                      [&] { return real(config, function, parameters, extra); });
 }
 
 template <Streams>
 CUresult launch_graph(Real<CUgraphExec, CUstream> real, CUgraphExec executable, CUstream stream) {
-  ThreadState* thread = begin_graph_launch(executable);
+  ThreadState* thread = executable ? begin_graph_launch(executable) : nullptr;
   const CUresult result = real(executable, stream);
-  end_launch(thread, result == CUDA_SUCCESS);
+  end_launch(thread, outcome_of(result));
   return result;
 }
 

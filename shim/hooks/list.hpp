@@ -35,6 +35,45 @@
   X(cuDevicePrimaryCtxReset, "cuDevicePrimaryCtxReset", 7000, any, tear_down<CUdevice>) \
   X(cuDevicePrimaryCtxReset_v2, "cuDevicePrimaryCtxReset", 11000, any, tear_down<CUdevice>) \
   \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuStreamBeginCapture_v2, "cuStreamBeginCapture", 10010, begin_capture) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuStreamBeginCaptureToGraph, "cuStreamBeginCaptureToGraph", 12030, begin_capture_to_graph) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuStreamEndCapture, "cuStreamEndCapture", 10000, end_capture) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpyAsync, "cuMemcpyAsync", 4000, copy) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpyDtoDAsync_v2, "cuMemcpyDtoDAsync", 3020, copy) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpyDtoHAsync_v2, "cuMemcpyDtoHAsync", 3020, copy) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpyHtoDAsync_v2, "cuMemcpyHtoDAsync", 3020, copy) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpy2DAsync_v2, "cuMemcpy2DAsync", 3020, copy_as_described) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpy3DAsync_v2, "cuMemcpy3DAsync", 3020, copy_as_described) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemsetD8Async, "cuMemsetD8Async", 3020, fill_bytes) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemsetD32Async, "cuMemsetD32Async", 3020, fill_words) \
+  \
+  X(cuGraphCreate, "cuGraphCreate", 10000, any, create_graph) \
+  X(cuGraphClone, "cuGraphClone", 10000, any, clone_graph) \
+  X(cuGraphDestroy, "cuGraphDestroy", 10000, any, destroy_graph) \
+  X(cuGraphAddKernelNode, "cuGraphAddKernelNode", 10000, any, add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v1>) \
+  X(cuGraphAddKernelNode_v2, "cuGraphAddKernelNode", 12000, any, add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v2>) \
+  X(cuGraphAddMemcpyNode, "cuGraphAddMemcpyNode", 10000, any, (add_transfer_node<Nodes, size_t, const void*, CUcontext>)) \
+  X(cuGraphAddMemsetNode, "cuGraphAddMemsetNode", 10000, any, (add_transfer_node<Nodes, size_t, const void*, CUcontext>)) \
+  X(cuGraphAddChildGraphNode, "cuGraphAddChildGraphNode", 10000, any, add_child_node) \
+  X(cuGraphAddNode, "cuGraphAddNode", 12020, any, add_node) \
+  X(cuGraphAddNode_v2, "cuGraphAddNode", 12030, any, add_node_with_edges) \
+  X(cuGraphKernelNodeSetParams, "cuGraphKernelNodeSetParams", 10000, any, set_kernel<CUDA_KERNEL_NODE_PARAMS_v1>) \
+  X(cuGraphKernelNodeSetParams_v2, "cuGraphKernelNodeSetParams", 12000, any, set_kernel<CUDA_KERNEL_NODE_PARAMS_v2>) \
+  X(cuGraphNodeSetParams, "cuGraphNodeSetParams", 12020, any, set_node) \
+  X(cuGraphDestroyNode, "cuGraphDestroyNode", 10000, any, destroy_node) \
+  \
+  X(cuGraphInstantiate, "cuGraphInstantiate", 10000, any, (instantiate<CUgraphNode*, char*, size_t>)) \
+  X(cuGraphInstantiate_v2, "cuGraphInstantiate", 11000, any, (instantiate<CUgraphNode*, char*, size_t>)) \
+  X(cuGraphInstantiateWithFlags, "cuGraphInstantiateWithFlags", 11040, any, instantiate<unsigned long long>) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuGraphInstantiateWithParams, "cuGraphInstantiateWithParams", 12000, instantiate_with_parameters) \
+  X(cuGraphExecUpdate, "cuGraphExecUpdate", 10020, any, (update_executable<CUgraphNode*, void*>)) \
+  X(cuGraphExecUpdate_v2, "cuGraphExecUpdate", 12000, any, update_executable<void*>) \
+  X(cuGraphExecKernelNodeSetParams, "cuGraphExecKernelNodeSetParams", 10010, any, set_executable_kernel<CUDA_KERNEL_NODE_PARAMS_v1>) \
+  X(cuGraphExecKernelNodeSetParams_v2, "cuGraphExecKernelNodeSetParams", 12000, any, set_executable_kernel<CUDA_KERNEL_NODE_PARAMS_v2>) \
+  X(cuGraphExecChildGraphNodeSetParams, "cuGraphExecChildGraphNodeSetParams", 11010, any, set_executable_child) \
+  X(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", 12020, any, set_executable_node) \
+  X(cuGraphExecDestroy, "cuGraphExecDestroy", 10000, any, destroy_executable) \
+  \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchCooperativeKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernelExC, "", 0, runtime_launch_kernel_ex) \

@@ -28,25 +28,25 @@ std::optional<std::string> ask_driver_for_name_or_defer(const void* kernel, cons
 
 using RuntimeLaunch = Real<const void*, Dim3, Dim3, void**, std::size_t, CUstream>;
 
-template <Streams>
+template <Streams S>
 CUresult runtime_launch_kernel(RuntimeLaunch real, const void* stub, Dim3 grid, Dim3 block, void** parameters,
                                std::size_t shared_bytes, CUstream stream) {
-  return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)},
+  return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)}, stream, S,
                       [&] { return real(stub, grid, block, parameters, shared_bytes, stream); });
 }
 
-template <Streams>
+template <Streams S>
 CUresult runtime_launch_kernel_ex(Real<const RuntimeLaunchConfig*, const void*, void**> real,
                                   const RuntimeLaunchConfig* config, const void* stub, void** parameters) {
   return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)},
-                      [&] { return real(config, stub, parameters); });
+                      config ? config->stream : nullptr, S, [&] { return real(config, stub, parameters); });
 }
 
 // CUDA 13's <<<>>> passes a CUkernel, which the driver can name.
-template <Streams>
+template <Streams S>
 CUresult runtime_launch_handle(RuntimeLaunch real, const void* kernel, Dim3 grid, Dim3 block,
                                void** parameters, std::size_t shared_bytes, CUstream stream) {
-  return label_kernel(kernel, {ask_driver_for_name_or_defer},
+  return label_kernel(kernel, {ask_driver_for_name_or_defer}, stream, S,
                       [&] { return real(kernel, grid, block, parameters, shared_bytes, stream); });
 }
 

@@ -4,6 +4,7 @@
 
 #include "hooks/assembly.hpp"
 #include "hooks/driver.hpp"
+#include "hooks/graph.hpp"
 #include "hooks/list.hpp"
 #include "hooks/loader.hpp"
 #include "hooks/runtime.hpp"
@@ -97,6 +98,7 @@ KERNMARK_HOOKS(KERNMARK_EXPORT)
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 KERNMARK_BEFORE_SANITIZERS Hook* find_hook(const char* symbol) noexcept {
+  if (symbol[0] != '_' && (symbol[0] != 'c' || symbol[1] != 'u')) return nullptr;
   for (Hook& hook : hooks) {
     if (same_name(hook.symbol, symbol)) return &hook;
   }

@@ -191,10 +191,10 @@ void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
       site_.source = pool_.intern(value.string);
       break;
     case Role::flops:
-      site_.flops = value.number;
+      site_.work.flops = value.number;
       break;
     case Role::bytes:
-      site_.bytes = value.number;
+      site_.work.bytes = value.number;
       break;
     case Role::optional:
       flow_.is_optional = value.number != 0;

@@ -11,15 +11,23 @@ namespace kernmark {
 
 inline constexpr int kMapFormat = 1;
 
-// One call site. Absent texts are null, and absent amounts are 0.
+// The work that something declares; 0 where it declares none.
+struct Work {
+  double flops = 0;
+  double bytes = 0;
+
+  bool operator==(const Work&) const = default;
+  bool empty() const { return flops == 0 && bytes == 0; }
+};
+
+// One call site. Absent texts are null.
 struct Site {
   const Text* kernel = nullptr;  // in canonical form; null for a library call
   const Text* phase = nullptr;   // its own, or else its program's
   const Scope* scope = nullptr;
   const Text* buffer = nullptr;  // the range's text: "buf3 buf4 = addmm gelu"
   const Text* source = nullptr;
-  double flops = 0;
-  double bytes = 0;
+  Work work;
 
   bool is_library_call() const { return kernel == nullptr; }
   bool operator==(const Site&) const = default;

@@ -5,22 +5,10 @@
 
 namespace kernmark {
 
-// The text with its control characters spelled out, so that it cannot steer a terminal.
-inline std::string printable(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string shown;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    const bool is_c1 =
-        byte == 0xC2 && at + 1 < text.size() && (static_cast<unsigned char>(text[at + 1]) >> 5U) == 4;
-    if (is_c1) byte = static_cast<unsigned char>(text[++at]);
-    if (is_c1 || byte < 0x20 || byte == 0x7F) {
-      shown += {'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
-    } else {
-      shown += text[at];
-    }
-  }
-  return shown;
-}
+// The text with U+FFFD for each byte that is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+// The same, with control characters spelled out, so that the text cannot steer a terminal.
+std::string printable(std::string_view text);
 
 }  // namespace kernmark

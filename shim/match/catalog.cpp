@@ -7,17 +7,6 @@
 #include "map/parser.hpp"
 
 namespace kernmark {
-namespace {
-
-void add_listed(KernelFacts& facts, const Site& site) {
-  const Label label = label_of(nullptr, site);
-  facts.listed_label = facts.is_listed ? agreement(facts.listed_label, label) : label;
-  const bool all_alike = !facts.is_listed || (facts.listed_site && *facts.listed_site == site);
-  facts.listed_site = all_alike ? &site : nullptr;
-  facts.is_listed = true;
-}
-
-}  // namespace
 
 CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)) {
   for (Program& program : map.programs) routes.push_back(std::make_unique<Route>(std::move(program)));
@@ -36,10 +25,11 @@ Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps) : maps_(s
   for (const auto& map : maps_) {
     for (const auto& route : map->routes) {
       routes_.push_back(route.get());
-      for (const Place& place : route->places()) uses_of(place.site->kernel);
+      for (const Place& place : route->places())
+        uses_of(place.site->kernel).anywhere.add(place.label(), place.site);
       for (const Place* first : route->first_places()) uses_of(first->site->kernel).starts.push_back(first);
     }
-    for (const Site& site : map->kernels) uses_of(site.kernel).listed.push_back(&site);
+    for (const Site& site : map->kernels) uses_of(site.kernel).listed.add(label_of(nullptr, site), &site);
   }
   std::sort(routes_.begin(), routes_.end(), std::less<>{});
 }
@@ -59,7 +49,9 @@ KernelFacts Catalog::look_up(const std::string& driver_name) const {
     const Uses& uses = found->second;
     facts.names.push_back(uses.name);
     facts.starts.insert(facts.starts.end(), uses.starts.begin(), uses.starts.end());
-    for (const Site* site : uses.listed) add_listed(facts, *site);
+    facts.listed.add(uses.listed);
+    facts.anywhere.add(uses.anywhere);
+    facts.anywhere.add(uses.listed);
   }
   return facts;
 }

@@ -27,10 +27,9 @@ struct KernelFacts {
   std::vector<const Text*> names;
   // The first sites of programs that are this kernel.
   std::vector<const Place*> starts;
-  // What its entries under "kernels" agree on, and the entry itself if they are all alike.
-  bool is_listed = false;
-  Label listed_label;
-  const Site* listed_site = nullptr;
+  // What its entries under "kernels" agree on, and what all its sites do.
+  SiteConsensus listed;
+  SiteConsensus anywhere;
 
   bool fits(const Site& site) const {
     return std::find(names.begin(), names.end(), site.kernel) != names.end();
@@ -51,7 +50,8 @@ class Catalog {
   struct Uses {
     const Text* name = nullptr;
     std::vector<const Place*> starts;
-    std::vector<const Site*> listed;
+    SiteConsensus listed;
+    SiteConsensus anywhere;
   };
 
   Uses& uses_of(const Text* name);

@@ -20,17 +20,19 @@ class InvocationNumbers {
   std::uint64_t number_of(const Match& match, CounterFor counter_for) {
     if (match.step == Step::new_invocation) current_ = nullptr;
     if (!match.label.program) return 0;
-    if (!current_ || current_name_ != match.label.program || match.step == Step::resumed_invocation) {
-      const Key key{match.label.program, match.program ? match.program->phase : nullptr};
-      current_ = &programs_[key];
-      current_name_ = key.first;
-      if (!current_->counter) current_->counter = &counter_for(key.first, key.second);
+    if (!current_ || key_.first != match.label.program || match.step == Step::resumed_invocation) {
+      key_ = {match.label.program, match.program ? match.program->phase : nullptr};
+      current_ = &programs_[key_];
+      if (!current_->counter) current_->counter = &counter_for(key_.first, key_.second);
       if (match.step != Step::resumed_invocation || current_->latest == 0) {
         current_->latest = current_->counter->fetch_add(1, std::memory_order_relaxed) + 1;
       }
     }
     return current_->latest;
   }
+
+  // The phase under which the last number was counted.
+  const Text* phase() const { return key_.second; }
 
  private:
   using Key = std::pair<const Text*, const Text*>;
@@ -41,7 +43,7 @@ class InvocationNumbers {
 
   std::map<Key, Entry> programs_;
   Entry* current_ = nullptr;
-  const Text* current_name_ = nullptr;
+  Key key_;
 };
 
 }  // namespace kernmark

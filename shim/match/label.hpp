@@ -45,6 +45,24 @@ inline Label shared_nesting(const Label& a, const Label& b) {
   return {a.program, a.phase, a.scope, a.buffer == b.buffer ? a.buffer : nullptr};
 }
 
+// Folds candidates, one by one, into what is true of them all.
+struct SiteConsensus {
+  Label label;
+  const Site* site = nullptr;  // null unless all are alike
+  bool has_any = false;
+
+  void add(const Label& candidate, const Site* its_site) {
+    const bool alike = !has_any || (site && its_site && *site == *its_site && label == candidate);
+    site = alike ? its_site : nullptr;
+    label = has_any ? agreement(label, candidate) : candidate;
+    has_any = true;
+  }
+
+  void add(const SiteConsensus& other) {
+    if (other.has_any) add(other.label, other.site);
+  }
+};
+
 inline std::uint32_t range_count(const Label& label) {
   return (label.program ? 1 : 0) + (label.phase ? 1 : 0) + depth_of(label.scope) + (label.buffer ? 1 : 0);
 }

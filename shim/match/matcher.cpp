@@ -7,33 +7,27 @@
 namespace kernmark {
 namespace {
 
-// Folds candidates, one by one, into what is true of them all.
 class Consensus {
  public:
   void add(const Label& label, const Site* site, const Route* route) {
     const Program* program = route ? &route->program() : nullptr;
-    if (is_first_) {
-      match_ = {.label = label, .site = site, .program = program};
-      is_first_ = false;
-      return;
-    }
-    if (!site || !match_.site || *site != *match_.site || label != match_.label) match_.site = nullptr;
-    if (!program || !match_.program || program->name != match_.program->name ||
-        program->phase != match_.program->phase) {
-      match_.program = nullptr;
-    }
-    match_.label = agreement(match_.label, label);
+    const bool alike = !sites_.has_any || (program && program_ && program->name == program_->name &&
+                                           program->phase == program_->phase);
+    program_ = alike ? program : nullptr;
+    sites_.add(label, site);
   }
 
-  Match result() {
-    const Certainty otherwise = match_.label.empty() ? Certainty::unknown : Certainty::partial;
-    match_.certainty = match_.site ? Certainty::exact : otherwise;
-    return match_;
+  Match result() const {
+    const Certainty otherwise = sites_.label.empty() ? Certainty::unknown : Certainty::partial;
+    return {.label = sites_.label,
+            .site = sites_.site,
+            .program = program_,
+            .certainty = sites_.site ? Certainty::exact : otherwise};
   }
 
  private:
-  Match match_;
-  bool is_first_ = true;
+  SiteConsensus sites_;
+  const Program* program_ = nullptr;
 };
 
 }  // namespace
@@ -127,12 +121,12 @@ Match Matcher::stray(const KernelFacts& kernel) {
     outside_ = outside_ || was_outside;
     departed_ = true;
   }
-  if (kernel.is_listed) {
-    const Label& listed = kernel.listed_label;
+  if (kernel.listed.has_any) {
+    const Label& listed = kernel.listed.label;
     match.label = {match.label.program, listed.phase ? listed.phase : match.label.phase, listed.scope,
                    listed.buffer};
     match.kept = shared_nesting(match.kept, match.label);
-    match.site = kernel.listed_site;
+    match.site = kernel.listed.site;
     match.certainty = match.site ? Certainty::exact : Certainty::partial;
   }
   return match;

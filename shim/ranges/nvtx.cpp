@@ -12,25 +12,52 @@ namespace {
 std::atomic<nvtxDomainHandle_t> domain{nullptr};
 
 // Two threads may both register a text; either handle serves.
-nvtxStringHandle_t registered(nvtxDomainHandle_t in_domain, const Text& text) {
-  const void* handle = text.emitter_cache.load(std::memory_order_acquire);
+nvtxStringHandle_t registered(nvtxDomainHandle_t in_domain, std::atomic<const void*>& cache,
+                              const char* text) {
+  const void* handle = cache.load(std::memory_order_acquire);
   if (!handle) {
-    handle = nvtxDomainRegisterStringA(in_domain, text.c_str());
-    text.emitter_cache.store(handle, std::memory_order_release);
+    handle = nvtxDomainRegisterStringA(in_domain, text);
+    cache.store(handle, std::memory_order_release);
   }
   return static_cast<nvtxStringHandle_t>(const_cast<void*>(handle));
+}
+
+nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
+  nvtxEventAttributes_t attributes{};
+  attributes.version = NVTX_VERSION;
+  attributes.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+  attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  attributes.message.registered = text;
+  return attributes;
 }
 
 }  // namespace
 
 bool start_nvtx() {
-  nvtxDomainHandle_t created = nvtxDomainCreateA("kernmark");
+  nvtxDomainHandle_t created = nvtxDomainCreateA(kDomain.data());
   if (!created) return false;
   for (const Level level : kLevels) {
     nvtxDomainNameCategoryA(created, static_cast<std::uint32_t>(level), level_name(level));
   }
   domain.store(created, std::memory_order_release);
   return true;
+}
+
+void publish_text(const std::string& text) {
+  if (nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire))
+    nvtxDomainRegisterStringA(in_domain, text.c_str());
+}
+
+void emit_mark(Mark mark, std::uint64_t payload) {
+  static constinit std::array<std::atomic<const void*>, kMarkTexts.size()> handles{};
+  nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire);
+  if (!in_domain) return;
+  const auto index = static_cast<std::size_t>(mark);
+  nvtxEventAttributes_t attributes =
+      event_named(registered(in_domain, handles[index], kMarkTexts[index].data()));
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+  attributes.payload.ullValue = payload;
+  nvtxDomainMarkEx(in_domain, &attributes);
 }
 
 void NvtxSink::push(const Range& range) {
@@ -40,14 +67,11 @@ void NvtxSink::push(const Range& range) {
     coloured_phase_ = range.phase;
     phase_rgb_ = phase_colour(view_of(range.phase));
   }
-  nvtxEventAttributes_t attributes{};
-  attributes.version = NVTX_VERSION;
-  attributes.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+  nvtxEventAttributes_t attributes =
+      event_named(registered(in_domain, range.text->emitter_cache, range.text->c_str()));
   attributes.category = static_cast<std::uint32_t>(range.level);
   attributes.colorType = NVTX_COLOR_ARGB;
   attributes.color = range_colour(phase_rgb_, range.level);
-  attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
-  attributes.message.registered = registered(in_domain, *range.text);
   if (range.level == Level::program) {
     attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     attributes.payload.ullValue = range.count;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+
+#include "ranges/marks.hpp"
 #include "ranges/range_stack.hpp"
 
 namespace kernmark {
@@ -7,7 +10,11 @@ namespace kernmark {
 // Starts NVTX, which may load the tool's library: hold no lock. Tells whether a tool listens.
 bool start_nvtx();
 
-// Does nothing unless a tool listens.
+// Gives the profiler a text that no event refers to. It is in the trace whenever collection starts.
+void publish_text(const std::string& text);
+void emit_mark(Mark mark, std::uint64_t payload);
+
+// Like the functions above, this does nothing unless a tool listens.
 class NvtxSink {
  public:
   void push(const Range& range);

@@ -19,11 +19,13 @@ class RangeStack {
  public:
   explicit RangeStack(Sink sink = {}) : sink_(sink) {}
 
-  // Makes `label` the open ranges, keeping those that `step` allows to go on.
-  void open(const Label& label, Step step, const Text* phase, std::uint64_t count) {
+  // Makes `label` the open ranges, keeping those that `step` allows to go on. Tells whether it
+  // closed ranges and opened none.
+  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count) {
     Label lasting = shared_nesting(open_, label);
     if (step != Step::same_site) lasting.buffer = nullptr;
     if (step == Step::new_invocation || step == Step::resumed_invocation) lasting = {};
+    const bool only_closed = lasting != open_ && lasting == label;
     pop_down_to(lasting);
 
     if (label.program != open_.program) sink_.push({Level::program, label.program, phase, count});
@@ -31,6 +33,7 @@ class RangeStack {
     push_scopes(label.scope, phase);
     if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase});
     open_ = label;
+    return only_closed;
   }
 
   void open_kernel(const Text* name, const Text* phase) {

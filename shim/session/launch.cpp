@@ -95,10 +95,23 @@ ThreadState* begin_graph_launch(const void* executable) noexcept {
   });
 }
 
-void end_launch(ThreadState* thread, bool succeeded) noexcept {
+void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   if (!thread) return;
-  guarded([&] { thread->end_launch(succeeded); });
+  guarded([&] { thread->end_launch(outcome); });
   this_thread.is_busy = false;
+}
+
+NodeLabel label_transfer() noexcept {
+  return this_thread.state ? this_thread.state->transfer_label() : NodeLabel{.kind = NodeKind::transfer};
+}
+
+NodeLabel label_out_of_order(const void* handle, const NameQuery& query) noexcept {
+  NodeLabel label{.kind = NodeKind::unknown};
+  begin_launch([&](ThreadState& thread) {
+    label = thread.label_out_of_order(handle, query);
+    return false;
+  });
+  return label;
 }
 
 }  // namespace kernmark

@@ -12,6 +12,11 @@ namespace kernmark {
 // listens. Otherwise end_launch must follow.
 ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noexcept;
 ThreadState* begin_graph_launch(const void* executable) noexcept;
-void end_launch(ThreadState* thread, bool succeeded) noexcept;
+void end_launch(ThreadState* thread, Outcome outcome) noexcept;
+
+// For a copy or a fill that became a node: the ranges that this thread has open.
+NodeLabel label_transfer() noexcept;
+// For a kernel that replaces another in a node: what is true of all its sites, since order says nothing.
+NodeLabel label_out_of_order(const void* handle, const NameQuery& query) noexcept;
 
 }  // namespace kernmark

@@ -14,8 +14,7 @@ constinit std::mutex session_mutex;
 constinit std::mutex start_mutex;
 constinit std::atomic<Session*> the_session{nullptr};
 
-// The first to be registered is the last to lock: other libraries' fork handlers may still launch.
-[[gnu::constructor]] void prepare_for_fork() {
+[[gnu::constructor(kSessionForkPriority)]] void prepare_for_fork() {
   pthread_atfork([] { session_mutex.lock(); }, [] { session_mutex.unlock(); },
                  [] {
                    session_mutex.unlock();

@@ -27,6 +27,9 @@ inline constinit std::atomic<bool> forward_only{false};
 inline constinit std::atomic<std::uint64_t> cache_epoch{1};
 inline void invalidate_thread_caches() { cache_epoch.fetch_add(1, std::memory_order_release); }
 
+// The first to register its fork handlers is the last to lock: other handlers may still launch.
+inline constexpr int kSessionForkPriority = 200;
+
 // Usable before there is a session.
 [[nodiscard]] std::unique_lock<std::mutex> lock_session();
 

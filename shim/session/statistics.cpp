@@ -34,7 +34,7 @@ std::string_view reason(const KernelFacts& facts, const Match& match) {
   switch (match.certainty) {
     case Certainty::exact:
       if (!is_named) return "exact: the library call that is due here";
-      if (match.site == facts.listed_site) return "exact: listed under \"kernels\"";
+      if (match.site == facts.listed.site) return "exact: listed under \"kernels\"";
       return match.step == Step::new_invocation ? "exact: starts the program" : "exact: the next site";
     case Certainty::partial:
       return "partly labelled: several sites fit, and this is what they share";
@@ -48,17 +48,22 @@ std::string_view reason(const KernelFacts& facts, const Match& match) {
 }  // namespace
 
 void Statistics::reset() {
-  for (auto& count : by_certainty_) count = 0;
+  for (auto& count : launches_) count = 0;
+  for (auto& count : nodes_) count = 0;
   graphs_ = 0;
 }
 
 std::vector<std::string> Statistics::summary(const std::vector<const Kernel*>& kernels) const {
-  const auto& [exact, partial, unknown] = by_certainty_;
-  const std::uint64_t total = exact + partial + unknown;
-  if (total + graphs_ == 0) return {};
-  std::vector<std::string> lines{std::to_string(total) + " launches: " + std::to_string(exact) + " exact, " +
-                                 std::to_string(partial) + " partly labelled, " + std::to_string(unknown) +
-                                 " unknown; " + std::to_string(graphs_) + " graph launches"};
+  const auto total = [](const Counts& counts) { return counts[0] + counts[1] + counts[2]; };
+  const auto describe = [&](const Counts& counts, const char* what) {
+    const auto& [exact, partial, unknown] = counts;
+    return std::to_string(total(counts)) + what + std::to_string(exact) + " exact, " +
+           std::to_string(partial) + " partly labelled, " + std::to_string(unknown) + " unknown";
+  };
+  if (total(launches_) + total(nodes_) + graphs_ == 0) return {};
+  std::vector<std::string> lines{describe(launches_, " launches: ") + "; " + std::to_string(graphs_) +
+                                 " graph launches"};
+  if (total(nodes_) > 0) lines.push_back(describe(nodes_, " graph nodes: "));
   // A copy of the counts, since other threads may still be launching.
   std::vector<std::pair<std::uint64_t, std::string>> commonest;
   for (const Kernel* kernel : kernels) {

@@ -10,6 +10,8 @@
 
 namespace kernmark {
 
+enum class Outcome : std::uint8_t { failed, ran, became_node };
+
 // A kernel name, once per process.
 struct Kernel {
   const Text* driver_name = nullptr;  // null if the driver would not say
@@ -20,8 +22,9 @@ struct Kernel {
 // What KERNMARK_LOG=info prints at exit. It counts the launches that the driver accepted.
 class Statistics {
  public:
-  void count_kernel(const Kernel& kernel, Certainty certainty) {
-    by_certainty_[static_cast<std::size_t>(certainty)].fetch_add(1, std::memory_order_relaxed);
+  void count_kernel(const Kernel& kernel, Certainty certainty, Outcome outcome) {
+    Counts& counts = outcome == Outcome::became_node ? nodes_ : launches_;
+    counts[static_cast<std::size_t>(certainty)].fetch_add(1, std::memory_order_relaxed);
     if (certainty == Certainty::unknown) kernel.unknown_launches.fetch_add(1, std::memory_order_relaxed);
   }
   void count_graph() { graphs_.fetch_add(1, std::memory_order_relaxed); }
@@ -31,7 +34,9 @@ class Statistics {
   std::vector<std::string> summary(const std::vector<const Kernel*>& kernels) const;
 
  private:
-  std::array<std::atomic<std::uint64_t>, 3> by_certainty_{};
+  using Counts = std::array<std::atomic<std::uint64_t>, 3>;  // by Certainty
+  Counts launches_{};
+  Counts nodes_{};
   std::atomic<std::uint64_t> graphs_{0};
 };
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ranges/nvtx.hpp"
+#include "session/graphs.hpp"
 #include "session/handle_table.hpp"
 #include "session/session.hpp"
 
@@ -27,7 +28,12 @@ class ThreadState {
   // False if the kernel has no name at this layer; nothing is opened then.
   bool begin_kernel(const void* handle, const NameQuery& query);
   void begin_graph(const void* executable);
-  void end_launch(bool succeeded);
+  void end_launch(Outcome outcome);
+
+  // For the kernel in flight.
+  NodeLabel node_label() const;
+  NodeLabel transfer_label() const;
+  NodeLabel label_out_of_order(const void* handle, const NameQuery& query);
 
   // From now on no range outlives its launch, since nothing may come later to close it.
   void begin_exit();
@@ -39,6 +45,7 @@ class ThreadState {
     KernelFacts facts;
   };
 
+  const KnownKernel* kernel_behind(const void* handle, const NameQuery& query);
   void refresh_caches();
   const KnownKernel* identify(const void* handle, const NameQuery& query);
 
@@ -50,8 +57,7 @@ class ThreadState {
   Matcher matcher_;
   InvocationNumbers invocations_;
   RangeStack<NvtxSink> ranges_;
-  const Text* graph_name_ = nullptr;
-  InvocationCounter* graph_launches_ = nullptr;
+  ReplayCache replays_;
   bool is_exiting_ = false;
 
   // The launch in flight.

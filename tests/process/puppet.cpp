@@ -9,6 +9,7 @@ namespace {
 const Commands& commands() {
   static const auto* const all = [] {
     auto* merged = new Commands(cuda_commands());
+    merged->merge(graph_commands());
     merged->merge(process_commands());
     return merged;
   }();
@@ -33,7 +34,7 @@ void run(Words words) {
     words = words.subspan(1);
     const auto command = commands().find(word.substr(0, word.find('=')));
     if (command == commands().end()) {
-      launch(word.data());
+      if (!add_as_node(word.data())) launch(word.data());
       continue;
     }
     Words block;

@@ -27,10 +27,18 @@ int call_driver(const std::string& symbol, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(driver_symbol(symbol))(arguments...);
 }
 
+// The stream that launches go to.
+void*& current_stream();
+
 // The handle of a kernel, of the kind that `handles=` chose.
 void* handle_of(std::string_view kernel);
 
+// Makes the kernel a node if a graph is being built by hand, and tells whether one is.
+bool add_as_node(const char* kernel);
+
 Commands cuda_commands();
+
+Commands graph_commands();
 Commands process_commands();
 
 }  // namespace puppet

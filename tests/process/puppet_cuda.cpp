@@ -112,6 +112,8 @@ void* driver_symbol(const std::string& symbol) {
   return linked ? linked : dlsym(driver(), symbol.c_str());
 }
 
+void*& current_stream() { return choices().stream; }
+
 void* handle_of(std::string_view kernel) {
   Choices& mine = choices();
   if (const auto known = mine.kernels.find(kernel); known != mine.kernels.end()) return known->second;
@@ -142,8 +144,6 @@ Commands cuda_commands() {
       {"entry", choose(&Choices::entry)},
       {"handles", choose(&Choices::handles)},
       {"version", [](const std::string& version, Words) { choices().version = std::stoi(version); }},
-      {"stream",
-       [](const std::string& name, Words) { choices().stream = name.empty() ? nullptr : handle_of(name); }},
       {"plugin", load_plugin(RTLD_LOCAL)},
       {"global_plugin", load_plugin(RTLD_GLOBAL)},
       {"deep_plugin", load_plugin(RTLD_DEEPBIND)},

@@ -66,7 +66,13 @@ Result look_up(const std::string& name, void** function, int version, std::uint6
   };
   constexpr std::array kVariants{Variant{"cuGetProcAddress", 12000, "_v2"},
                                  Variant{"cuCtxDestroy", 4000, "_v2"},
-                                 Variant{"cuDevicePrimaryCtxReset", 11000, "_v2"}};
+                                 Variant{"cuDevicePrimaryCtxReset", 11000, "_v2"},
+                                 Variant{"cuStreamBeginCapture", 10010, "_v2"},
+                                 Variant{"cuGraphAddKernelNode", 12000, "_v2"},
+                                 Variant{"cuGraphAddNode", 12030, "_v2"},
+                                 Variant{"cuGraphExecUpdate", 12000, "_v2"},
+                                 Variant{"cuGraphKernelNodeSetParams", 12000, "_v2"},
+                                 Variant{"cuGraphExecKernelNodeSetParams", 12000, "_v2"}};
   std::string symbol = name;
   for (const Variant& variant : kVariants) {
     if (variant.name == name && version >= variant.since) symbol = name + variant.suffix;
@@ -85,13 +91,14 @@ Result look_up(const std::string& name, void** function, int version, std::uint6
 
 }  // namespace
 
-Result launch(const char* entry, const Kernel* kernel, void* /*stream*/) {
+Result launch(const char* entry, const Kernel* kernel, void* stream) {
   if (!kernel) return kInvalidHandle;
   const std::string_view name = kernel->name.data();
   if (name.starts_with("fail")) {
     record("refused", entry, name.data());
     return kLaunchFailed;
   }
+  if (capture(stream, kernel)) return kSuccess;
   record("launch", entry, name.data());
   if (name == "cancel_thread") pthread_exit(nullptr);
   return kSuccess;
@@ -140,10 +147,6 @@ using U = unsigned;
   }                                                                                                      \
   Result cuLaunchCooperativeKernel##suffix(Kernel* kernel, U, U, U, U, U, U, U, void* stream, void**) {  \
     return launch(__func__, kernel, stream);                                                             \
-  }                                                                                                      \
-  Result cuGraphLaunch##suffix(void*, void*) {                                                           \
-    record("graph", __func__);                                                                           \
-    return kSuccess;                                                                                     \
   }
 STANDIN_LAUNCHES()
 STANDIN_LAUNCHES(_ptsz)

@@ -32,4 +32,7 @@ struct LaunchConfig {
 // A kernel whose name starts with "fail" is refused.
 Result launch(const char* entry, const Kernel* kernel, void* stream);
 
+// Makes a node if the stream is being captured, and tells whether it was. A null kernel is a fill.
+bool capture(void* stream, const Kernel* kernel);
+
 }  // namespace standin

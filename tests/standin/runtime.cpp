@@ -74,7 +74,7 @@ int cudaGetLastError() { return std::exchange(last_error, 0); }
 
 #if STANDIN_RELEASE >= 13
 int cudaFuncGetName(const char** name, const Stub* stub) {
-  if (std::string_view(stub->name) == "secretive") return noting_error(kInvalidDeviceFunction);
+  if (std::string_view(stub->name).starts_with("secretive")) return noting_error(kInvalidDeviceFunction);
   *name = stub->name;
   return 0;
 }

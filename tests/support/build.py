@@ -1,5 +1,8 @@
+import csv
+import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -14,7 +17,11 @@ def run(command, env=None, check=True, timeout=500, **options):
     result = subprocess.run(
         command, env=merged, capture_output=True, text=True, errors="replace", timeout=timeout, **options
     )
-    assert not check or result.returncode == 0, f"{command}\n{result.stdout[-3000:]}\n{result.stderr[-6000:]}"
+    if check and result.returncode != 0:
+        without_progress = re.sub(r"(?m)^\[\d/\d\] .*\n", "", result.stdout)
+        raise AssertionError(
+            f"{command}: status {result.returncode}\n{without_progress[-3000:]}\n{result.stderr[-5000:]}"
+        )
     return result
 
 
@@ -26,6 +33,16 @@ class Build:
 
     def kernmark(self, *arguments, **options):
         return run([self.command, *arguments], **options)
+
+    def report(self, *arguments, **options):
+        """The rows of the CSV report, which must come with no warning."""
+        result = self.kernmark("report", "--format=csv", *arguments, **options)
+        assert result.stderr == ""
+        rows = csv.DictReader(io.StringIO(result.stdout))
+        return [
+            {key: int(value) if key.endswith(("launches", "_ns")) else value for key, value in row.items()}
+            for row in rows
+        ]
 
 
 def site(kernel, buffer=None, scope="", **keys):

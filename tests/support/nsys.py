@@ -1,6 +1,7 @@
 """Runs the real nsys, and reads its export without any of kernmark's code."""
 
 import csv
+import os
 import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ PUSH_POP_RANGE = 59
 class Nsys:
     def __init__(self, path):
         self.path = Path(path)
+        self.on_path = {"PATH": f"{self.path.parent}:{os.environ['PATH']}"}
 
     def profile(self, output, command, env=None, flags=(), trace="cuda,nvtx"):
         options = ["-t", trace, "-s", "none", "--cpuctxsw=none", "--export=sqlite", "-f", "true", "-o", output]

@@ -2,10 +2,12 @@
 
 import itertools
 import shlex
+import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
 
 from support.build import run
+from support.export import export_journal
 
 
 @dataclass
@@ -66,7 +68,9 @@ class Outcome:
         return [label for thread in self.labels_by_thread() for label in thread]
 
     def seen_by_program(self):
-        launches = sorted((event.kind, event.details, event.text) for event in self.of("launch", "graph", "refused"))
+        launches = sorted(
+            (event.kind, event.details, event.text) for event in self.of("launch", "graph", "node", "refused")
+        )
         return self.result.returncode, self.result.stdout, launches
 
 
@@ -103,6 +107,27 @@ class Puppet:
             **self.environment(**variables),
         }
         return Outcome(run(self.command(script, linked), env, check, timeout=120, cwd=self.folder), path)
+
+    def reported(self, outcome, *options, static_runtime=False):
+        """The labels that `kernmark report` gives the run's operations, in order, as "p/f/x"."""
+        path = export_journal(outcome, self.folder / f"export{next(self._runs)}.sqlite", static_runtime)
+        # The n-th operation lasts 2**n ns, so a row's time tells which operations are in it.
+        database = sqlite3.connect(path)
+        tables = ["CUPTI_ACTIVITY_KIND_KERNEL", "CUPTI_ACTIVITY_KIND_MEMSET"]
+        order = sorted(
+            (start, table) for table in tables for (start,) in database.execute(f"SELECT start FROM {table}")
+        )
+        for position, (start, table) in enumerate(order):
+            database.execute(f"UPDATE {table} SET end = start + ? WHERE start = ?", (1 << position, start))
+        database.commit()
+        rows = self.build.report(path, *options)
+        columns = ("program", "phase", "scope", "buffer")
+        return [
+            "/".join(row[column] for column in columns if row[column])
+            for position in range(len(order))
+            for row in rows
+            if row["gpu_ns"] >> position & 1
+        ]
 
     def run_unharmed(self, script, **options):
         """Runs with and without the shim, and requires that the program saw no difference."""

@@ -27,7 +27,7 @@ TEST_CASE("the stored map of format 1 opens whole") {
   CHECK(map.programs[0].sites ==
         std::vector<Site>{
             {text("triton_poi_fused_mul_1"), text("forward"), mlp, text("buf1 = mul"), text("model.py:12")},
-            {nullptr, text("forward"), mlp, text("buf3 buf4 = addmm gelu"), nullptr, 524288, 4096},
+            {nullptr, text("forward"), mlp, text("buf3 buf4 = addmm gelu"), nullptr, {524288, 4096}},
             {text("reduce"), text("loss")}});
   CHECK(map.programs[1].first == std::vector<SiteIndex>{0, 1});
   CHECK(map.programs[1].flows ==

@@ -1,4 +1,4 @@
-#include "installation.hpp"
+#include "support/installation.hpp"
 
 #include <stdexcept>
 

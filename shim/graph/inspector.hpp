@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace kernmark {
+
+using GraphHandle = const void*;
+using NodeHandle = const void*;
+
+enum class NodeType : std::uint8_t { kernel, transfer, child_graph, conditional, other };
+
+// Read-only questions to the driver about a graph. None changes it, and all are allowed during capture.
+class GraphInspector {
+ public:
+  virtual ~GraphInspector() = default;
+
+  // In the order of their creation.
+  virtual std::vector<NodeHandle> nodes_of(GraphHandle graph) = 0;
+  virtual std::optional<std::vector<std::pair<NodeHandle, NodeHandle>>> edges_of(GraphHandle graph) = 0;
+  virtual NodeType type_of(NodeHandle node) = 0;
+  virtual GraphHandle child_of(NodeHandle node) = 0;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,73 @@
+// The process's CUDA graphs. They have a lock of their own, which is taken before the session's, and
+// under which the inspector may ask the driver. A repeated replay does not take it.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <unordered_set>
+
+#include "graph/executable.hpp"
+#include "session/handle_table.hpp"
+#include "session/session.hpp"
+
+namespace kernmark {
+
+// All that a replay needs, whatever the size of the graph.
+struct ReplayFacts {
+  Label label;
+  std::uint64_t table_id = 0;
+  InvocationCounter* replays = nullptr;
+};
+
+class Graphs {
+ public:
+  // Never destroyed.
+  static Graphs& instance();
+  [[nodiscard]] static std::unique_lock<std::mutex> lock();
+
+  // These need the lock.
+  void instantiate(const void* executable, GraphSnapshot graph);
+  void destroy(const void* executable);
+  // `change(Executable&)` tells whether it changed a label.
+  template <class Change>
+  void update(const void* executable, Change change) {
+    Entry& entry = *entry_for(executable);
+    if (!change(entry.labels)) return;
+    entry.facts.reset();
+    epoch.fetch_add(1, std::memory_order_release);
+  }
+
+  // Takes the lock. Hands the graph's node table to the profiler, if that has not been done.
+  ReplayFacts facts_of(const void* executable, Session& session);
+
+  // Grows when a ReplayFacts may have gone stale.
+  static inline constinit std::atomic<std::uint64_t> epoch{1};
+
+ private:
+  struct Entry {
+    Entry() = default;
+    explicit Entry(GraphSnapshot graph) : labels(std::move(graph)) {}
+    Executable labels;
+    InvocationCounter replays{0};
+    std::optional<ReplayFacts> facts;
+  };
+
+  std::unique_ptr<Entry>& entry_for(const void* executable);
+
+  std::unordered_map<const void*, std::unique_ptr<Entry>> executables_;
+  std::unordered_set<std::uint64_t> published_;
+};
+
+// One thread's copies of the ReplayFacts.
+class ReplayCache {
+ public:
+  const ReplayFacts& facts_of(const void* executable, Session& session);
+
+ private:
+  std::uint64_t epoch_ = 0;
+  HandleTable<const ReplayFacts> by_handle_;
+  std::deque<ReplayFacts> facts_;
+};
+
+}  // namespace kernmark

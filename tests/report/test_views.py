@@ -1,0 +1,80 @@
+"""The tree, its options, and the other text formats."""
+
+import csv
+import io
+import json
+
+import pytest
+
+
+def test_the_tree(build, plain_trace, model):
+    assert build.kernmark("report", plain_trace(), "--map", model, "--skip=1", "--fold").stdout.splitlines() == [
+        "GPU time   share  launches       compute    memory  label",
+        " 11.0 us  100.0%        16  2.00 TFLOP/s  100 GB/s  all GPU work",
+        " 10.4 us   94.5%        14  2.00 TFLOP/s  100 GB/s  ├─ net",
+        " 10.4 us   94.5%        14  2.00 TFLOP/s  100 GB/s  │  └─ forward",
+        " 10.0 us   90.9%        12  2.00 TFLOP/s  100 GB/s  │     ├─ layers.*",
+        " 8.00 us   72.7%         8  2.00 TFLOP/s            │     │  ├─ mlp",
+        " 8.00 us   72.7%         8  2.00 TFLOP/s            │     │  │  └─ buf* = mm  (model.py:7)",
+        " 2.00 us   18.2%         4                100 GB/s  │     │  └─ out* = gelu",
+        "  400 ns    3.6%         2                          │     └─ in",
+        "  600 ns    5.5%         2                          └─ (unattributed)",
+        "  600 ns    5.5%         2                             └─ sgd",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        (["--depth=1"], ["net", "(unattributed)"]),
+        (["--group-by=source,phase"], ["model.py:7", "forward", "forward", "(unattributed)"]),
+        (["-g", "KERNEL", "--top=2"], ["gemm  (model.py:7)", "reduce  (model.py:7)", "(4 more)"]),
+    ],
+)
+def test_depth_and_grouping(build, plain_trace, model, options, names):
+    lines = build.kernmark("report", "--map", model, *options, plain_trace()).stdout.splitlines()
+    assert [line.split("─ ")[1] for line in lines[2:]] == names
+
+
+def test_each_invocation(build, plain_trace, model):
+    steps = build.report(plain_trace(), "--map", model, "--invocations")
+    assert [(step["invocation"], step["gpu_ns"]) for step in steps] == [("1", 52000), ("2", 5200), ("3", 5200)]
+    assert {(step["launches"], step["host_ns"], step["idle_ns"], step["longest_gap_ns"]) for step in steps} == {
+        (7, 130, 70, 30)
+    }
+
+
+def test_ranks_merge_with_their_spread(build, plain_trace, model, tmp_path):
+    traces = [plain_trace("rank0"), plain_trace("rank1", gemm=3000, pid=2)]
+    merged = json.loads(build.kernmark("report", tmp_path, traces[0], "--map", model, "--skip=1", "-f", "json").stdout)
+    assert merged["processes"] == ["rank0, pid 1", "rank1, pid 2"]
+    assert merged["gpu_ns"] == sum(row["gpu_ns"] for row in merged["rows"]) == 30000
+    assert merged["unattributed_ns"] == 1200
+    assert merged["rows"][0] == {
+        "ranges": [], "program": "net", "phase": "forward", "scope": ["layers.0", "mlp"], "buffer": "buf0 = mm",
+        "kernel": "gemm", "source": "model.py:7", "launches": 4, "gpu_ns": 8000, "flops": 16e6, "bytes": 0,
+        "gpu_ns_by_process": [2000, 6000],
+    }  # fmt: skip
+    assert "11.0 us to 19.0 us #1" in build.kernmark("report", *traces, "--map", model, "--skip=1").stdout
+
+
+def test_diff_compares_per_run(build, plain_trace, model):
+    arguments = ["diff", plain_trace("a"), plain_trace("b", steps=7, gemm=1500), "--map", model, "--skip=1", "--fold"]
+    assert build.kernmark(*arguments).stdout.splitlines() == [
+        "GPU time per run of each label: 1 slower, 0 faster, 3 unchanged, 0 only in B, 0 only in A",
+        "",
+        "      A        B    change          slower",
+        "4.00 us  5.00 us  +1.00 us  +25.0%  net > forward > layers.* > mlp > buf* = mm",
+    ]
+    assert json.loads(build.kernmark(*arguments, "--format=json").stdout)[0]["change_ns"] == 1000
+
+
+def test_hostile_labels_stay_text(build, hostile_trace):
+    trace, text = hostile_trace
+    for view in ([], ["--invocations"]):
+        shown = build.kernmark("report", trace, *view).stdout
+        assert "\\x1b[2J\\u202e" in shown
+        assert "\x1b" not in shown
+    _, row = csv.reader(io.StringIO(build.kernmark("report", trace, "--format=csv").stdout))
+    assert row == [f"'{text}"] * 5 + ["1", "100"]
+    assert json.loads(build.kernmark("report", trace, "--format=json").stdout)["rows"][0]["buffer"] == text

@@ -1,0 +1,148 @@
+"""Writes SQLite files with the tables and columns of nsys's export."""
+
+import itertools
+import sqlite3
+
+SCHEMA = """
+CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, globalTid, correlationId, nameId);
+CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL
+  (start, end, deviceId, streamId, correlationId, globalPid, graphNodeId, demangledName, mangledName);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MEMSET (start, end, deviceId, streamId, correlationId, globalPid, graphNodeId);
+CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, end, deviceId, streamId, correlationId, globalPid, graphNodeId);
+CREATE TABLE NVTX_EVENTS (start, end, eventType, category, text, globalTid, textId, domainId, uint64Value);
+CREATE TABLE CUDA_GRAPH_NODE_EVENTS (start, globalTid, graphNodeId, originalGraphNodeId);
+"""
+MARK, RANGE, DOMAIN = 34, 59, 75
+FILL, WHOLE_GRAPH = object(), object()
+
+
+class Export:
+    """Events are added in the order in which they happen; each takes the clock 10 ns on."""
+
+    def __init__(self, path, pid=1):
+        self.path = path
+        self.database = sqlite3.connect(path)
+        self.database.executescript(SCHEMA)
+        self.pid, self.thread, self.stream = pid, 1, 7
+        self.now = self.gpu_now = 0
+        self._strings, self._domains, self._open = {}, {"": None}, {}
+        self._correlations = itertools.count(1)
+        self._call = None
+
+    def _tick(self):
+        self.now += 10
+        return self.now
+
+    def _tid(self):
+        return self.pid << 24 | self.thread
+
+    def _insert(self, table, *values):
+        return self.database.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", values).lastrowid
+
+    def string(self, text):
+        if text not in self._strings:
+            self._strings[text] = self._insert("StringIds", None, text)
+        return self._strings[text]
+
+    def _event(self, kind, text, category, payload, domain):
+        if domain not in self._domains:
+            self._domains[domain] = len(self._domains)
+            self._insert("NVTX_EVENTS", 0, None, DOMAIN, None, domain, self._tid(), None, self._domains[domain], None)
+        text, text_id = (None, self.string(text)) if domain == "kernmark" else (text, None)
+        return self._insert(
+            "NVTX_EVENTS",
+            self._tick(),
+            None,
+            kind,
+            category,
+            text,
+            self._tid(),
+            text_id,
+            self._domains[domain],
+            payload,
+        )
+
+    def push(self, text, category=None, payload=None, domain="kernmark"):
+        self._open.setdefault((self.thread, domain), []).append(self._event(RANGE, text, category, payload, domain))
+
+    def pop(self, domain="kernmark"):
+        row = self._open[self.thread, domain].pop()
+        self.database.execute("UPDATE NVTX_EVENTS SET end = ? WHERE rowid = ?", (self._tick(), row))
+
+    def mark(self, text, payload=None):
+        self._event(MARK, text, None, payload, "kernmark")
+
+    def enter(self, api="cuLaunchKernel"):
+        self._call = (self._tick(), next(self._correlations), self.string(api))
+
+    def leave(self):
+        start, correlation, name = self._call
+        self._insert("CUPTI_ACTIVITY_KIND_RUNTIME", start, self._tick(), self._tid(), correlation, name)
+
+    def operation(self, name, duration=100, node=None, gap=0, correlated=True):
+        """Belongs to the last call that was entered. `node` is (graph, number)."""
+        start = max(self.gpu_now, self.now) + gap
+        self.gpu_now = start + duration
+        common = (
+            start,
+            self.gpu_now,
+            0,
+            self.stream,
+            self._call[1] if correlated else 0,
+            self.pid << 24,
+            node and node[0] << 32 | node[1],
+        )
+        if name in (FILL, WHOLE_GRAPH):
+            self._insert("CUPTI_ACTIVITY_KIND_" + ("MEMSET" if name is FILL else "GRAPH_TRACE"), *common)
+        else:
+            self._insert("CUPTI_ACTIVITY_KIND_KERNEL", *common, self.string(name), self.string(name))
+
+    def launch(self, name, duration=100, **options):
+        self.enter()
+        self.leave()
+        self.operation(name, duration, **options)
+
+    def node_event(self, node, original=None):
+        self._insert(
+            "CUDA_GRAPH_NODE_EVENTS",
+            self._tick(),
+            self._tid(),
+            node[0] << 32 | node[1],
+            original and original[0] << 32 | original[1],
+        )
+
+    def close(self):
+        self.database.commit()
+        self.database.close()
+        return self.path
+
+
+def export_journal(outcome, path, static_runtime=False):
+    """What nsys would have recorded of a run on the stand-in driver.
+
+    With `static_runtime`, the API calls are those of the stand-in runtime, not the driver's.
+    """
+    export = Export(path)
+    for event in outcome.events:
+        export.thread = event.thread & 0xFFFFFF
+        payload = event.field("payload") if event.kind in ("push", "mark") else -1
+        if event.kind == "string":
+            export.string(event.text)
+        elif event.kind == "push":
+            export.push(event.text, event.field("category"), None if payload < 0 else payload, event.domain)
+        elif event.kind == "pop":
+            export.pop(event.domain)
+        elif event.kind == "mark":
+            export.mark(event.text, payload)
+        elif event.kind == "enter" and static_runtime:
+            export.enter()
+        elif event.kind == "leave" and static_runtime:
+            export.leave()
+        elif event.kind in ("launch", "graph", "fill") and not static_runtime:
+            export.enter()
+            export.leave()
+        if event.kind in ("launch", "fill", "node"):
+            node = tuple(map(int, event.details.split(","))) if event.kind == "node" else None
+            export.operation(event.text or FILL, node=node)
+    return export.close()

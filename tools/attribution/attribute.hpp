@@ -1,0 +1,18 @@
+#pragma once
+
+#include "attribution/report_maps.hpp"
+
+namespace kernmark {
+
+// When the matcher runs over a trace's launches.
+enum class Matching : bool { always, unless_buffers_were_recorded };
+
+struct AttributionProblems {
+  std::uint64_t replays_with_other_nodes = 0;  // their node tables did not fit the recorded kernels
+};
+
+// Labels every operation of one process, which it uses up.
+Profile attribute(ProcessTrace& process, const Trace& trace, const ReportMaps& maps, Matching matching,
+                  TextPool& pool, AttributionProblems& problems);
+
+}  // namespace kernmark

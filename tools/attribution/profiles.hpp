@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "attribution/profile.hpp"
+
+namespace kernmark {
+
+struct ProfileSources {
+  std::vector<std::string> traces;  // files, or folders from `kernmark run`
+  std::vector<std::string> maps;
+  std::uint64_t skipped_invocations = 0;
+
+  // Every file that will be read.
+  std::vector<std::string> files() const;
+};
+
+// One process at a time, so that memory follows the largest trace and not their sum. Throws TraceError
+// and MapError.
+void for_each_profile(const ProfileSources& sources, TextPool& pool,
+                      const std::function<void(const Profile&)>& visit);
+
+}  // namespace kernmark

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <ostream>
+
+#include "report/grouping.hpp"
+#include "support/hash.hpp"
+
+namespace kernmark {
+
+// Compares GPU time per run of each label, so that the two traces need not have as many steps. A run is
+// an invocation that the label occurs in, or else one launch.
+class Comparison {
+ public:
+  explicit Comparison(Grouping& grouping) : grouping_(grouping) {}
+
+  // `side` is 0 for A and 1 for B.
+  void add(std::size_t side, const Profile& profile);
+
+  // The label that lost the most time comes first. `limit` is for each direction; 0 is none.
+  void print_text(std::ostream& out, std::size_t limit) const;
+  void print_csv(std::ostream& out) const;
+  void print_json(std::ostream& out) const;
+
+ private:
+  struct Side {
+    Time gpu_ns = 0;
+    std::uint64_t runs = 0;
+    double per_run() const { return runs > 0 ? static_cast<double>(gpu_ns) / static_cast<double>(runs) : 0; }
+  };
+  struct Change {
+    std::string label;
+    Side a;
+    Side b;
+    double delta() const { return b.per_run() - a.per_run(); }
+  };
+
+  std::vector<Change> changes() const;
+
+  Grouping& grouping_;
+  std::unordered_map<Group, std::array<Side, 2>, FieldHash> groups_;
+};
+
+}  // namespace kernmark

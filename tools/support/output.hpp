@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <vector>
+
+namespace kernmark {
+
+// Standard output for "-", or a file that replaces the old one only once it is whole.
+class Output {
+ public:
+  // Throws if `path` is one of `inputs`, or cannot be written.
+  Output(const std::string& path, const std::vector<std::string>& inputs);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
+
+  std::ostream& stream();
+  bool is_terminal() const;
+  void finish();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path staged_;
+  std::ofstream file_;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/trace.hpp"
+
+namespace kernmark {
+
+// The file itself, or the traces in a folder, each once. Throws TraceError.
+std::vector<std::string> trace_files_at(const std::string& path);
+
+// Tells the kind of trace from its first bytes. Throws TraceError, which says what to do.
+Trace open_trace(const std::string& file, TextPool& pool);
+
+}  // namespace kernmark

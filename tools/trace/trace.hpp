@@ -1,0 +1,108 @@
+// What a profiler recorded, whichever it was. Times are nanoseconds on the trace's own clock.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node_table.hpp"
+
+namespace kernmark {
+
+using Time = std::int64_t;
+
+class TraceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class OperationKind : std::uint8_t { kernel, transfer, whole_graph };
+
+struct OperationName {
+  OperationKind kind;
+  const Text* readable;
+  const Text* in_driver = nullptr;  // of a kernel, where the trace has it
+};
+
+// A kernel, copy or fill on the GPU.
+struct Operation {
+  Time start;
+  Time end;
+  std::uint64_t graph_node;   // the executable's id << 32 | the node's number; 0 outside graphs
+  std::uint32_t correlation;  // with the call that launched it; 0 if there is none
+  std::uint32_t name;         // an index into Trace::names
+  std::uint32_t stream;
+  std::uint32_t device;
+};
+
+inline std::uint32_t graph_id(std::uint64_t graph_node) {
+  return static_cast<std::uint32_t>(graph_node >> 32U);
+}
+inline std::uint32_t node_number(std::uint64_t graph_node) { return static_cast<std::uint32_t>(graph_node); }
+
+struct ApiCall {
+  Time start;
+  Time end;
+  std::uint32_t correlation;
+  std::uint32_t thread;
+};
+
+// The first five equal Level.
+enum class EventKind : std::uint8_t {
+  program = 1,
+  phase,
+  scope,
+  buffer,
+  kernel,
+  own_range,
+  launch_mark,
+  graph_mark
+};
+
+// An NVTX range, or one of kernmark's marks.
+struct HostEvent {
+  Time start;
+  Time end;
+  const Text* text;
+  std::uint64_t payload;
+  std::uint32_t thread;
+  EventKind kind;
+};
+
+// A graph node was made, or copied from `original`.
+struct NodeEvent {
+  Time time;
+  std::uint64_t node;
+  std::uint64_t original;
+  std::uint32_t thread;
+};
+
+struct ProcessTrace {
+  std::vector<Operation> operations;
+  std::vector<ApiCall> calls;
+  std::vector<HostEvent> events;
+  std::vector<NodeEvent> node_events;
+  std::vector<Time> graph_updates;
+};
+
+struct Trace {
+  std::vector<OperationName> names;
+  std::unordered_map<std::uint64_t, NodeTable> node_tables;
+  std::map<std::uint64_t, ProcessTrace> processes;  // by process id
+};
+
+// The name of a copy, by CUPTI's number for its direction; and of a fill.
+std::string copy_name(int direction);
+inline constexpr std::string_view kFillName = "[memset]";
+
+// What an event in kernmark's own domain is, if this version knows.
+std::optional<EventKind> kind_of_range(std::int64_t category);
+std::optional<EventKind> kind_of_mark(std::string_view text);
+
+// XLA's own ranges repeat kernmark's levels in other words.
+inline bool is_ignored_domain(std::string_view name) { return name == "TSL"; }
+
+}  // namespace kernmark
