@@ -2,8 +2,10 @@
 #include <iostream>
 
 #include "check.hpp"
+#include "doctor.hpp"
 #include "map_command.hpp"
 #include "report_command.hpp"
+#include "run_command.hpp"
 #include "support/installation.hpp"
 #include "support/progress.hpp"
 
@@ -21,10 +23,49 @@ void add_check(CLI::App& app, int& status) {
   command->callback([paths, &status] { status = check_maps(*paths); });
 }
 
+void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
+  auto request = std::make_shared<RunRequest>();
+  CLI::App* command =
+      app.add_subcommand("run", "Profile a command, with the maps and the profiler's flags taken care of");
+  command->add_option("-o,--output", request->folder,
+                      "The folder for traces and maps; by default a new kernmark-out*");
+  command->add_flag("--force", request->force, "Replace an earlier run in that folder");
+  command->add_option("--profiler", request->profiler, "The default is nsys")
+      ->transform(CLI::IsMember({"nsys", "none"}, CLI::ignore_case));
+  command->add_option("-m,--map", request->maps, "A further map, or a folder of maps")
+      ->allow_extra_args(false);
+  command
+      ->add_option_function<std::vector<std::string>>(
+          "--nsys-args",
+          [request](const std::vector<std::string>& lines) {
+            for (const std::string& line : lines)
+              std::ranges::copy(CLI::detail::split_up(line), std::back_inserter(request->nsys_flags));
+          },
+          "Flags for `nsys profile`, which replace kernmark's of the same name")
+      ->allow_extra_args(false);
+  // CLI11 would read a word such as [a,b] as a list, so the command's own words never pass through it.
+  command->prefix_command();
+  command->footer(
+      "The command follows --.\n\nExamples:\n  kernmark run -- python train.py\n"
+      "  kernmark run --nsys-args='-c cudaProfilerApi' -- python serve.py\n"
+      "  torchrun --nproc-per-node=8 --no-python kernmark run -o job -- python train.py");
+  command->callback([request, command, &status, &words_after_dashes] {
+    request->command = command->remaining();
+    if (!request->command.empty() && request->command[0].starts_with('-'))
+      throw CLI::ExtrasError(request->command);
+    if (request->command.empty())
+      request->command = words_after_dashes;
+    else if (!words_after_dashes.empty())
+      throw CLI::ValidationError("put -- before the command");
+    if (request->command.empty()) throw CLI::RequiredError("A command after --");
+    status = run_profiled(*request);
+  });
+}
+
 void add_map(CLI::App& app) {
   auto request = std::make_shared<MapRequest>();
   CLI::App* command = app.add_subcommand("map", "Make a map from a compiler's output, without running it");
-  command->add_option("COMPILER", request->compiler, "inductor")->required();
+  command->add_option("COMPILER", request->compiler, "inductor or triton")->required();
   command->add_option("INPUT", request->inputs, "The compiler's output: files or folders")->required();
   command->add_option("-o,--output", request->output, "The map to write; standard output by default");
   command->footer("Example:\n  kernmark map inductor /tmp/torchinductor_$USER -o model.kernmark.json");
@@ -114,12 +155,20 @@ int run(int argc, char** argv) {
       "Print the library to name in LD_PRELOAD");
   app.require_subcommand(0, 1);
   int status = 0;
+  char** const end = argv + argc;
+  char** const dashes =
+      argc > 1 && argv[1] == std::string_view("run") ? std::find(argv, end, std::string_view("--")) : end;
+  const Command words_after_dashes(std::min(dashes + 1, end), end);
+  add_run(app, words_after_dashes, status);
   add_map(app);
   add_check(app, status);
   add_report(app);
   add_diff(app);
+  app.add_subcommand("doctor", "Say what is found or missing, and how to fix it")
+      ->footer("Example:\n  kernmark doctor")
+      ->callback(doctor);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }

@@ -1,16 +1,67 @@
-/* kernmark's C API. */
+/* kernmark's C API: your own scopes, and hints from a compiler's runtime.
+ *
+ * There is nothing to link but libdl. Each function finds the preloaded shim at its first call, and does
+ * nothing if there is none, or if no profiler listens. All of them act on the calling thread. */
 #ifndef KERNMARK_KERNMARK_H
 #define KERNMARK_KERNMARK_H
 
-#ifdef __cplusplus
-extern "C" {
+#include <dlfcn.h>
+#include <stddef.h>
+#include <string.h>
+
+/* NOLINTBEGIN(modernize-use-nullptr): this is C. */
+#ifdef KERNMARK_BUILDING_SHIM
+#define KERNMARK_FUNCTION(type, name, parameters, call) \
+  extern "C" __attribute__((visibility("default"))) type name parameters;
+#else
+/* The shim exports each function under the same name. A null handle is RTLD_DEFAULT. */
+#define KERNMARK_FUNCTION(type, name, parameters, call)    \
+  static inline type name parameters {                     \
+    static void* address;                                  \
+    static int was_sought;                                 \
+    type(*shim) parameters;                                \
+    void* found;                                           \
+    if (!__atomic_load_n(&was_sought, __ATOMIC_ACQUIRE)) { \
+      found = dlsym(NULL, #name);                          \
+      if (!found) dlerror();                               \
+      __atomic_store_n(&address, found, __ATOMIC_RELAXED); \
+      __atomic_store_n(&was_sought, 1, __ATOMIC_RELEASE);  \
+    }                                                      \
+    found = __atomic_load_n(&address, __ATOMIC_RELAXED);   \
+    memcpy(&shim, &found, sizeof shim);                    \
+    call;                                                  \
+  }
 #endif
 
-/* The library's version, such as "0.1.0". Look it up with dlsym to learn whether the shim is loaded. */
-__attribute__((visibility("default"))) const char* kernmark_version(void);
+typedef struct kernmark_program kernmark_program;
 
-#ifdef __cplusplus
-}
-#endif
+/* The shim's version, such as "0.1.0"; NULL without the shim. */
+KERNMARK_FUNCTION(const char*, kernmark_version, (void), return shim ? shim() : NULL)
 
+/* Whether a level gets ranges: 1 program, 2 phase, 3 scope, 4 buffer, 5 kernel. */
+KERNMARK_FUNCTION(int, kernmark_level_is_on, (int level), return shim ? shim(level) : 0)
+
+/* Opens a scope, until the matching pop. `flops` and `bytes` are the work inside it, or 0. The name is
+ * copied; each distinct name is kept until the process ends. */
+KERNMARK_FUNCTION(void, kernmark_scope_push, (const char* name, double flops, double bytes),
+                  if (shim) shim(name, flops, bytes))
+KERNMARK_FUNCTION(void, kernmark_scope_pop, (void), if (shim) shim())
+
+/* The program with this name, and with this phase unless that is NULL. It is sought in `map_file`, or if
+ * that is NULL in the maps of KERNMARK_MAP. The result may be NULL, and stays valid in every thread. */
+KERNMARK_FUNCTION(const kernmark_program*, kernmark_program_find,
+                  (const char* name, const char* phase, const char* map_file),
+                  return shim ? shim(name, phase, map_file) : NULL)
+
+/* One invocation lies between these. They nest, and NULL is allowed. */
+KERNMARK_FUNCTION(void, kernmark_program_begin, (const kernmark_program* program), if (shim) shim(program))
+KERNMARK_FUNCTION(void, kernmark_program_end, (void), if (shim) shim())
+
+/* The site with this number in the program's "launches" is next. It lasts until the next site, or until
+ * kernmark_site_end. Until either is called, the sites of a hinted program are inferred from their order. */
+KERNMARK_FUNCTION(void, kernmark_site_begin, (unsigned index), if (shim) shim(index))
+KERNMARK_FUNCTION(void, kernmark_site_end, (void), if (shim) shim())
+/* NOLINTEND(modernize-use-nullptr) */
+
+#undef KERNMARK_FUNCTION
 #endif

@@ -1,1 +1,10 @@
-"""kernmark's Python side: the emitters that turn a compiler's output into a map."""
+"""Label GPU work from Python. Without the preloaded shim, all of this does nothing.
+
+with kernmark.scope("decode", flops=2e9):
+    ...
+"""
+
+from kernmark.live import enable
+from kernmark.scopes import scope
+
+__all__ = ["enable", "scope"]

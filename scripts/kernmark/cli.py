@@ -1,4 +1,4 @@
-"""The command line behind `kernmark map`."""
+"""The command line behind `kernmark map` and `kernmark doctor`."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import argparse
 import sys
 from pathlib import Path
 
+from kernmark.doctor import print_compilers
 from kernmark.emitters import COMPILERS, load_emitter
 from kernmark.maps import InputError, Map
 from kernmark.messages import counted, say
 
 
 def main(arguments: list[str]) -> int:
+    if arguments == ["--doctor"]:
+        print_compilers()
+        return 0
     parser = argparse.ArgumentParser(prog="kernmark map")
     parser.add_argument("compiler", type=str.lower, choices=COMPILERS)
     parser.add_argument("inputs", nargs="+", type=Path)

@@ -22,6 +22,9 @@ class FlowBuilder:
         self._sites: list[Site] = []
         self._next: list[set[int]] = []
 
+    def __len__(self) -> int:
+        return len(self._sites)
+
     def site(self, site: Site) -> Span:
         index = frozenset({len(self._sites)})
         self._sites.append(site)

@@ -27,6 +27,7 @@ class Site:
     source: str | None = None
     flops: float | None = None
     bytes: float | None = None
+    image: str | None = None
     next: list[int | str] | None = None
 
     def to_json(self) -> str:
@@ -40,9 +41,10 @@ class Program:
     phase: str | None = None
     sites: list[Site] = field(default_factory=list)
     first: list[int] | None = None
+    hinted: bool = False
 
     def to_json(self) -> str:
-        head = {"name": self.name, "phase": self.phase, "first": self.first}
+        head = {"name": self.name, "phase": self.phase, "hinted": self.hinted, "first": self.first}
         keys = _json({key: value for key, value in head.items() if value})[1:-1]
         return f'{{{keys}, "launches": {_lines([site.to_json() for site in self.sites], "    ")}}}'
 
@@ -56,6 +58,11 @@ class Map:
 
     def is_empty(self) -> bool:
         return not self.programs and not self.kernels
+
+    def or_complain(self, inputs: list[Path], nothing_found: str) -> Map:
+        if self.is_empty() and not self.problems:
+            raise InputError(f"{', '.join(map(str, inputs))}: {nothing_found}")
+        return self
 
     def to_json(self) -> str:
         """One site a line, so that a map can be edited and compared."""

@@ -14,13 +14,23 @@ namespace kernmark {
 
 enum class NodeKind : std::uint8_t { idle, kernel, transfer, unknown };
 
+// One run of a user's scope that declares work.
+struct DeclaredScope {
+  std::uint64_t run;    // equal for the nodes of one run
+  std::uint32_t depth;  // of the scope in the label, from 1
+  Work work;
+
+  bool operator==(const DeclaredScope&) const = default;
+};
+
 struct NodeLabel {
   NodeKind kind = NodeKind::idle;  // idle: the node, if there is one, leaves no GPU record
   const Text* kernel = nullptr;    // as the driver names it
   Label label;
   const Text* source = nullptr;
   Work work;
-  bool continues_site = false;  // it is not the first node of its site's run
+  bool continues_site = false;                 // it is not the first node of its site's run
+  std::vector<DeclaredScope> declared_scopes;  // outermost first
 
   bool operator==(const NodeLabel&) const = default;
   // New arguments for the same kernel leave a node the same call site.

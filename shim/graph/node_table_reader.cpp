@@ -50,12 +50,24 @@ class Decoder {
   NodeLabel read_node(const Json::ConstArray& fields) {
     require(fields.Size() >= 10 && fields[0].IsUint() &&
             fields[0].GetUint() <= static_cast<unsigned>(NodeKind::unknown));
-    return {.kind = static_cast<NodeKind>(fields[0].GetUint()),
-            .kernel = text(fields[1]),
-            .label = {text(fields[2]), text(fields[3]), scope(fields[6]), text(fields[4])},
-            .source = text(fields[5]),
-            .work = {amount(fields[7]), amount(fields[8])},
-            .continues_site = amount(fields[9]) != 0};
+    return {
+        .kind = static_cast<NodeKind>(fields[0].GetUint()),
+        .kernel = text(fields[1]),
+        .label = {text(fields[2]), text(fields[3]), scope(fields[6]), text(fields[4])},
+        .source = text(fields[5]),
+        .work = {amount(fields[7]), amount(fields[8])},
+        .continues_site = amount(fields[9]) != 0,
+        .declared_scopes = fields.Size() > 10 ? declared_scopes(fields[10]) : std::vector<DeclaredScope>{}};
+  }
+
+  static std::vector<DeclaredScope> declared_scopes(const Json& entries) {
+    std::vector<DeclaredScope> scopes;
+    for (const Json& entry : list(entries)) {
+      const Json::ConstArray fields = list(entry);
+      require(fields.Size() >= 4 && fields[0].IsUint64() && fields[1].IsUint());
+      scopes.push_back({fields[0].GetUint64(), fields[1].GetUint(), {amount(fields[2]), amount(fields[3])}});
+    }
+    return scopes;
   }
 
   const Text* text(const Json& number) const {

@@ -38,6 +38,17 @@ class Encoder {
     json_.Double(node.work.flops);
     json_.Double(node.work.bytes);
     json_.Uint(node.continues_site ? 1 : 0);
+    json_.StartArray();
+    for (const DeclaredScope& scope : node.declared_scopes) {
+      json_.StartArray();
+      // Numbered afresh, so that equal graphs give equal tables.
+      json_.Uint64(runs_.try_emplace(scope.run, runs_.size()).first->second);
+      json_.Uint(scope.depth);
+      json_.Double(scope.work.flops);
+      json_.Double(scope.work.bytes);
+      json_.EndArray();
+    }
+    json_.EndArray();
     json_.EndArray();
   }
 
@@ -58,6 +69,7 @@ class Encoder {
   rapidjson::Writer<rapidjson::StringBuffer> json_{buffer_};
   std::unordered_map<const Text*, std::size_t> numbers_{{nullptr, 0}};
   std::vector<const Text*> texts_;
+  std::unordered_map<std::uint64_t, std::size_t> runs_;
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ CUresult label_kernel(const void* handle, const NameQuery& query, CUstream strea
   const CUresult result = call();
   if (!thread) return result;
   const CapturedNode made = result == CUDA_SUCCESS ? node_if_captured(stream, streams) : CapturedNode{};
-  if (made.node) on_node_added(made.graph, made.node, thread->node_label());
+  if (made.node) on_node_added(made.graph, made.node, label_in_flight(*thread));
   end_launch(thread, made.node ? Outcome::became_node : outcome_of(result));
   return result;
 }
@@ -98,6 +98,14 @@ CUresult look_up_kernel(Real<Handle*, Owner, const char*> real, Handle* handle, 
   const CUresult result = real(handle, owner, name);
   constexpr HandleKind kKind = std::is_same_v<Handle, CUkernel> ? HandleKind::kernel : HandleKind::function;
   if (result == CUDA_SUCCESS && handle && name) note_kernel(*handle, kKind, owner, name);
+  return result;
+}
+
+template <class... Options>
+CUresult load_module(Real<CUmodule*, const void*, Options...> real, CUmodule* module, const void* image,
+                     Options... options) {
+  const CUresult result = real(module, image, options...);
+  if (result == CUDA_SUCCESS && module) note_module(*module, image);
   return result;
 }
 

@@ -80,7 +80,7 @@ template <class Call>
 CUresult label_kernel_node(const void* kernel, CUgraph graph, const CUgraphNode* node, Call call) {
   ThreadState* thread = begin_kernel_launch(kernel, kAskDriver);
   const CUresult result = call();
-  if (thread && result == CUDA_SUCCESS) on_node_added(graph, *node, thread->node_label());
+  if (thread && result == CUDA_SUCCESS) on_node_added(graph, *node, label_in_flight(*thread));
   end_launch(thread, result == CUDA_SUCCESS ? Outcome::became_node : Outcome::failed);
   return result;
 }

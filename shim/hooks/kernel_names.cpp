@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "hooks/driver_function.hpp"
+#include "map/image_id.hpp"
 #include "session/guarded.hpp"
 #include "session/session.hpp"
 
@@ -19,6 +20,8 @@ struct Noted {
 struct Notes {
   std::unordered_map<const void*, Noted> by_handle;
   std::unordered_map<const void*, std::unordered_set<const void*>> by_owner;
+
+  std::unordered_map<const void*, std::string> images;  // by owner
 
   void add(const void* handle, Noted noted) {
     Noted& entry = by_handle[handle];
@@ -57,31 +60,45 @@ void note_function_of_kernel(const void* function, const void* kernel) noexcept 
   });
 }
 
+void note_module(const void* module, const void* image) noexcept {
+  guarded([&] {
+    std::string id = image_id(image);
+    const auto lock = lock_session();
+    notes().images[module] = std::move(id);
+  });
+}
+
 void forget_kernels_of(const void* owner) noexcept {
   guarded([&] {
     const auto lock = lock_session();
+    notes().images.erase(owner);
     const auto owned = notes().by_owner.extract(owner);
     if (!owned) return;
     for (const void* handle : owned.mapped()) notes().by_handle.erase(handle);
   });
 }
 
-std::optional<std::string> ask_driver_for_name(const void* handle, const void* /*unused*/) {
+std::optional<KernelIdentity> ask_driver_for_name(const void* handle, const void* /*unused*/) {
   Noted noted;
+  std::string image;
   {
     const auto lock = lock_session();
     if (const auto known = notes().by_handle.find(handle); known != notes().by_handle.end())
       noted = known->second;
+    if (const auto known = notes().images.find(noted.owner); known != notes().images.end())
+      image = known->second;
   }
   // The driver's word wins: a note may be older than the handle's present use.
   auto& likely = noted.kind == HandleKind::kernel ? kernel_name : function_name;
   auto& other = noted.kind == HandleKind::kernel ? function_name : kernel_name;
   const char* name = nullptr;
-  if ((likely(&name, handle) || other(&name, handle)) && name) return name;
-  return noted.name;
+  if ((likely(&name, handle) || other(&name, handle)) && name) {
+    if (noted.name != name) return KernelIdentity{name};
+  }
+  return KernelIdentity{noted.name, image};
 }
 
-std::optional<std::string> name_if_noted(const void* pointer) {
+std::optional<KernelIdentity> name_if_noted(const void* pointer) {
   auto lock = lock_session();
   if (!notes().by_handle.contains(pointer)) return std::nullopt;
   lock.unlock();

@@ -22,6 +22,8 @@
   KERNMARK_FOR_BOTH_STREAMS(X, cuLaunchCooperativeKernel, "cuLaunchCooperativeKernel", 9000, launch_cooperative) \
   KERNMARK_FOR_BOTH_STREAMS(X, cuGraphLaunch, "cuGraphLaunch", 10000, launch_graph) \
   \
+  X(cuModuleLoadData, "cuModuleLoadData", 2000, any, load_module<>) \
+  X(cuModuleLoadDataEx, "cuModuleLoadDataEx", 2010, any, (load_module<unsigned, void*, void*>)) \
   X(cuModuleGetFunction, "cuModuleGetFunction", 2000, any, (look_up_kernel<CUfunction, CUmodule>)) \
   X(cuLibraryGetKernel, "cuLibraryGetKernel", 12000, any, (look_up_kernel<CUkernel, CUlibrary>)) \
   X(cuKernelGetFunction, "cuKernelGetFunction", 12000, any, function_of_kernel) \

@@ -22,9 +22,9 @@ struct RuntimeLaunchConfig {
 };
 
 // A NameQuery for a kernel's host stub. `in_runtime` is any address in the runtime that knows it.
-std::optional<std::string> ask_runtime_for_name(const void* stub, const void* in_runtime);
+std::optional<KernelIdentity> ask_runtime_for_name(const void* stub, const void* in_runtime);
 // A NameQuery for a CUkernel, which leaves the launch to the driver's hook if it learns nothing.
-std::optional<std::string> ask_driver_for_name_or_defer(const void* kernel, const void* unused);
+std::optional<KernelIdentity> ask_driver_for_name_or_defer(const void* kernel, const void* unused);
 
 using RuntimeLaunch = Real<const void*, Dim3, Dim3, void**, std::size_t, CUstream>;
 

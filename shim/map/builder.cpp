@@ -52,6 +52,8 @@ constexpr std::array kRules{
          "each of \"next\" must be a site's number or \"end\""},
     Rule{Role::first, Role::program, "first", Kind::list, "must be a list of site numbers"},
     Rule{Role::first_site, Role::first, "", Kind::number, "each of \"first\" must be a site's number"},
+    Rule{Role::image, Role::site, "image", Kind::string, "must be a string"},
+    Rule{Role::hinted, Role::program, "hinted", Kind::boolean, "must be true or false"},
 };
 
 constexpr bool rules_follow_roles() {
@@ -195,6 +197,12 @@ void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
       break;
     case Role::bytes:
       site_.work.bytes = value.number;
+      break;
+    case Role::image:
+      site_.image = pool_.intern(value.string);
+      break;
+    case Role::hinted:
+      program_.is_hinted = value.number != 0;
       break;
     case Role::optional:
       flow_.is_optional = value.number != 0;

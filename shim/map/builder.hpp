@@ -57,6 +57,8 @@ class MapBuilder {
     next_site,
     first,
     first_site,
+    image,
+    hinted,
   };
 
   explicit MapBuilder(TextPool& pool) : pool_(pool) {}

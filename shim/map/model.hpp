@@ -28,6 +28,7 @@ struct Site {
   const Text* buffer = nullptr;  // the range's text: "buf3 buf4 = addmm gelu"
   const Text* source = nullptr;
   Work work;
+  const Text* image = nullptr;  // tells equal names apart
 
   bool is_library_call() const { return kernel == nullptr; }
   bool operator==(const Site&) const = default;
@@ -50,6 +51,7 @@ struct Program {
   const Text* name = nullptr;
   const Text* phase = nullptr;
   std::vector<Site> sites;
+  bool is_hinted = false;  // the shim enters it only on a hint
   std::vector<SiteIndex> first{0};
   std::map<SiteIndex, Flow> flows;  // only the sites that have one
 };

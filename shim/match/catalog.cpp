@@ -21,15 +21,20 @@ std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, Te
   }
 }
 
-Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps) : maps_(std::move(maps)) {
+Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infers_hinted_programs)
+    : maps_(std::move(maps)) {
   for (const auto& map : maps_) {
     for (const auto& route : map->routes) {
+      if (route->program().is_hinted && !infers_hinted_programs) continue;
       routes_.push_back(route.get());
       for (const Place& place : route->places())
         uses_of(place.site->kernel).anywhere.add(place.label(), place.site);
-      for (const Place* first : route->first_places()) uses_of(first->site->kernel).starts.push_back(first);
+      for (const Place* first : route->start().next) uses_of(first->site->kernel).starts.push_back(first);
     }
-    for (const Site& site : map->kernels) uses_of(site.kernel).listed.add(label_of(nullptr, site), &site);
+    for (const Site& site : map->kernels) {
+      Uses& uses = uses_of(site.kernel);
+      (site.image ? uses.listed_by_image[site.image->view] : uses.listed).add(label_of(nullptr, site), &site);
+    }
   }
   std::sort(routes_.begin(), routes_.end(), std::less<>{});
 }
@@ -40,7 +45,7 @@ Catalog::Uses& Catalog::uses_of(const Text* name) {
   return uses;
 }
 
-KernelFacts Catalog::look_up(const std::string& driver_name) const {
+KernelFacts Catalog::look_up(const std::string& driver_name, std::string_view image) const {
   KernelFacts facts;
   if (uses_.empty()) return facts;
   for (const std::string& alias : name_aliases(driver_name)) {
@@ -49,10 +54,13 @@ KernelFacts Catalog::look_up(const std::string& driver_name) const {
     const Uses& uses = found->second;
     facts.names.push_back(uses.name);
     facts.starts.insert(facts.starts.end(), uses.starts.begin(), uses.starts.end());
-    facts.listed.add(uses.listed);
     facts.anywhere.add(uses.anywhere);
-    facts.anywhere.add(uses.listed);
+    if (!uses.listed_by_image.contains(image)) facts.listed.add(uses.listed);
+    for (const auto& [its_image, entries] : uses.listed_by_image) {
+      if (image.empty() || its_image == image) facts.listed.add(entries);
+    }
   }
+  facts.anywhere.add(facts.listed);
   return facts;
 }
 

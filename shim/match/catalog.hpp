@@ -40,9 +40,12 @@ struct KernelFacts {
 class Catalog {
  public:
   Catalog() = default;
-  explicit Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps);
+  // A report has no hints to go by, so it infers hinted programs too.
+  explicit Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infers_hinted_programs = false);
 
-  KernelFacts look_up(const std::string& driver_name) const;
+  // `image` is empty where it is not known.
+  KernelFacts look_up(const std::string& driver_name, std::string_view image = {}) const;
+  const std::vector<std::shared_ptr<const CompiledMap>>& maps() const { return maps_; }
   bool holds(const Route* route) const;
   bool empty() const { return maps_.empty(); }
 
@@ -52,6 +55,7 @@ class Catalog {
     std::vector<const Place*> starts;
     SiteConsensus listed;
     SiteConsensus anywhere;
+    std::map<std::string_view, SiteConsensus> listed_by_image;
   };
 
   Uses& uses_of(const Text* name);

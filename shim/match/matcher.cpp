@@ -32,6 +32,14 @@ class Consensus {
 
 }  // namespace
 
+void Matcher::confine_to(const Route& route) {
+  candidates_.assign({{&route.start(), invocation_}});
+  is_confined_ = true;
+  outside_ = departed_ = in_library_call_ = false;
+  repeats_ = 0;
+  last_named_ = nullptr;
+}
+
 Match Matcher::launch(const KernelFacts& kernel) {
   ++launches_;
   if (kernel.names.empty()) return launch_unnamed();
@@ -46,7 +54,7 @@ Match Matcher::launch_unnamed() {
   Consensus consensus;
   bool fits = false;
   for (const auto& [place, invocation] : candidates_) {
-    if (place->may_end) return {};
+    if (may_have_ended(*place)) return {};
     if (place->has_library_call && !is_autotuning) {
       consensus.add(place->library_label, place->library_site, place->route);
       fits = true;
@@ -67,7 +75,7 @@ Match Matcher::launch_named(const KernelFacts& kernel) {
   arrivals_.clear();
   bool may_start = outside_;
   for (const auto& [place, invocation] : candidates_) {
-    if (!advance(*place, invocation, kernel) && place->may_end) may_start = true;
+    if (!advance(*place, invocation, kernel) && may_have_ended(*place)) may_start = true;
   }
   if (may_start) add_starts(kernel);
   if (arrivals_.empty()) {
@@ -107,7 +115,7 @@ Match Matcher::stray(const KernelFacts& kernel) {
   Consensus consensus;
   if (outside_) consensus.add({}, nullptr, nullptr);
   for (const auto& [place, invocation] : candidates_) {
-    consensus.add(place->may_end ? Label{} : place->between_sites(), nullptr, place->route);
+    consensus.add(may_have_ended(*place) ? Label{} : place->between_sites(), nullptr, place->route);
   }
   for (const auto& [place, invocation] : arrivals_) consensus.add(place->label(), nullptr, place->route);
   Match match = consensus.result();
@@ -140,7 +148,7 @@ Match Matcher::commit_arrivals() {
   const std::uint64_t first = arrivals_.front().invocation;
   bool is_one_invocation = true;
   for (const auto& [place, invocation] : arrivals_) {
-    const Label kept = agreement(match.label, place->kept);
+    const Label kept = place->is_end() && !is_confined_ ? Label{} : agreement(match.label, place->kept);
     if (range_count(kept) > range_count(match.kept)) match.kept = kept;
     is_one_invocation = is_one_invocation && invocation == first;
   }
@@ -173,7 +181,8 @@ bool Matcher::add_repeats(const KernelFacts& kernel) {
   const std::size_t before = arrivals_.size();
   for (const Candidate& candidate : candidates_) {
     const Place* place = candidate.place;
-    if (kernel.fits(*place->site) && place->route->places_of(place->site->kernel).front() == place) {
+    if (place->site && kernel.fits(*place->site) &&
+        place->route->places_of(place->site->kernel).front() == place) {
       arrivals_.push_back(candidate);
     }
   }
@@ -187,7 +196,8 @@ void Matcher::add_later_places(const KernelFacts& kernel) {
     if (std::exchange(done, place->route) == place->route) continue;
     for (const Text* name : kernel.names) {
       for (const Place* later : place->route->places_of(name)) {
-        if (later > place || !place->route->is_straight()) arrivals_.push_back({later, invocation});
+        if (!place->site || later > place || !place->route->is_straight())
+          arrivals_.push_back({later, invocation});
       }
     }
   }
@@ -204,7 +214,7 @@ void Matcher::adopt_arrivals() {
   outside_ = false;
   candidates_.clear();
   for (const Candidate& arrival : arrivals_) {
-    if (arrival.place->is_end()) {
+    if (arrival.place->is_end() && !is_confined_) {
       outside_ = true;
     } else {
       candidates_.push_back(arrival);

@@ -29,6 +29,9 @@ struct Match {
 // It allocates only when it holds more places than ever before.
 class Matcher {
  public:
+  // Follows one invocation whose start and end are known, so library calls at its ends get labels too.
+  void confine_to(const Route& route);
+
   Match launch(const KernelFacts& kernel);
 
   // Gives up places in programs that `catalog` lacks. The old catalog must still be alive.
@@ -54,13 +57,15 @@ class Matcher {
   bool add_repeats(const KernelFacts& kernel);
   void add_later_places(const KernelFacts& kernel);
   void adopt_arrivals();
+  bool may_have_ended(const Place& place) const { return place.may_end && !is_confined_; }
 
   Candidates candidates_;
   bool outside_ = true;     // one more candidate: no program is running
   Candidates arrivals_;     // the candidates after the launch at hand
   Candidates interrupted_;  // where the thread stood when another program began
-  bool departed_ = false;   // some candidates stem from a launch that did not fit
-  unsigned repeats_ = 0;    // how often the last site ran again, as under autotuning
+  bool is_confined_ = false;
+  bool departed_ = false;  // some candidates stem from a launch that did not fit
+  unsigned repeats_ = 0;   // how often the last site ran again, as under autotuning
   const Text* last_named_ = nullptr;
   bool in_library_call_ = false;
   std::uint64_t launches_ = 0;

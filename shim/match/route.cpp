@@ -123,13 +123,19 @@ Route::Route(Program program) : program_(std::move(program)) {
     link_ends.push_back(links_.size());
   };
   GapFinder gaps(program_);
-  add_links(gaps.at_start());
+  common_phase_ = sites.empty() ? program_.phase : sites[0].phase;
+  for (const Site& site : sites) {
+    if (site.phase != common_phase_) common_phase_ = nullptr;
+  }
+  const Gap& first_gap = gaps.at_start();
+  add_links(first_gap);
+  describe(start_, first_gap);
   for (Place& place : places_) {
     const Gap& gap = gaps.after(static_cast<SiteIndex>(place.site - sites.data()));
     add_links(gap);
     describe(place, gap);
   }
-  first_ = {links_.data(), link_ends[0]};
+  start_.next = {links_.data(), link_ends[0]};
   for (std::size_t index = 0; index < places_.size(); ++index) {
     places_[index].next = {links_.data() + link_ends[index], links_.data() + link_ends[index + 1]};
   }
@@ -137,15 +143,13 @@ Route::Route(Program program) : program_(std::move(program)) {
 
 void Route::describe(Place& place, const Gap& gap) const {
   place.may_end = gap.may_end || gap.named.empty();
-  if (gap.named.empty()) return;
   const auto label_at = [&](SiteIndex index) { return label_of(program_.name, program_.sites[index]); };
-
+  Label lasting = place.site ? place.label() : Label{program_.name, common_phase_};
   for (const SiteIndex index : gap.direct) {
-    Label kept = shared_nesting(place.label(), label_at(index));
+    Label kept = shared_nesting(lasting, label_at(index));
     kept.buffer = nullptr;
     if (range_count(kept) > range_count(place.kept)) place.kept = kept;
   }
-  Label lasting = place.label();
   for (const SiteIndex index : gap.named) lasting = agreement(lasting, label_at(index));
   if (!gap.library_calls.empty()) {
     place.has_library_call = true;

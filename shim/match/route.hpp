@@ -42,7 +42,10 @@ class Route {
 
   const Program& program() const { return program_; }
   std::span<const Place> places() const { return places_; }
-  std::span<const Place* const> first_places() const { return first_; }
+  // Before the first site; it has no site of its own.
+  const Place& start() const { return start_; }
+  // The phase of all its sites, if they share one.
+  const Text* common_phase() const { return common_phase_; }
   bool is_straight() const { return program_.flows.empty(); }
   // In site order.
   std::span<const Place* const> places_of(const Text* kernel) const;
@@ -55,7 +58,8 @@ class Route {
   Program program_;
   std::vector<Place> places_;
   std::vector<const Place*> links_;
-  std::span<const Place* const> first_;
+  Place start_{this, nullptr};
+  const Text* common_phase_ = nullptr;
   std::vector<const Place*> by_kernel_;
 };
 

@@ -2,6 +2,12 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+// CUDA 12.5 and later. Without it, ranges carry no source line.
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#define KERNMARK_HAS_PAYLOADS
+#endif
+
 #include <atomic>
 
 #include "ranges/colours.hpp"
@@ -31,6 +37,42 @@ nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
   return attributes;
 }
 
+#ifdef KERNMARK_HAS_PAYLOADS
+std::uint64_t source_schema = 0;  // written before `domain`; 0 if the tool takes no schemas
+
+void register_source_schema(nvtxDomainHandle_t in_domain) {
+  const nvtxPayloadSchemaEntry_t entry{.type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE,
+                                       .name = "source"};
+  nvtxPayloadSchemaAttr_t schema{};
+  // The fields "type", "entries", "numEntries" and "payloadStaticSize", whose macros differ between releases.
+  schema.fieldMask = 1U << 2U | 1U << 4U | 1U << 5U | 1U << 6U;
+  schema.type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC;
+  schema.entries = &entry;
+  schema.numEntries = 1;
+  schema.payloadStaticSize = sizeof(void*);
+  const std::uint64_t id = nvtxPayloadSchemaRegister(in_domain, &schema);
+  source_schema = id == UINT64_MAX ? 0 : id;
+}
+
+// Nsight shows the payload in the range's tooltip.
+void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t& attributes, const Text& source) {
+  const void* text =
+      source_schema != 0 ? registered(in_domain, source.emitter_cache, source.c_str()) : nullptr;
+  const nvtxPayloadData_t payload{source_schema, sizeof text, &text};
+  if (text) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+    attributes.reserved0 = 1;
+    attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&payload);
+  }
+  nvtxDomainRangePushEx(in_domain, &attributes);
+}
+#else
+void register_source_schema(nvtxDomainHandle_t) {}
+void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t& attributes, const Text&) {
+  nvtxDomainRangePushEx(in_domain, &attributes);
+}
+#endif
+
 }  // namespace
 
 bool start_nvtx() {
@@ -39,6 +81,7 @@ bool start_nvtx() {
   for (const Level level : kLevels) {
     nvtxDomainNameCategoryA(created, static_cast<std::uint32_t>(level), level_name(level));
   }
+  register_source_schema(created);
   domain.store(created, std::memory_order_release);
   return true;
 }
@@ -76,6 +119,7 @@ void NvtxSink::push(const Range& range) {
     attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     attributes.payload.ullValue = range.count;
   }
+  if (range.source) return push_with_source(in_domain, attributes, *range.source);
   // The result is ignored: nsys returns -1 for a push that it records.
   nvtxDomainRangePushEx(in_domain, &attributes);
 }

@@ -9,8 +9,9 @@ namespace kernmark {
 struct Range {
   Level level;
   const Text* text;
-  const Text* phase = nullptr;  // picks the colour, also where phases get no range
-  std::uint64_t count = 0;      // a program's payload
+  const Text* phase = nullptr;   // picks the colour, also where phases get no range
+  std::uint64_t count = 0;       // a program's payload
+  const Text* source = nullptr;  // of a buffer
 };
 
 // The ranges that one thread has open. Sink has push(const Range&) and pop().
@@ -21,7 +22,8 @@ class RangeStack {
 
   // Makes `label` the open ranges, keeping those that `step` allows to go on. Tells whether it
   // closed ranges and opened none.
-  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count) {
+  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count,
+            const Text* source = nullptr) {
     Label lasting = shared_nesting(open_, label);
     if (step != Step::same_site) lasting.buffer = nullptr;
     if (step == Step::new_invocation || step == Step::resumed_invocation) lasting = {};
@@ -31,7 +33,7 @@ class RangeStack {
     if (label.program != open_.program) sink_.push({Level::program, label.program, phase, count});
     if (label.phase != open_.phase) sink_.push({Level::phase, label.phase, phase});
     push_scopes(label.scope, phase);
-    if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase});
+    if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
     open_ = label;
     return only_closed;
   }
@@ -44,6 +46,18 @@ class RangeStack {
   // `kept` must be a part of the open label.
   void close_down_to(const Label& kept) { pop_down_to(agreement(open_, kept)); }
   void close_all() { pop_down_to({}); }
+
+  const Label& open_label() const { return open_; }
+
+  // A user's scope lies outside the label's ranges, so these close them first.
+  void push_outer(const Text* name) {
+    close_all();
+    sink_.push({Level::scope, name});
+  }
+  void pop_outer() {
+    close_all();
+    sink_.pop();
+  }
 
   // For a forked child, whose open ranges are its parent's to close.
   void forget() {

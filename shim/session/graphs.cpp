@@ -48,7 +48,8 @@ ReplayFacts Graphs::facts_of(const void* executable, Session& session) {
   if (!facts.label.program) facts.label.program = session.intern(kUnnamedGraph);
   for (NodeLabel& node : table) {
     node.label = session.granularity().filter(node.label);
-    if (!session.granularity().has(Level::buffer)) node = {node.kind, node.kernel, node.label};
+    if (!session.granularity().has(Level::buffer))
+      node = {node.kind, node.kernel, node.label, nullptr, {}, false, node.declared_scopes};
   }
   const EncodedNodeTable encoded = encode_node_table(table);
   facts.table_id = encoded.id;

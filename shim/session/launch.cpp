@@ -101,8 +101,24 @@ void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   this_thread.is_busy = false;
 }
 
+void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept {
+  if (forward_only.load(std::memory_order_relaxed)) return;
+  begin_launch([&](ThreadState& thread) {
+    hint(thread, argument);
+    return false;
+  });
+}
+
+NodeLabel label_in_flight(ThreadState& thread) noexcept {
+  NodeLabel label{.kind = NodeKind::unknown};
+  guarded([&] { label = thread.node_label(); });
+  return label;
+}
+
 NodeLabel label_transfer() noexcept {
-  return this_thread.state ? this_thread.state->transfer_label() : NodeLabel{.kind = NodeKind::transfer};
+  NodeLabel label{.kind = NodeKind::transfer};
+  if (this_thread.state) guarded([&] { label = this_thread.state->transfer_label(); });
+  return label;
 }
 
 NodeLabel label_out_of_order(const void* handle, const NameQuery& query) noexcept {

@@ -14,6 +14,11 @@ ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noe
 ThreadState* begin_graph_launch(const void* executable) noexcept;
 void end_launch(ThreadState* thread, Outcome outcome) noexcept;
 
+// Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
+void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
+
+// For a kernel that became a node.
+NodeLabel label_in_flight(ThreadState& thread) noexcept;
 // For a copy or a fill that became a node: the ranges that this thread has open.
 NodeLabel label_transfer() noexcept;
 // For a kernel that replaces another in a node: what is true of all its sites, since order says nothing.

@@ -23,6 +23,8 @@ class MapStore {
 
   // These need the session's lock. reload() tells whether the catalog is a new one.
   bool reload(TextPool& pool);
+  // A map for hints alone, which does not join the catalog. Null if it is faulty.
+  std::shared_ptr<const CompiledMap> load_apart(const std::string& file, TextPool& pool);
   const std::shared_ptr<const Catalog>& catalog() const { return catalog_; }
   // Whether there is a map, or a folder in which one may appear.
   bool expects_maps() const { return expects_maps_; }
@@ -34,11 +36,13 @@ class MapStore {
   };
 
   std::uint64_t stamp_of_all() const noexcept;
-  Loaded load(const std::string& file, TextPool& pool);
+  using Files = std::map<std::string, Loaded>;
+  Loaded load(const std::string& file, const Files& known_files, TextPool& pool);
   void complain(const std::string& path, const std::string& message);
 
   std::vector<std::string> paths_;
-  std::map<std::string, Loaded> files_;
+  Files files_;
+  Files files_apart_;
   std::set<std::string> named_as_faulty_;
   std::shared_ptr<const Catalog> catalog_ = std::make_shared<Catalog>();
   bool expects_maps_ = false;

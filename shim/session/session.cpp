@@ -68,6 +68,8 @@ const Kernel& Session::kernel_named(std::string_view driver_name) {
   Kernel& kernel = kernels_[name];
   if (name && !kernel.driver_name) {
     kernel.readable_name = pool_.intern(demangle(std::string(driver_name)));
+    for (const std::string& alias : name_aliases(std::string(driver_name)))
+      kernel.aliases.push_back(pool_.intern(alias));
     kernel.driver_name = name;
   }
   return kernel;
@@ -76,6 +78,32 @@ const Kernel& Session::kernel_named(std::string_view driver_name) {
 const Text* Session::intern(std::string_view text) {
   const auto lock = lock_session();
   return pool_.intern(text);
+}
+
+const Scope* Session::scope_of(std::span<const Text* const> outer, const Scope* inner) {
+  const auto lock = lock_session();
+  const Scope* path = nullptr;
+  for (const Text* name : outer) path = pool_.child(path, name);
+  return pool_.join(path, inner);
+}
+
+const HintTarget* Session::find_program(std::string_view name, const char* phase, const char* map_file) {
+  if (!map_file) look_for_maps(true);
+  const auto lock = lock_session();
+  const auto maps = map_file ? std::vector{maps_.load_apart(map_file, pool_)} : maps_.catalog()->maps();
+  for (const auto& map : maps) {
+    for (std::size_t index = 0; map && index < map->routes.size(); ++index) {
+      const Route* route = map->routes[index].get();
+      const Program& program = route->program();
+      if (program.name->view != name || (phase && view_of(program.phase) != phase)) continue;
+      return &hint_targets_
+                  .try_emplace(route, HintTarget{map, route, &invocations_[{program.name, program.phase}]})
+                  .first->second;
+    }
+  }
+  if (programs_missed_.emplace(name).second)
+    say("a hint names the program \"" + std::string(name) + "\", which no map has");
+  return nullptr;
 }
 
 InvocationCounter& Session::invocation_counter(const Text* program, const Text* phase) {

@@ -33,6 +33,13 @@ inline constexpr int kSessionForkPriority = 200;
 // Usable before there is a session.
 [[nodiscard]] std::unique_lock<std::mutex> lock_session();
 
+// A program that hints can name. It stays valid whatever becomes of its map's file.
+struct HintTarget {
+  std::shared_ptr<const CompiledMap> map;
+  const Route* route;
+  InvocationCounter* invocations;
+};
+
 class Session {
  public:
   // Null if the shim only forwards.
@@ -52,6 +59,9 @@ class Session {
   const Kernel& kernel_named(std::string_view driver_name);
   const Text* intern(std::string_view text);
   InvocationCounter& invocation_counter(const Text* program, const Text* phase);
+  const Scope* scope_of(std::span<const Text* const> outer, const Scope* inner);
+  // `phase` and `map_file` may be null. Null if there is no such program.
+  const HintTarget* find_program(std::string_view name, const char* phase, const char* map_file);
   void print_summary();
 
   void reset_in_child();
@@ -66,6 +76,8 @@ class Session {
   Statistics statistics_;
   std::unordered_map<const Text*, Kernel> kernels_;
   std::map<std::pair<const Text*, const Text*>, InvocationCounter> invocations_;
+  std::map<const Route*, HintTarget> hint_targets_;
+  std::set<std::string> programs_missed_;
 };
 
 }  // namespace kernmark

@@ -78,9 +78,10 @@ std::vector<std::string> Statistics::summary(const std::vector<const Kernel*>& k
   return lines;
 }
 
-std::string explain(const Kernel& kernel, const KernelFacts& facts, const Match& match) {
-  return shown_name(kernel) + ": " + shown_label(match.label) + " (" + std::string(reason(facts, match)) +
-         ")";
+std::string explain(const Kernel& kernel, const KernelFacts& facts, const Match& match, bool is_hinted) {
+  const char* by_hint = match.site ? "exact: in a hinted program" : "in a hinted program, but at no one site";
+  return shown_name(kernel) + ": " + shown_label(match.label) + " (" +
+         std::string(is_hinted ? by_hint : reason(facts, match)) + ")";
 }
 
 }  // namespace kernmark

@@ -16,6 +16,7 @@ enum class Outcome : std::uint8_t { failed, ran, became_node };
 struct Kernel {
   const Text* driver_name = nullptr;  // null if the driver would not say
   const Text* readable_name = nullptr;
+  std::vector<const Text*> aliases;  // the names by which a site may call it
   mutable std::atomic<std::uint64_t> unknown_launches{0};
 };
 
@@ -41,6 +42,6 @@ class Statistics {
 };
 
 // One line of KERNMARK_LOG=debug.
-std::string explain(const Kernel& kernel, const KernelFacts& facts, const Match& match);
+std::string explain(const Kernel& kernel, const KernelFacts& facts, const Match& match, bool is_hinted);
 
 }  // namespace kernmark

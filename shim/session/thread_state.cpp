@@ -3,35 +3,27 @@
 #include "session/log.hpp"
 
 namespace kernmark {
-namespace {
-
-NodeLabel kernel_node(const Kernel& kernel, const Label& label, const Site* site, bool continues_site) {
-  if (!kernel.driver_name) return {.kind = NodeKind::unknown};
-  return {NodeKind::kernel,           kernel.driver_name, label, site ? site->source : nullptr,
-          site ? site->work : Work{}, continues_site};
-}
-
-}  // namespace
 
 bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
-  // A new map matters only to a launch that could start one of its programs.
-  if (!matcher_.in_program()) session_.look_for_maps(false);
-  const KnownKernel* known = kernel_behind(handle, query);
+  // A new map matters only to a launch that fits no program in progress.
+  if (!hint_ && (!matcher_.in_program() || match_.certainty == Certainty::unknown))
+    session_.look_for_maps(false);
+  const KnownKernel* known = kernels_.find(handle, query);
   if (!known) return false;
 
   kernel_ = known->kernel;
-  match_ = matcher_.launch(known->facts);
-  if (match_.certainty == Certainty::unknown && matcher_.in_program()) session_.look_for_maps(false);
-  if (session_.log_level() == LogLevel::debug) say(explain(*kernel_, known->facts, match_));
-  const std::uint64_t invocation = invocations_.number_of(
-      match_, [this](const Text* name, const Text* phase) -> auto& {
-        return session_.invocation_counter(name, phase);
-      });
+  match_ = hint_ ? hint_->launch(kernel_->aliases) : matcher_.launch(known->facts);
+  if (session_.log_level() == LogLevel::debug) say(explain(*kernel_, known->facts, match_, hint_ != nullptr));
+  const auto counter_for = [this](const Text* name, const Text* phase) -> auto& {
+    return session_.invocation_counter(name, phase);
+  };
+  const std::uint64_t invocation = hint_ ? hint_->invocation() : invocations_.number_of(match_, counter_for);
 
-  const Granularity levels = session_.granularity();
-  const bool only_closed =
-      ranges_.open(levels.filter(match_.label), match_.step, match_.label.phase, invocation);
-  if (levels.has(Level::kernel) && kernel_->readable_name) {
+  // A hinted site's range is open already.
+  const Step step = hint_ && hint_->site() ? Step::same_site : match_.step;
+  const bool only_closed = ranges_.open(levels_.filter(match_.label), step, match_.label.phase, invocation,
+                                        match_.site ? match_.site->source : nullptr);
+  if (levels_.has(Level::kernel) && kernel_->readable_name) {
     ranges_.open_kernel(kernel_->readable_name, match_.label.phase);
   } else if (only_closed) {
     emit_mark(Mark::launch, 0);
@@ -41,15 +33,21 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
 
 void ThreadState::begin_graph(const void* executable) {
   const ReplayFacts& facts = replays_.facts_of(executable, session_);
-  kernel_ = nullptr;
-  match_ = {};
   const std::uint64_t replay = facts.replays->fetch_add(1, std::memory_order_relaxed) + 1;
-  ranges_.open(session_.granularity().filter(facts.label), Step::new_invocation, facts.label.phase, replay);
+  // A program that replays a part of itself stays one invocation.
+  const bool is_own_part = hint_ && hint_->base() == facts.label;
+  // The graph has run some of the sites, so order no longer tells which is next.
+  if (hint_ && !hint_->site()) hint_->end_site();
+  kernel_ = nullptr;
+  match_ = {.kept = is_own_part ? facts.label : Label{}};
+  ranges_.open(levels_.filter(facts.label), is_own_part ? Step::new_site : Step::new_invocation,
+               facts.label.phase, is_own_part ? hint_->invocation() : replay);
   emit_mark(Mark::graph, facts.table_id);
 }
 
 void ThreadState::end_launch(Outcome outcome) {
   ranges_.close_down_to(is_exiting_ ? Label{} : match_.kept);
+  if (hint_ && !kernel_) show_hint(Step::new_site);
   if (outcome == Outcome::failed || session_.log_level() == LogLevel::quiet) return;
   if (kernel_) {
     session_.statistics().count_kernel(*kernel_, match_.certainty, outcome);
@@ -58,60 +56,89 @@ void ThreadState::end_launch(Outcome outcome) {
   }
 }
 
-NodeLabel ThreadState::node_label() const {
-  return kernel_node(*kernel_, match_.label, match_.site, match_.step == Step::same_site);
+NodeLabel ThreadState::node_for(const Kernel& kernel, const Label& label, const Site* site) const {
+  if (!kernel.driver_name) return {.kind = NodeKind::unknown};
+  return {NodeKind::kernel, kernel.driver_name, label, site ? site->source : nullptr,
+          site ? site->work : Work{}};
 }
 
-NodeLabel ThreadState::transfer_label() const { return {.kind = NodeKind::transfer, .label = match_.kept}; }
+NodeLabel ThreadState::node_label() const {
+  NodeLabel node = node_for(*kernel_, match_.label, match_.site);
+  node.continues_site = match_.step == Step::same_site;
+  scopes_.apply_to(node);
+  return node;
+}
+
+NodeLabel ThreadState::transfer_label() const {
+  NodeLabel node{.kind = NodeKind::transfer, .label = ranges_.open_label(), .continues_site = true};
+  scopes_.apply_to(node);
+  return node;
+}
 
 NodeLabel ThreadState::label_out_of_order(const void* handle, const NameQuery& query) {
-  const KnownKernel* known = kernel_behind(handle, query);
+  const KnownKernel* known = kernels_.find(handle, query);
   if (!known) return {.kind = NodeKind::unknown};
-  const SiteConsensus& anywhere = known->facts.anywhere;
-  return kernel_node(*known->kernel, anywhere.label, anywhere.site, false);
+  return node_for(*known->kernel, known->facts.anywhere.label, known->facts.anywhere.site);
 }
 
-inline const ThreadState::KnownKernel* ThreadState::kernel_behind(const void* handle,
-                                                                  const NameQuery& query) {
-  if (epoch_ != cache_epoch.load(std::memory_order_acquire)) refresh_caches();
-  const KnownKernel* known = by_handle_.find(handle);
-  return known ? known : identify(handle, query);
+void ThreadState::show_hint(Step step) {
+  if (!hint_ || is_exiting_) return ranges_.close_all();
+  const Label label = hint_->standing();
+  ranges_.open(levels_.filter(label), step, label.phase, hint_->invocation(),
+               hint_->site() ? hint_->site()->source : nullptr);
+}
+
+void ThreadState::begin_program(const HintTarget* program) {
+  if (runs_.size() == hints_.size()) runs_.emplace_back();
+  hint_ = hints_.emplace_back(program ? &runs_[hints_.size()] : nullptr);
+  if (hint_) hint_->begin(*program->route, program->invocations->fetch_add(1, std::memory_order_relaxed) + 1);
+  show_hint(Step::new_invocation);
+}
+
+void ThreadState::end_program() {
+  if (hints_.empty()) return;
+  hints_.pop_back();
+  hint_ = hints_.empty() ? nullptr : hints_.back();
+  show_hint(Step::resumed_invocation);
+}
+
+void ThreadState::begin_site(std::size_t index) {
+  if (!hint_) return;
+  hint_->begin_site(index);
+  show_hint(Step::new_site);
+}
+
+void ThreadState::end_site() {
+  if (!hint_) return;
+  hint_->end_site();
+  // The scopes stay open for the next site.
+  Label kept = ranges_.open_label();
+  kept.buffer = nullptr;
+  ranges_.close_down_to(kept);
+}
+
+void ThreadState::push_scope(std::string_view name, const Work& work) {
+  scopes_.push(name, work);
+  if (hint_) show_hint(Step::same_site);
+}
+
+void ThreadState::pop_scope() {
+  scopes_.pop();
+  if (hint_) show_hint(Step::same_site);
 }
 
 void ThreadState::begin_exit() {
   is_exiting_ = true;
   ranges_.close_all();
+  scopes_.pop_all();
 }
 
 void ThreadState::reset_in_child() {
   ranges_.forget();
+  scopes_.forget();
   matcher_ = {};
-}
-
-void ThreadState::refresh_caches() {
-  const std::uint64_t epoch = cache_epoch.load(std::memory_order_acquire);
-  by_handle_.clear();
-  if (auto catalog = session_.catalog(); catalog != catalog_) {
-    matcher_.switch_to(*catalog);
-    known_.clear();
-    catalog_ = std::move(catalog);
-  }
-  epoch_ = epoch;
-}
-
-const ThreadState::KnownKernel* ThreadState::identify(const void* handle, const NameQuery& query) {
-  const std::optional<std::string> name = handle ? query.ask(handle, query.context) : std::nullopt;
-  if (!name) return nullptr;
-  // A compiler writes a map just before its kernels first run.
-  session_.look_for_maps(true);
-  if (epoch_ != cache_epoch.load(std::memory_order_acquire)) refresh_caches();
-
-  const Kernel* kernel = &session_.kernel_named(*name);
-  auto found = known_.find(kernel);
-  if (found == known_.end())
-    found = known_.emplace(kernel, KnownKernel{kernel, catalog_->look_up(*name)}).first;
-  by_handle_.insert(handle, &found->second);
-  return &found->second;
+  hints_.clear();
+  hint_ = nullptr;
 }
 
 }  // namespace kernmark

@@ -1,29 +1,16 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <unordered_map>
-
-#include "ranges/nvtx.hpp"
+#include "match/hinted_run.hpp"
 #include "session/graphs.hpp"
-#include "session/handle_table.hpp"
-#include "session/session.hpp"
+#include "session/kernel_cache.hpp"
+#include "session/user_scopes.hpp"
 
 namespace kernmark {
 
-// How to learn the name behind a handle, the first time a thread sees it.
-struct NameQuery {
-  // Gives nothing if this layer cannot tell, and the empty string if nobody can.
-  std::optional<std::string> (*ask)(const void* handle, const void* context);
-  const void* context = nullptr;
-};
-
-// One thread's place in the programs, its open ranges, and its caches.
+// Turns one thread's launches and hints into its ranges.
 class ThreadState {
  public:
-  explicit ThreadState(Session& session) : session_(session) {}
+  explicit ThreadState(Session& session) : session_(session), levels_(session.granularity()) {}
 
   // False if the kernel has no name at this layer; nothing is opened then.
   bool begin_kernel(const void* handle, const NameQuery& query);
@@ -35,30 +22,37 @@ class ThreadState {
   NodeLabel transfer_label() const;
   NodeLabel label_out_of_order(const void* handle, const NameQuery& query);
 
+  // A null program is one that no map has; its launches are left to inference.
+  void begin_program(const HintTarget* program);
+  void end_program();
+  void begin_site(std::size_t index);
+  void end_site();
+  void push_scope(std::string_view name, const Work& work);
+  void pop_scope();
+
   // From now on no range outlives its launch, since nothing may come later to close it.
   void begin_exit();
   void reset_in_child();
 
  private:
-  struct KnownKernel {
-    const Kernel* kernel;
-    KernelFacts facts;
-  };
-
-  const KnownKernel* kernel_behind(const void* handle, const NameQuery& query);
-  void refresh_caches();
-  const KnownKernel* identify(const void* handle, const NameQuery& query);
+  // Opens what the hint in force says of all that happens now, or closes everything.
+  void show_hint(Step step);
+  NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site) const;
 
   Session& session_;
-  std::uint64_t epoch_ = 0;
-  std::shared_ptr<const Catalog> catalog_;
-  HandleTable<const KnownKernel> by_handle_;
-  std::unordered_map<const Kernel*, KnownKernel> known_;
+  const Granularity levels_;
   Matcher matcher_;
+  KernelCache kernels_{session_, matcher_};
   InvocationNumbers invocations_;
   RangeStack<NvtxSink> ranges_;
+  UserScopes scopes_{session_, ranges_};
   ReplayCache replays_;
   bool is_exiting_ = false;
+
+  // Programs may run inside each other. The runs are kept, so that beginning one allocates nothing.
+  std::deque<HintedRun> runs_;
+  std::vector<HintedRun*> hints_;
+  HintedRun* hint_ = nullptr;  // the innermost
 
   // The launch in flight.
   const Kernel* kernel_ = nullptr;  // null for a graph

@@ -49,8 +49,17 @@ def generate(path, kernels):
         correlationId="n + 1",
         nameId=1,
     )
-    fill("CUPTI_ACTIVITY_KIND_KERNEL", kernels, start=f"{at} + 5000", end=f"{at} + 9000 + n % 97", correlationId="n + 1",
-         globalPid=THREAD - 1, demangledName=name, shortName=name, mangledName=name)  # fmt: skip
+    fill(
+        "CUPTI_ACTIVITY_KIND_KERNEL",
+        kernels,
+        start=f"{at} + 5000",
+        end=f"{at} + 9000 + n % 97",
+        correlationId="n + 1",
+        globalPid=THREAD - 1,
+        demangledName=name,
+        shortName=name,
+        mangledName=name,
+    )
     fill("NVTX_EVENTS", 1, eventType=75, text="'kernmark'", globalTid=THREAD, domainId=1)
     levels = [
         (SITES, 2),
@@ -59,8 +68,18 @@ def generate(path, kernels):
         (1, f"2000 + n % {SITES}"),
     ]
     for category, (span, text) in enumerate(levels, 1):
-        fill("NVTX_EVENTS", kernels // span, start=f"{at} * {span} + {category}", end=f"(n + 1) * {PERIOD * span} - {category}", eventType=59,
-             category=category, globalTid=THREAD, textId=text, domainId=1, uint64Value="n + 1" if category == 1 else "NULL")  # fmt: skip
+        fill(
+            "NVTX_EVENTS",
+            kernels // span,
+            start=f"{at} * {span} + {category}",
+            end=f"(n + 1) * {PERIOD * span} - {category}",
+            eventType=59,
+            category=category,
+            globalTid=THREAD,
+            textId=text,
+            domainId=1,
+            uint64Value="n + 1" if category == 1 else "NULL",
+        )
     database.commit()
     database.close()
 

@@ -1,4 +1,5 @@
 import shutil
+import zipfile
 
 import pytest
 
@@ -31,6 +32,21 @@ def test_branches_loops_and_a_users_kernel(make_map):
     links = {index: site["next"] for index, site in enumerate(program["launches"]) if "next" in site}
     assert links == {2: [3, 5], 4: [6], 7: [8, 10, 14], 9: [10, 14], 13: [10, 14]}
     assert outline(program)[15] == ("*", "buf12", "sort")
+
+
+def test_an_aotinductor_package(build, make_map, tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.pt2", "w") as package:
+        package.write(WRAPPERS / "aoti.wrapper.cpp", "model/data/aotinductor/model/c.wrapper.cpp")
+    (program,) = make_map("inductor", tmp_path / "model.pt2")["programs"]
+    assert outline(program) == [
+        ("triton_per_fused_native_layer_norm_0", "buf3", "native_layer_norm"),
+        ("*", "buf4", "mm"),
+        ("triton_per_fused_addmm_gelu_native_layer_norm_1", "buf8", "addmm gelu native_layer_norm"),
+        ("*", "buf9", "mm"),
+        ("triton_poi_fused_addmm_gelu_2", "buf10", "addmm gelu"),
+    ]
+    (tmp_path / "model.pt2").write_bytes((tmp_path / "model.pt2").read_bytes()[:900])
+    assert "no whole .pt2 package" in build.kernmark("map", "inductor", tmp_path / "model.pt2", check=False).stderr
 
 
 def test_a_cache_folder_is_searched_and_nothing_in_it_runs(make_map, tmp_path):

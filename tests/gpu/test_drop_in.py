@@ -1,12 +1,11 @@
 """Unedited programs under LD_PRELOAD and nsys."""
 
 import re
-import sys
 
 import pytest
 
 from support.build import program, run, site, write_map
-from support.gpu import PROGRAMS, need, nsys_counts, nvcc, results, shim_counts
+from support.gpu import PROGRAMS, nsys_counts, nvcc, results, shim_counts
 
 PHASE, BUFFER = 2, 4
 
@@ -21,9 +20,8 @@ def triton_sites(wrapper):
     return sites
 
 
-def test_an_unedited_training_script(build, nsys, tmp_path):
-    need("torch")
-    script = [sys.executable, PROGRAMS / "train_blocks.py"]
+def test_an_unedited_training_script(build, nsys, python_with, tmp_path):
+    script = [python_with("torch"), PROGRAMS / "train_blocks.py"]
     env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"}
     plain = run(script, env)
     build.kernmark("map", "inductor", tmp_path / "cache", "-o", tmp_path / "map.json")
@@ -65,9 +63,8 @@ def test_nvcc_programs(build, nsys, tmp_path, runtime, stream):
     assert buffers == [[f"y{step}"] for step in range(1, 7)] * 6
 
 
-def test_a_jax_program(build, nsys, tmp_path):
-    need("jax")
-    script = [sys.executable, PROGRAMS / "jax_step.py"]
+def test_a_jax_program(build, nsys, python_with, tmp_path):
+    script = [python_with("jax"), PROGRAMS / "jax_step.py"]
     # Without command buffers every launch is one kernel in the trace; with them, some are captured instead.
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_enable_command_buffer="}
     shimmed = env | {"LD_PRELOAD": build.shim, "KERNMARK_LOG": "info"}

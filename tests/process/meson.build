@@ -13,7 +13,7 @@ endforeach
 
 puppet_core = static_library(
   'puppet',
-  files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_graphs.cpp', 'puppet_process.cpp'),
+  files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_graphs.cpp', 'puppet_hints.cpp', 'puppet_process.cpp'),
   include_directories: [standin_include, public_include],
   dependencies: cuda_headers,
 )

@@ -10,6 +10,7 @@ const Commands& commands() {
   static const auto* const all = [] {
     auto* merged = new Commands(cuda_commands());
     merged->merge(graph_commands());
+    merged->merge(hint_commands());
     merged->merge(process_commands());
     return merged;
   }();

@@ -39,6 +39,7 @@ bool add_as_node(const char* kernel);
 Commands cuda_commands();
 
 Commands graph_commands();
+Commands hint_commands();
 Commands process_commands();
 
 }  // namespace puppet

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <fstream>
 
 #include "driver.hpp"
 #include "puppet.hpp"
@@ -20,6 +21,7 @@ struct Choices {
   void* entry_address = nullptr;
   void* owner = nullptr;
   void* stream = nullptr;
+  std::string image;
   std::map<std::string, void*, std::less<>> kernels;
 };
 
@@ -118,7 +120,8 @@ void* handle_of(std::string_view kernel) {
   Choices& mine = choices();
   if (const auto known = mine.kernels.find(kernel); known != mine.kernels.end()) return known->second;
   const bool from_library = mine.handles.starts_with("kernel");
-  if (!mine.owner) call_driver(from_library ? "cuLibraryLoadData" : "cuModuleLoadData", &mine.owner, "");
+  if (!mine.owner)
+    call_driver(from_library ? "cuLibraryLoadData" : "cuModuleLoadData", &mine.owner, mine.image.c_str());
   const char* look_up = mine.handles == "unwatched" ? "standinMakeFunction" : "cuModuleGetFunction";
   void* handle = nullptr;
   call_driver(from_library ? "cuLibraryGetKernel" : look_up, &handle, mine.owner,
@@ -144,6 +147,12 @@ Commands cuda_commands() {
       {"entry", choose(&Choices::entry)},
       {"handles", choose(&Choices::handles)},
       {"version", [](const std::string& version, Words) { choices().version = std::stoi(version); }},
+      {"image",
+       [](const std::string& file, Words) {
+         std::ifstream content(file, std::ios::binary);
+         choices().image.assign(std::istreambuf_iterator<char>(content), {});
+         forget_kernels();
+       }},
       {"plugin", load_plugin(RTLD_LOCAL)},
       {"global_plugin", load_plugin(RTLD_GLOBAL)},
       {"deep_plugin", load_plugin(RTLD_DEEPBIND)},

@@ -1,4 +1,3 @@
-import importlib.util
 import re
 import shutil
 
@@ -7,11 +6,6 @@ import pytest
 from support.build import ROOT, run
 
 PROGRAMS = ROOT / "tests/gpu/programs"
-
-
-def need(module):
-    if not importlib.util.find_spec(module):
-        pytest.skip(f"needs {module}")
 
 
 def nvcc(source, folder, *flags):

@@ -22,6 +22,20 @@ class Nsys:
         result = run([self.path, "profile", *options, *flags, *command], env)
         return Trace(Path(f"{output}.sqlite"), result)
 
+    def through_run(self, build, folder, command, env=None, options=()):
+        """The same through `kernmark run`, with its own flags."""
+        result = build.kernmark(
+            "run",
+            "-o",
+            folder,
+            "--nsys-args=--export=sqlite",
+            *options,
+            "--",
+            *command,
+            env={**self.on_path, **(env or {})},
+        )
+        return Trace(folder / "trace.sqlite", result)
+
     def stats(self, trace, report):
         text = run([self.path, "stats", "-q", "-r", report, "-f", "csv", trace.path]).stdout
         return list(csv.DictReader(line for line in text.splitlines() if "," in line))
@@ -69,9 +83,14 @@ class Trace:
 
     def launches(self):
         """In the order of their API calls."""
-        by_thread = defaultdict(list)
+        # Few ranges are long, so the others are filed by the millisecond.
+        nearby, long = defaultdict(list), defaultdict(list)
         for found in self.ranges():
-            by_thread[found.thread].append(found)
+            if found.end - found.start > 1 << 20:
+                long[found.thread].append(found)
+            else:
+                for moment in range((found.start >> 20) - 1, (found.end >> 20) + 2):
+                    nearby[found.thread, moment].append(found)
         launches = []
         for start, end, thread, api, kernel in self.rows("""
                 SELECT a.start, a.end, a.globalTid, n.value, s.value FROM CUPTI_ACTIVITY_KIND_KERNEL k
@@ -80,7 +99,11 @@ class Trace:
                 JOIN StringIds n ON n.id = a.nameId JOIN StringIds s ON s.id = k.shortName
                 ORDER BY a.start, k.start"""):
             launch = Launch(kernel, api, {}, {})
-            for found in by_thread[thread]:
+            for found in (
+                long[thread]
+                + nearby[thread, start >> 20]
+                + (nearby[thread, end >> 20] if (end >> 20) - (start >> 20) > 1 else [])
+            ):
                 if found.start <= start and end <= found.end:
                     launch.enclosing.setdefault(found.category, []).append(found.text)
                 elif start <= found.start and found.end <= end:

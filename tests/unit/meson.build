@@ -1,5 +1,6 @@
 unit_sources = files(
   'kernel_name_test.cpp',
+  'map_writer_test.cpp',
   'matcher_property_test.cpp',
   'matcher_test.cpp',
   'parser_test.cpp',

@@ -5,6 +5,7 @@
 #include "attribution/launches.hpp"
 #include "attribution/range_sweep.hpp"
 #include "attribution/replays.hpp"
+#include "attribution/scope_runs.hpp"
 #include "match/invocations.hpp"
 #include "support/progress.hpp"
 
@@ -62,6 +63,7 @@ class Attributor {
       label_launch(launch, problems);
       progress.step();
     }
+    settle_scope_runs(profile_);
     return std::move(profile_);
   }
 
@@ -107,6 +109,9 @@ class Attributor {
             recorded_invocation(*ranges.program, launch.call, context.label.phase, is_replay);
       if (attribution.invocation != kNoInvocation)
         note_phase(attribution.invocation, operation, context.label.phase);
+      attribution.scope_run =
+          scope_runs_.enter(ranges, replays_.declared_scopes(operation), launch.call.correlation);
+      context.work_depth = profile_.scope_runs[attribution.scope_run].depth;
       attribution.context = context_number(context);
     }
   }
@@ -172,6 +177,7 @@ class Attributor {
   ReplayLabels replays_;
   std::vector<KernelFacts> kernel_facts_;  // by operation name; empty if the matcher does not run
   Profile profile_;
+  ScopeRunFinder scope_runs_{profile_.scope_runs};
   std::unordered_map<Context, std::uint32_t, FieldHash> context_numbers_;
   std::unordered_map<InvocationKey, std::uint32_t, FieldHash> invocation_numbers_;
   std::map<std::pair<const Text*, const Text*>, InvocationCounter> counters_;

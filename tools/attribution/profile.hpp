@@ -12,11 +12,13 @@ struct Context {
   Label label;
   const Text* source = nullptr;
   Work work;  // of one run of the site
+  // If the work is rather a share of what a user's scope declares: the depth of that scope.
+  std::uint32_t work_depth = 0;
 
   bool operator==(const Context&) const = default;
   auto fields() const {
     return std::tuple(own_ranges, label.program, label.phase, label.scope, label.buffer, source, work.flops,
-                      work.bytes);
+                      work.bytes, work_depth);
   }
 };
 
@@ -35,7 +37,16 @@ inline constexpr std::uint32_t kNoInvocation = std::numeric_limits<std::uint32_t
 struct Attribution {
   std::uint32_t context = 0;
   std::uint32_t invocation = kNoInvocation;
+  std::uint32_t scope_run = 0;
   bool starts_site = true;
+};
+
+// One run of a user's scope that declares work. Its operations share that work by their durations.
+struct ScopeRun {
+  Work work;  // less what the sites and scopes inside it declare
+  std::uint32_t parent = 0;
+  std::uint32_t depth = 0;
+  Time time = 0;  // of the operations that share it
 };
 
 struct Profile {
@@ -45,6 +56,7 @@ struct Profile {
   std::vector<Attribution> attributions;  // one for each operation
   std::vector<Context> contexts;          // the first is empty
   std::vector<Invocation> invocations;
+  std::vector<ScopeRun> scope_runs{1};  // the first is none
 
   const OperationName& name_of(const Operation& operation) const { return (*names)[operation.name]; }
 };

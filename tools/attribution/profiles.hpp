@@ -10,6 +10,8 @@ struct ProfileSources {
   std::vector<std::string> traces;  // files, or folders from `kernmark run`
   std::vector<std::string> maps;
   std::uint64_t skipped_invocations = 0;
+  // Of one rank, while the others may still be writing: the file name up to its first "." or "-".
+  std::string only_files_named;
 
   // Every file that will be read.
   std::vector<std::string> files() const;

@@ -30,12 +30,18 @@ void RangeSweep::advance(std::uint32_t thread, Time moment) {
        events_ = events_.subspan(1)) {
     const HostEvent& event = events_[0];
     if (event.thread != thread) continue;
+    if (!is_mark(event)) previous_range_ = &event;
     if (event.kind == EventKind::graph_mark) last_graph_mark_ = &event;
     // Ranges that a program never closes must not make each launch cost more than the last.
     const bool has_room = event.kind != EventKind::own_range || open_.size() < kMaxScopeDepth;
-    if (!is_mark(event) && event.end > moment && has_room) open_.push_back(&event);
+    if (!is_mark(event) && event.end > moment && has_room) open_.push_back({&event});
+    // These follow their scope's push at once.
+    if (event.kind >= EventKind::flops_mark && !open_.empty() && open_.back().event == previous_range_) {
+      (event.kind == EventKind::flops_mark ? open_.back().work.flops : open_.back().work.bytes) =
+          static_cast<double>(event.payload);
+    }
   }
-  std::erase_if(open_, [&](const HostEvent* event) { return event->end <= moment; });
+  std::erase_if(open_, [&](const OpenRange& range) { return range.event->end <= moment; });
 }
 
 RangesAtLaunch RangeSweep::during(const ApiCall& call) {
@@ -60,7 +66,7 @@ Context RangeSweep::at(std::uint32_t thread, Time moment, Time before) {
 RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
   RangesAtLaunch found;
   Label& label = found.context.label;
-  for (const HostEvent* range : open_) {
+  for (const auto& [range, work] : open_) {
     switch (range->kind) {
       case EventKind::program:
         found.program = range;
@@ -71,6 +77,9 @@ RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
         break;
       case EventKind::scope:
         label.scope = pool_.child(label.scope, range->text);
+        if (!work.empty())
+          found.declared_scopes.push_back(
+              {reinterpret_cast<std::uintptr_t>(range), depth_of(label.scope), work});
         break;
       case EventKind::buffer:
         found.buffer = range;

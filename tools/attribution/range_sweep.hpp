@@ -12,6 +12,7 @@ struct RangesAtLaunch {
   const HostEvent* program = nullptr;
   const HostEvent* buffer = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
+  std::vector<DeclaredScope> declared_scopes;
 };
 
 // Puts the events in the order that RangeSweep needs.
@@ -35,7 +36,12 @@ class RangeSweep {
   std::span<const HostEvent> events_;  // those that have not begun
   TextPool& pool_;
   std::uint32_t thread_ = 0;
-  std::vector<const HostEvent*> open_;
+  struct OpenRange {
+    const HostEvent* event;
+    Work work;
+  };
+  std::vector<OpenRange> open_;
+  const HostEvent* previous_range_ = nullptr;
   const HostEvent* last_graph_mark_ = nullptr;
 };
 

@@ -75,4 +75,10 @@ bool ReplayLabels::apply_node(Context& context, const Operation& operation) {
   return !node.continues_site;
 }
 
+std::span<const DeclaredScope> ReplayLabels::declared_scopes(const Operation& operation) const {
+  const std::uint32_t number = node_number(operation.graph_node);
+  if (operation.graph_node == 0 || !table_ || number >= table_->size()) return {};
+  return (*table_)[number].declared_scopes;
+}
+
 }  // namespace kernmark

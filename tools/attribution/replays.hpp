@@ -17,6 +17,7 @@ class ReplayLabels {
 
   // Turns the context of the launch into that of one node. Tells whether the node starts a site.
   bool apply_node(Context& context, const Operation& operation);
+  std::span<const DeclaredScope> declared_scopes(const Operation& operation) const;
 
  private:
   bool fits(const NodeTable& table, const Operation& operation) const;

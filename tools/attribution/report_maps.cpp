@@ -21,7 +21,7 @@ ReportMaps::ReportMaps(const std::vector<std::string>& paths, TextPool& pool) {
     }
     for (const Site& site : map->kernels) add(nullptr, site);
   }
-  catalog_ = Catalog(std::move(maps));
+  catalog_ = Catalog(std::move(maps), true);
 }
 
 void ReportMaps::add(const Text* program, const Site& site) {

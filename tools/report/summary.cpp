@@ -13,6 +13,7 @@ Throughput throughput_of(double each_run, std::uint64_t runs, Time time) {
 
 void Totals::add(const Totals& other) {
   source = launches == 0 || source == other.source ? other.source : nullptr;
+  work_depth = std::min(work_depth, other.work_depth);
   launches += other.launches;
   gpu_ns += other.gpu_ns;
   flops.add(other.flops);
@@ -27,6 +28,7 @@ void Summary::add(const Profile& profile) {
     std::uint64_t launches = 0;
     std::uint64_t site_runs = 0;
     Time time = 0;
+    Work shares;
   };
   std::unordered_map<std::uint64_t, Count> counts;  // by context << 32 | name
   for (std::size_t index = 0; index < profile.operations.size(); ++index) {
@@ -36,6 +38,12 @@ void Summary::add(const Profile& profile) {
     ++count.launches;
     count.site_runs += attribution.starts_site ? 1 : 0;
     count.time += operation.end - operation.start;
+    if (const ScopeRun& run = profile.scope_runs[attribution.scope_run]; run.time > 0) {
+      const double share =
+          static_cast<double>(operation.end - operation.start) / static_cast<double>(run.time);
+      count.shares = {count.shares.flops + share * run.work.flops,
+                      count.shares.bytes + share * run.work.bytes};
+    }
   }
 
   processes_.push_back(profile.name);
@@ -48,6 +56,11 @@ void Summary::add(const Profile& profile) {
                   context.source,
                   std::vector<Time>(processes_.size())};
     totals.gpu_ns_by_process.back() = count.time;
+    if (context.work.empty() && !count.shares.empty()) {
+      totals.flops = throughput_of(count.shares.flops, 1, count.time);
+      totals.bytes = throughput_of(count.shares.bytes, 1, count.time);
+      totals.work_depth = context.work_depth;
+    }
     groups_[grouping_.group_of(context, (*profile.names)[static_cast<std::uint32_t>(key)].readable)].add(
         totals);
     total_.add(totals);

@@ -24,6 +24,8 @@ struct Totals {
   Throughput bytes;
   const Text* source = nullptr;  // if all launches share one
   std::vector<Time> gpu_ns_by_process;
+  // The depth of the outermost user's scope of whose work this has a share.
+  std::uint32_t work_depth = std::numeric_limits<std::uint32_t>::max();
 
   void add(const Totals& other);
 };

@@ -34,8 +34,14 @@ void fill(TreeNode& node, const std::vector<const Branch*>& branches, std::size_
     TreeNode child{.name = std::string(frame.second ? frame.second->view : kUnattributed),
                    .part = frame.first};
     fill(child, below, depth + 1, limits);
-    // A site's work cannot be shared out among its kernels.
-    if (child.part == Part::kernel) child.totals.flops = child.totals.bytes = {};
+    // Inside the scope or site that declares the work, how it divides is not known.
+    const auto frames = std::span(below[0]->frames).first(depth + 1);
+    const auto scopes = std::count_if(frames.begin(), frames.end(),
+                                      [](const Frame& each) { return each.part == Part::scope; });
+    const bool has_share = child.totals.work_depth != Totals{}.work_depth;
+    if (child.part == Part::kernel ||
+        (has_share && (child.part == Part::buffer || scopes > child.totals.work_depth)))
+      child.totals.flops = child.totals.bytes = {};
     node.children.push_back(std::move(child));
   }
   std::sort(node.children.begin(), node.children.end(), [](const TreeNode& a, const TreeNode& b) {

@@ -59,7 +59,9 @@ enum class EventKind : std::uint8_t {
   kernel,
   own_range,
   launch_mark,
-  graph_mark
+  graph_mark,
+  flops_mark,
+  bytes_mark
 };
 
 // An NVTX range, or one of kernmark's marks.

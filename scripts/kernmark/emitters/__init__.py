@@ -8,7 +8,7 @@ from typing import Protocol, cast
 
 from kernmark.maps import Map
 
-COMPILERS = ("inductor",)
+COMPILERS = ("inductor", "triton")
 
 
 class Emitter(Protocol):

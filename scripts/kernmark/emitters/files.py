@@ -21,3 +21,13 @@ def read_text(path: Path) -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def source_line(file: str, line: int | str) -> str:
+    """Short enough for a tooltip: the path from the current folder or from its package, else the name."""
+    path = Path(file)
+    for library in ("site-packages", "dist-packages"):
+        if library in path.parts:
+            return f"{Path(*path.parts[path.parts.index(library) + 1 :])}:{line}"
+    is_near = path.is_absolute() and path.is_relative_to(Path.cwd())
+    return f"{path.relative_to(Path.cwd()) if is_near else path.name}:{line}"

@@ -1,32 +1,38 @@
-"""PyTorch Inductor: maps from the wrappers in its cache."""
+"""PyTorch Inductor: maps from the wrappers in its cache, and from AOTInductor's packages."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from kernmark.emitters.files import files_in, read_text
+from kernmark.emitters.inductor.cpp_wrapper import read_cpp_wrapper, wrappers_in_package
 from kernmark.emitters.inductor.wrapper import Wrapper, is_wrapper
-from kernmark.maps import InputError, Map
+from kernmark.maps import InputError, Map, Program
 
 
 def read(inputs: list[Path]) -> Map:
     result = Map()
     for path in inputs:
-        for file in files_in(path, "*.py"):
-            text = read_text(file)
-            if path.is_dir() and not is_wrapper(text):
-                continue
+        for file in files_in(path, "*.py", "*.wrapper.cpp", "*.pt2"):
             try:
-                program = Wrapper(text, file).program()
+                for program in _programs_in(file, was_named=file == path):
+                    if program.sites and all(program.name != known.name for known in result.programs):
+                        result.programs.append(program)
             except InputError as error:
                 result.problems.append(str(error))
-                continue
-            if program.sites and all(program.name != known.name for known in result.programs):
-                result.programs.append(program)
-    if result.is_empty() and not result.problems:
-        raise InputError(
-            f"{', '.join(map(str, inputs))}: no Inductor wrapper with GPU launches was found. "
-            "Run the program once on a GPU, then name its cache: "
-            "$TORCHINDUCTOR_CACHE_DIR, or else /tmp/torchinductor_$USER"
-        )
-    return result
+    return result.or_complain(
+        inputs,
+        "no Inductor wrapper with GPU launches was found. Run the program once on a GPU, then name its cache: "
+        "$TORCHINDUCTOR_CACHE_DIR, or else /tmp/torchinductor_$USER",
+    )
+
+
+def _programs_in(file: Path, was_named: bool) -> Iterator[Program]:
+    if file.suffix in (".pt2", ".zip"):
+        for name, text in wrappers_in_package(file):
+            yield read_cpp_wrapper(text, name)
+    elif file.suffix == ".cpp":
+        yield read_cpp_wrapper(read_text(file), str(file))
+    elif is_wrapper(text := read_text(file)) or was_named:
+        yield Wrapper(text, file).program()

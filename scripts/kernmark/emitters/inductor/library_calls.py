@@ -8,7 +8,20 @@ import re
 from kernmark.maps import LIBRARY_CALL, Site
 
 _OPERATOR = re.compile(r"(?:torch\.ops\.\w+|extern_kernels|aten|inductor_ops|_quantized)\.(\w+)")
-_LAUNCHING_METHODS = {"copy_", "zero_", "fill_", "clone", "contiguous", "to", "normal_", "uniform_"}
+_LAUNCHING_METHODS = {
+    "copy_",
+    "zero_",
+    "fill_",
+    "clone",
+    "contiguous",
+    "to",
+    "normal_",
+    "uniform_",
+    "sum",
+    "amax",
+    "amin",
+    "prod",
+}
 # Operators that only change how a tensor is seen, or wait.
 _SILENT_OPERATORS = {"view", "as_strided", "set_", "wait_tensor", "_alloc_from_pool", "view_as_real"}
 

@@ -11,10 +11,9 @@ from pathlib import Path
 from kernmark.emitters.inductor.kernels import kernel_definitions
 from kernmark.emitters.inductor.library_calls import library_site, tensor_names
 from kernmark.flow import FlowBuilder, Span
-from kernmark.maps import InputError, Program, Site
+from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
 _PHASE = re.compile(r"^(?:#|//) AOT ID: \[.*?\d+_([a-z]+)", re.MULTILINE)
-_ATEN_OPS = re.compile(r"Original ATen: \[([^\]]*)\]")
 
 
 def is_wrapper(text: str) -> bool:
@@ -32,26 +31,38 @@ def program_name(phase: str | None, sites: list[Site]) -> str:
     return f"graph_{hashlib.sha256(outline.encode(errors='replace')).hexdigest()[:6]}"
 
 
-def ops_in_comment(lines: list[str]) -> list[str]:
-    """The ops that the last `Original ATen` comment among the lines lists."""
+def listed_in_comment(heading: str, lines: list[str]) -> list[str]:
+    """The list after the heading, in the last of the lines that has one."""
     for line in reversed(lines):
-        if found := _ATEN_OPS.search(line):
-            return list(dict.fromkeys(op.strip().split(".")[-1] for op in found[1].split(",") if op.strip()))
+        if found := re.search(rf"{heading}: \[([^\]]*)\]", line):
+            return [item.strip() for item in found[1].split(",") if item.strip()]
     return []
 
 
+def op_names(qualified: list[str]) -> list[str]:
+    return list(dict.fromkeys(op.split(".")[-1] for op in qualified))
+
+
 class Wrapper:
-    def __init__(self, text: str, path: Path) -> None:
+    def __init__(self, text: str, path: Path, includes_cpu: bool = False) -> None:
+        self._includes_cpu = includes_cpu
         self._text = text
         self._lines = text.split("\n")
         self._path = path
-        self.module = self._parse()
-        self._kernels = kernel_definitions(self.module)
-        self._functions = {node.name: node for node in ast.walk(self.module) if isinstance(node, ast.FunctionDef)}
+        module = self._parse()
+        self._kernels = kernel_definitions(module)
+        self._functions = {node.name: node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)}
         self._flow = FlowBuilder()
         self._entered: list[str] = []
         #: The statement of each site, in the program's order.
         self.statements: list[ast.stmt] = []
+        #: For each site, the nodes of Dynamo's graph that its comment names.
+        self.source_nodes: list[list[str]] = []
+        self._functions_entered: dict[str, ast.FunctionDef] = {}
+
+    def functions_entered(self) -> list[ast.FunctionDef]:
+        """`call`, and the functions that program() found it to call."""
+        return list(self._functions_entered.values())
 
     def program(self) -> Program:
         if "CppWrapperCodeCache" in self._text:
@@ -60,7 +71,7 @@ class Wrapper:
             raise InputError(f"{self._path}: there is no call(), so this is no Inductor wrapper, or it was cut off")
         self._check_not_cut_off()
         uses_gpu = "torch.cuda." in self._text or any(kernel.runs_on_gpu for kernel in self._kernels.values())
-        whole = self._function("call") if uses_gpu else Span()
+        whole = self._function("call") if uses_gpu or self._includes_cpu else Span()
         program = self._flow.program("", phase_of(self._text), whole)
         program.name = program_name(program.phase, program.sites)
         return program
@@ -84,6 +95,7 @@ class Wrapper:
         if name in self._entered:
             raise InputError(f"{self._path}:{self._functions[name].lineno}: {name}() calls itself")
         self._entered.append(name)
+        self._functions_entered[name] = self._functions[name]
         span = self._block(self._functions[name].body, self._functions[name].lineno)
         self._entered.pop()
         return span
@@ -120,11 +132,12 @@ class Wrapper:
         if callee.startswith("partition_"):
             raise InputError(f"{self._path}:{statement.lineno}: {callee}() is not defined in this file")
         variable = callee.split(".")[0]
+        comments = self._lines[comments_from : statement.lineno]
         site: Site | None
         if kernel := self._kernels.get(variable):
             written = [call.args[position] for position in kernel.written_positions if position < len(call.args)]
             # The comment on a user's kernel lists the ops that made its inputs.
-            ops = [kernel.name] if kernel.is_users else ops_in_comment(self._lines[comments_from : statement.lineno])
+            ops = [kernel.name] if kernel.is_users else op_names(listed_in_comment("Original ATen", comments))
             site = Site(kernel.name, buffers=tensor_names(written), ops=ops) if kernel.runs_on_gpu else None
         elif callee == f"{variable}.run" and variable.startswith("triton_"):
             raise InputError(f"{self._path}:{statement.lineno}: {variable} is not defined in this file")
@@ -133,6 +146,9 @@ class Wrapper:
         if not site:
             return Span()
         self.statements.append(statement)
+        nodes = listed_in_comment("Source Nodes", comments)
+        # A library call's own node comes last, after those that made its inputs.
+        self.source_nodes.append(nodes[-1:] if site.kernel == LIBRARY_CALL else nodes)
         return self._flow.site(site)
 
 

@@ -1,0 +1,37 @@
+"""The live emitters, which write maps while the program compiles and loads its kernels."""
+
+from __future__ import annotations
+
+import importlib
+import os
+
+from kernmark.live.imports import after_import
+
+#: The compiler's module that each emitter waits for, so that nothing is imported for its sake.
+_EMITTERS = {
+    "torch._inductor.codecache": "inductor",
+    "triton.compiler.compiler": "triton",
+}
+_is_enabled = False
+
+
+def enable(folder: str | os.PathLike[str] | None = None) -> None:
+    """Switches the live emitters on; `kernmark run` does so for you. Call it before the first compiled call.
+
+    Maps go to `folder`; by default to the first folder in KERNMARK_MAP, or else to a temporary one.
+    """
+    global _is_enabled
+    if folder is not None:
+        os.environ["KERNMARK_LIVE_MAPS"] = os.path.abspath(folder)
+    if _is_enabled:
+        return
+    _is_enabled = True
+    for module, emitter in _EMITTERS.items():
+        after_import(module, lambda emitter=emitter: _install(emitter))  # type: ignore[misc]
+
+
+def _install(emitter: str) -> None:
+    from kernmark.live.output import harmless
+
+    with harmless(f"the {emitter} emitter is off"):
+        importlib.import_module(f"kernmark.live.{emitter}").install()

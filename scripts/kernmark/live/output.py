@@ -1,0 +1,52 @@
+"""Where the live emitters' maps and messages go."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from kernmark.maps import Map, write_whole
+from kernmark.messages import say
+
+_said: set[str] = set()
+
+
+def say_once(topic: str, detail: str = "") -> None:
+    if topic not in _said:
+        _said.add(topic)
+        say(f"{topic}: {detail}" if detail else topic)
+
+
+@contextlib.contextmanager
+def harmless(consequence: str) -> Iterator[None]:
+    """A fault in an emitter, or a compiler that has changed, must not stop the program."""
+    try:
+        yield
+    except Exception as error:
+        say_once(consequence, f"{type(error).__name__}: {error}")
+
+
+@functools.cache
+def _temporary_folder() -> str:
+    folder, owner = tempfile.mkdtemp(prefix="kernmark-"), os.getpid()
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    return folder
+
+
+def publish(made: Map, compiler: str) -> Path:
+    """A map is named by its content, so ranks that write at once write the same bytes."""
+    watched = [path for path in os.environ.get("KERNMARK_MAP", "").split(":") if os.path.isdir(path)]
+    folder = Path(os.environ.get("KERNMARK_LIVE_MAPS") or (watched[0] if watched else _temporary_folder()))
+    text = made.to_json()
+    path = folder / f"run-{compiler}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}.json"
+    if not path.exists():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(path, text)
+    return path

@@ -1,0 +1,68 @@
+"""Plain Triton: a map for each kernel as it is loaded, and a scope from its `launch_metadata`.
+
+No launch hook is set, since any would turn Inductor's static launcher off.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from kernmark.emitters.triton import kernel_site
+from kernmark.live.output import harmless, publish
+from kernmark.maps import Map
+from kernmark.scopes import scope
+
+# After the grid, the stream, the function and the packed metadata.
+_LAUNCH_METADATA = 6
+
+
+def install() -> None:
+    compiled_kernel = sys.modules["triton.compiler.compiler"].CompiledKernel
+    load = compiled_kernel._init_handles
+
+    @functools.wraps(load)
+    def load_and_describe(kernel: Any) -> None:
+        if kernel.module is None:
+            load(kernel)
+            with harmless("some Triton kernels have no map"):
+                _describe(kernel)
+
+    compiled_kernel._init_handles = load_and_describe
+
+
+def _describe(kernel: Any) -> None:
+    function = getattr(kernel.src, "fn", None)
+    if getattr(function, "__module__", "").startswith("torch._inductor"):
+        return
+    constants = {
+        function.arg_names[path[0]]: value
+        for path, value in getattr(kernel.src, "constants", {}).items()
+        if function and len(path) == 1
+    }
+    ir = kernel.asm.get("ttir") or kernel.asm.get("ttgir", "")
+    publish(Map(kernels=[kernel_site(kernel.metadata._asdict(), ir, kernel.kernel, constants)]), "triton")
+    if getattr(function, "launch_metadata", None):
+        kernel._run = _LauncherInScope(kernel._run)
+
+
+class _LauncherInScope:
+    def __init__(self, launcher: Callable[..., Any]) -> None:
+        self._launcher = launcher
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._launcher, name)
+
+    def __call__(self, *arguments: Any) -> Any:
+        declared = None
+        with harmless("a Triton kernel's launch_metadata is not used"):
+            facts = arguments[_LAUNCH_METADATA].get()
+            # Proton's convention: "flops", or "flops16" and the like by operand width.
+            flops = sum(float(value) for key, value in facts.items() if key.rstrip("0123456789") == "flops")
+            declared = scope(facts["name"], flops, facts.get("bytes", 0))
+        if declared is None:
+            return self._launcher(*arguments)
+        with declared:
+            return self._launcher(*arguments)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "session/handle_table.hpp"
+#include "session/name_query.hpp"
+#include "session/session.hpp"
+
+namespace kernmark {
+
+struct KnownKernel {
+  const Kernel* kernel;
+  KernelFacts facts;
+};
+
+// What one thread knows of the kernels behind handles, under the catalog that its matcher follows.
+class KernelCache {
+ public:
+  KernelCache(Session& session, Matcher& matcher) : session_(session), matcher_(matcher) {}
+
+  // Null if the query cannot tell.
+  const KnownKernel* find(const void* handle, const NameQuery& query) {
+    if (epoch_ != cache_epoch.load(std::memory_order_acquire)) refresh();
+    const KnownKernel* known = by_handle_.find(handle);
+    return known ? known : identify(handle, query);
+  }
+
+ private:
+  void refresh();
+  const KnownKernel* identify(const void* handle, const NameQuery& query);
+
+  Session& session_;
+  Matcher& matcher_;
+  std::uint64_t epoch_ = 0;
+  HandleTable<const KnownKernel> by_handle_;
+  std::shared_ptr<const Catalog> catalog_;
+  std::map<std::pair<const Kernel*, std::string>, KnownKernel> by_identity_;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,139 @@
+"""`kernmark run` on PyTorch and Triton."""
+
+import json
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.build import run
+from support.gpu import PROGRAMS, results
+
+PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
+WARM_UP, STEADY = 3, 4
+
+
+def check_against_truth(trace, truth):
+    """Each launch of the last steps: its kernel, phase and buffers, and that its module owns the weights it touched."""
+    launches = [launch for launch in trace.launches() if PROGRAM in launch.enclosing][-STEADY * len(truth) :]
+    assert len(truth) > 300
+    for launch, line in zip(launches, truth * STEADY, strict=True):
+        assert launch.kernel in line["kernel"]
+        assert launch.enclosing[PHASE] == [line["phase"]]
+        (buffer,) = launch.enclosing[BUFFER]
+        assert set(buffer.rpartition(" = ")[0].split()) <= set(re.findall(r"\w+", line["text"])), (buffer, line)
+        module = ".".join(launch.enclosing.get(SCOPE, []))
+        for owners in line["modules"]:
+            assert any(f"{owner}.".startswith(f"{module}.") or not module for owner in owners), (module, line)
+        # A library call on one module's weight is that very module's.
+        if ".run(" not in line["text"] and line["modules"] and len(line["modules"][0]) == 1:
+            assert [module] == line["modules"][0], line
+    return sum(bool(line["modules"]) for line in truth)
+
+
+@pytest.mark.parametrize(("model", "library"), [("gpt2", "transformers"), ("resnet50", "torchvision")])
+def test_stock_models(build, nsys, python_with, tmp_path, record_property, model, library):
+    python = python_with(library)
+
+    def in_mode(mode):
+        command = [python, PROGRAMS / "train_model.py", model, mode]
+        env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / f"{mode}-cache", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+        cold = nsys.through_run(build, tmp_path / f"{mode}-cold", command, env)
+        with ThreadPoolExecutor() as pool:
+            plain = pool.submit(run, command + ([tmp_path / "truth.json"] if mode == "default" else []), env)
+            warm = nsys.through_run(build, tmp_path / f"{mode}-warm", command, env)
+        assert results(cold.result) == results(warm.result) == results(plain.result())
+        return cold, warm
+
+    with ThreadPoolExecutor() as pool:
+        default, graphed = pool.map(in_mode, ["default", "reduce-overhead"])
+
+    labels = []
+    for trace in (*default, *graphed):
+        rows = [row for row in build.report(trace.path.parent) if row["program"]]
+        total = sum(row["launches"] for row in rows)
+        shares = [
+            sum(row["launches"] for row in rows if row["phase"] and row[level]) / total for level in ("buffer", "scope")
+        ]
+        record_property(
+            trace.path.parent.name, f"{total} launches, {shares[0]:.2%} with a buffer, {shares[1]:.2%} with a module"
+        )
+        assert shares[0] >= 0.99
+        steady = Counter()
+        for row in build.report(trace.path.parent, f"--skip={WARM_UP}"):
+            if row["buffer"] and not row["kernel"].startswith(("[mem", "memcpy", "memset")):
+                steady[row["phase"], row["scope"], row["buffer"]] += row["launches"]
+        labels.append(steady)
+    truth = json.loads((tmp_path / "truth.json").read_text())
+    assert all(check_against_truth(trace, truth) > 100 for trace in default)
+    assert labels[1:] == labels[:-1]
+    assert labels[0].total() == STEADY * len(truth)
+
+
+def test_empty_grids_plain_triton_and_captured_scopes(build, nsys, python_with, tmp_path):
+    command = [python_with("triton"), PROGRAMS / "awkward_sites.py"]
+    env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TRITON_CACHE_DIR": tmp_path / "triton"}
+    trace = nsys.through_run(build, tmp_path / "out", command, env)
+    assert results(trace.result) == [f"result {1024 * 32 + 3072 * 2.0} {{'StaticTritonCompileResult'}}"]
+
+    rows = json.loads(build.kernmark("report", tmp_path / "out", "--format=json").stdout)["rows"]
+    triton = {
+        "/".join(row["scope"]): (row["buffer"], row["launches"], row["flops"], row["source"].split("/")[-1])
+        for row in rows
+        if row["kernel"] == "scale"
+    }
+    assert triton == {
+        "scale 4096": ("scale f32 BLOCK=64 warps=4 stages=3", 1, 4096, "awkward_sites.py:18"),
+        "scale 1024": ("scale f32 BLOCK=128 warps=4 stages=3", 1, 1024, "awkward_sites.py:18"),
+        "captured/scale 1024": ("scale f32 BLOCK=128 warps=4 stages=3", 3, 3072, "awkward_sites.py:18"),
+    }
+    # In the last two calls nothing is positive, so the sine's grid is empty.
+    steady = [row for row in build.report(tmp_path / "out", "--skip=1") if row["kernel"].startswith("triton_")]
+    assert [(row["launches"], "cos" in row["buffer"]) for row in steady if "cos" in row["kernel"]] == [(2, True)]
+    assert not any("sin" in row["buffer"] for row in steady)
+
+
+def test_an_aotinductor_package_in_a_cpp_program(build, nsys, python_with, tmp_path):
+    python = python_with("torch")
+    torch = run(
+        [python, "-c", "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"]
+    ).stdout.strip()
+    link = [
+        f"-L{torch}/lib",
+        f"-Wl,-rpath,{torch}/lib,--no-as-needed",
+        "-ltorch",
+        "-ltorch_cuda",
+        "-ltorch_cpu",
+        "-lc10",
+    ]
+    with ThreadPoolExecutor() as pool:
+        built = pool.submit(
+            run,
+            [
+                "g++",
+                "-std=c++20",
+                f"-I{torch}/include",
+                "-x",
+                "c++",
+                PROGRAMS / "run_package.cu",
+                "-o",
+                tmp_path / "app",
+                *link,
+            ],
+        )
+        run(
+            [python, PROGRAMS / "export_package.py", tmp_path / "model.pt2"],
+            {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"},
+        )
+    built.result()
+    build.kernmark("map", "inductor", tmp_path / "model.pt2", "-o", tmp_path / "map.json")
+    command = [tmp_path / "app", tmp_path / "model.pt2"]
+    trace = nsys.through_run(build, tmp_path / "out", command, options=["--map", tmp_path / "map.json"])
+    assert results(trace.result) == results(run(command))
+    rows = [row for row in build.report(tmp_path / "out") if not row["kernel"].startswith("[")]
+    assert len({row["buffer"] for row in rows}) == 5
+    assert all(
+        row["launches"] == 3 and row["kernel"].startswith("triton_") != row["buffer"].endswith(("= mm", "= addmm"))
+        for row in rows
+    )

@@ -1,0 +1,162 @@
+"""`kernmark run` and `kernmark doctor`."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.build import run
+from support.export import Export
+from support.nsys import Trace
+
+
+@pytest.fixture(params=["none", "nsys"])
+def start(request, build, tmp_path):
+    """Gives the command line's beginning, and the environment."""
+    env = request.getfixturevalue("nsys").on_path if request.param == "nsys" else {}
+    return [build.command, "run", "--profiler", request.param, "-o", tmp_path / "out", "--"], env
+
+
+def run_plainly(build, *command, options=(), **keywords):
+    return build.kernmark("run", "--profiler=none", *options, "--", *command, **keywords)
+
+
+@pytest.mark.parametrize(("script", "status"), [("exit 0", 0), ("exit 7", 7), ("kill -SEGV $$", 139)])
+def test_the_exit_status_is_passed_on(start, script, status):
+    assert run([*start[0], "sh", "-c", script], start[1], check=False).returncode == status
+
+
+def test_arguments_and_input_reach_the_command_as_they_are(start):
+    words = ["[a,b]", "--help", "", "a b", "$HOME", "--", "%p"]
+    script = "import json, sys; print('got', json.dumps([input(), *sys.argv[1:]]))"
+    assert (
+        f"got {json.dumps(['typed', *words])}"
+        in run([*start[0], sys.executable, "-c", script, *words], start[1], input="typed\n").stdout
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_signals_reach_the_command(start, number):
+    script = f"import signal, sys, time; signal.signal({int(number)}, lambda *_: sys.exit(42)); print('ready', flush=True); time.sleep(60)"
+    process = subprocess.Popen(
+        [*start[0], sys.executable, "-c", script], env=os.environ | start[1], stdout=subprocess.PIPE, text=True
+    )
+    assert any("ready" in line for line in process.stdout)
+    process.send_signal(number)
+    process.communicate(timeout=50)
+    assert process.returncode == 42
+
+
+def test_the_users_settings_are_kept(start, puppet, model, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("theirs = True")
+    script = """
+import os, sitecustomize, sys, kernmark
+maps = open("/proc/self/maps").read()
+print("seen", sitecustomize.theirs, "libspy" in maps, "libkernmark" in maps, "torch" in sys.modules, os.environ["KERNMARK_MAP"])"""
+    env = {"PYTHONPATH": tmp_path, "KERNMARK_MAP": model}
+    result = run(
+        [*start[0], sys.executable, "-c", script], start[1] | env | {"LD_PRELOAD": puppet.programs / "libspy.so"}
+    )
+    assert f"seen True True True False {model}:{tmp_path}/out/maps" in result.stdout
+    assert [path.read_text() for path in (tmp_path / "out/maps").iterdir()] == [model.read_text()]
+
+
+def test_nsys_records_the_ranges_and_takes_the_users_flags(build, nsys, puppet, model, tmp_path):
+    command = ["env", f"LD_LIBRARY_PATH={puppet.library_path}", *puppet.command("a b")]
+    folder = tmp_path / "100% out"
+    result = build.kernmark(
+        "run", "-o", folder, "--map", model, "--nsys-args=-t nvtx --export 'sqlite'", "--", *command, env=nsys.on_path
+    )
+    assert [found.text for found in Trace(folder / "trace.sqlite").ranges()] == ["p", "f", "l0", "x0", "y0"]
+    assert "no CUDA kernels" in result.stderr
+
+
+def test_the_top_of_the_report_is_printed(build, model, tmp_path):
+    export = Export(tmp_path / "made.sqlite")
+    export.launch("a")
+    result = run_plainly(build, "true", cwd=tmp_path)
+    assert result.stderr == ""
+    fake = tmp_path / "nsys"
+    fake.write_text(f'#!/bin/sh\n[ "$1" != profile ] || cp {export.close()} "${{2#--output=}}.sqlite"\n')
+    fake.chmod(0o755)
+    result = build.kernmark("run", "-m", model, "true", cwd=tmp_path, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert result.stderr.splitlines()[-3:] == [
+        "  100 ns  100.0%         1     └─ f",
+        "  100 ns  100.0%         1        └─ l0",
+        "kernmark: for all of it: kernmark report kernmark-out-2",
+    ]
+
+
+def test_folders_are_private_and_earlier_runs_are_kept(build, tmp_path):
+    options = ["-o", tmp_path / "new/out"]
+    run_plainly(build, "true", options=options)
+    assert {(tmp_path / folder).stat().st_mode & 0o777 for folder in ("new", "new/out", "new/out/maps")} == {0o700}
+    for name in ("trace.nsys-rep", "notes.txt", "maps/run-old.json", "maps/mine.json"):
+        (tmp_path / "new/out" / name).write_text('{"kernmark": 1}')
+    refused = run_plainly(build, "echo", "ran", options=options, check=False)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "--force" in refused.stderr
+    run_plainly(build, "true", options=[*options, "--force"])
+    assert {path.name for path in (tmp_path / "new/out").rglob("*.*")} == {"trace.command", "notes.txt", "mine.json"}
+
+
+@pytest.mark.parametrize("variable", ["RANK", "OMPI_COMM_WORLD_RANK"])
+def test_ranks_share_a_folder_and_cannot_collide(build, tmp_path, variable):
+    script = """
+from kernmark.live.output import publish
+from kernmark.maps import Map, Site
+for number in range(30):
+    assert publish(Map(kernels=[Site(f"k{number}")] * 2000), "test").read_text().endswith("]}\\n")"""
+    with ThreadPoolExecutor(4) as pool:
+        list(
+            pool.map(
+                lambda rank: run_plainly(build, sys.executable, "-c", script, env={variable: rank}, cwd=tmp_path),
+                range(4),
+            )
+        )
+    assert sorted(path.name for path in tmp_path.glob("*/*.*")) == [f"rank{rank}.command" for rank in range(4)]
+    assert len(list((tmp_path / "kernmark-out/maps").iterdir())) == 30
+    build.kernmark("check", tmp_path / "kernmark-out/maps")
+
+
+def test_a_build_in_a_folder_with_spaces(build, tmp_path):
+    home = tmp_path / "my build"
+    shutil.copytree(build.folder / "scripts", home / "scripts")
+    for file in (build.shim, build.command):
+        shutil.copy(file, home)
+    result = run(
+        [home / "kernmark", "run", "--profiler=none", "grep", "-c", "libkernmark", "/proc/self/maps"], cwd=tmp_path
+    )
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["--", "nonesuch"], 127, "nonesuch: no such program"),
+        ([], 2, "A command after --"),
+        (["--frce", "--", "true"], 2, "--frce"),
+        (["--map", "gone.json", "--", "true"], 1, "gone.json: cannot be read"),
+        (["--profiler=nsys", "--", "/bin/true"], 1, "nsys was not found"),
+    ],
+)
+def test_a_run_that_cannot_start_leaves_nothing(build, tmp_path, arguments, status, cause):
+    result = build.kernmark(
+        "run", *arguments, check=False, cwd=tmp_path, env={"PATH": "/bin:/usr/bin" if "true" in arguments else tmp_path}
+    )
+    assert (result.returncode, list(tmp_path.iterdir())) == (status, [])
+    assert cause in result.stderr
+
+
+def test_doctor(build, nsys, tmp_path):
+    found = build.kernmark("doctor", env=nsys.on_path).stdout
+    assert f"found    nsys      {nsys.path}, version 20" in found
+    assert "PyTorch" in found
+    missing = build.kernmark("doctor", env={"PATH": tmp_path}).stdout
+    assert "missing  nsys      Install Nsight Systems" in missing
+    assert "missing  python3" in missing

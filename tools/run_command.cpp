@@ -1,0 +1,126 @@
+#include "run_command.hpp"
+
+#include <iostream>
+
+#include "map/files.hpp"
+#include "map/parser.hpp"
+#include "report/summary_formats.hpp"
+#include "report_command.hpp"
+#include "run/nsys_command.hpp"
+#include "run/run_folder.hpp"
+#include "run/supervisor.hpp"
+#include "support/installation.hpp"
+#include "support/progress.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kCommandNotFound = 127;
+constexpr TreeLimits kTopLines{.depth = 3, .children = 4};
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+// Both lists are separated by ":".
+void set_to_both(const char* name, const std::string& first, const std::string& second) {
+  setenv(name, (first + (first.empty() || second.empty() ? "" : ":") + second).c_str(), 1);
+}
+
+// LD_PRELOAD has no way to quote a space or a colon.
+fs::path preloadable(const fs::path& library, const TemporaryFolder& scratch) {
+  if (library.string().find_first_of(" :") == std::string::npos) return library;
+  fs::create_symlink(library, scratch.path() / library.filename());
+  return scratch.path() / library.filename();
+}
+
+void prepare_environment(const RunRequest& request, const RunFolder& folder, const TemporaryFolder& scratch) {
+  for (const std::string& map : request.maps)
+    set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), fs::absolute(map));
+  set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
+  setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
+  set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), preloadable(shim_library(), scratch));
+  set_to_both("PYTHONPATH", python_package_parent() / "kernmark" / "startup", variable("PYTHONPATH"));
+  // GCC's ASan refuses to start after any preload; the shim replaces no allocator, so that is needless.
+  set_to_both("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
+}
+
+// So that the folder alone gives the report its source lines and work. Faulty maps were named by the shim.
+void keep_given_maps(const RunFolder& folder) {
+  unsigned count = 0;
+  for (const std::string& path : split_path_list(variable("KERNMARK_MAP"))) {
+    std::error_code ignored;
+    if (fs::equivalent(path, folder.maps(), ignored)) continue;
+    for (const std::string& file : map_files_at(path)) {
+      try {
+        TextPool pool;
+        load_map(file, pool);
+        fs::copy_file(file, folder.maps() / ("run-given-" + std::to_string(++count) + ".json"),
+                      fs::copy_options::overwrite_existing);
+      } catch (const MapError&) {
+        continue;
+      }
+    }
+  }
+}
+
+void print_top_lines(const RunFolder& folder) {
+  ProfileSources sources{.traces = {folder.path()}};
+  if (folder.rank()) sources.only_files_named = folder.trace().filename();
+  TextPool pool;
+  Grouping grouping({.folds = true, .always_shows_kernels = false}, pool);
+  Summary summary(grouping);
+  for_each_profile(sources, pool, [&](const Profile& profile) { summary.add(profile); });
+  print_tree(std::cerr << '\n', summary, kTopLines);
+  warn("for all of it: kernmark report " + fs::proximate(folder.path()).string());
+}
+
+std::string joined(const Command& command) {
+  std::string line;
+  for (const std::string& word : command) (line += line.empty() ? "" : " ") += word;
+  return line;
+}
+
+}  // namespace
+
+int run_profiled(const RunRequest& request) {
+  if (!find_on_path(request.command.at(0))) {
+    warn(request.command[0] + ": no such program");
+    return kCommandNotFound;
+  }
+  for (const std::string& map : request.maps) {
+    TextPool pool;
+    for (const std::string& file : map_files_at(map)) load_map(file, pool);
+  }
+  const auto nsys = request.profiler == "none" ? std::nullopt : find_nsys();
+  if (!nsys && request.profiler != "none") {
+    throw std::runtime_error(
+        "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
+  }
+
+  const RunFolder folder(request.folder, request.force, joined(request.command));
+  const TemporaryFolder scratch;
+  const fs::path pid_file = scratch.path() / "pid";
+  Command command;
+  if (nsys) {
+    command = nsys_command(*nsys, folder.trace(), request.nsys_flags);
+    // nsys would answer a signal by ending the program its own way, so signals go to the program itself.
+    command.insert(command.end(), {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", pid_file});
+  }
+  command.insert(command.end(), request.command.begin(), request.command.end());
+  prepare_environment(request, folder, scratch);
+  const int status = supervise(command, pid_file);
+
+  try {
+    if (folder.rank().value_or(0) == 0) keep_given_maps(folder);
+    if (folder.rank().value_or(0) == 0 && request.profiler != "none") print_top_lines(folder);
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+  return status;
+}
+
+}  // namespace kernmark

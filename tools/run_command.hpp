@@ -1,0 +1,19 @@
+#pragma once
+
+#include "support/process.hpp"
+
+namespace kernmark {
+
+struct RunRequest {
+  Command command;
+  std::string folder;
+  std::string profiler;  // empty for the default
+  std::vector<std::string> maps;
+  Command nsys_flags;
+  bool force = false;
+};
+
+// `kernmark run`. Gives the command's exit status.
+int run_profiled(const RunRequest& request);
+
+}  // namespace kernmark
