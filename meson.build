@@ -46,7 +46,7 @@ subdir('shim')
 subdir('tools')
 subdir('scripts')
 
-# Declared here so that both land at the top of the build folder.
+# Declared here so that they land at the top of the build folder.
 shim = shared_library(
   'kernmark',
   shim_sources,
@@ -56,6 +56,18 @@ shim = shared_library(
   link_depends: shim_exports,
   install: true,
 )
+capstone = dependency('capstone', static: true, required: false)
+if host_machine.cpu_family() == 'x86_64' and capstone.found()
+  shared_module(
+    'kernmark_patcher',
+    patcher_sources,
+    include_directories: shim_include,
+    dependencies: capstone.as_system(),
+    gnu_symbol_visibility: 'inlineshidden',
+    link_args: static_cpp_runtime + ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'],
+    install: true,
+  )
+endif
 command = executable(
   'kernmark',
   command_sources,

@@ -15,5 +15,5 @@ custom_target(
 install_subdir(
   'kernmark',
   install_dir: python_install_dir,
-  exclude_directories: ['__pycache__', 'emitters/__pycache__', 'live/__pycache__', 'startup/__pycache__', 'emitters/inductor/__pycache__'],
+  exclude_directories: ['__pycache__', 'emitters/__pycache__', 'emitters/iree/__pycache__', 'emitters/xla/__pycache__', 'live/__pycache__', 'startup/__pycache__', 'emitters/inductor/__pycache__'],
 )

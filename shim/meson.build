@@ -37,6 +37,7 @@ shim_sources = files(
   'hooks/kernel_names.cpp',
   'hooks/loader.cpp',
   'hooks/runtime.cpp',
+  'hooks/static_runtime.cpp',
   'hooks/table.cpp',
   'ranges/nvtx.cpp',
   'session/api.cpp',
@@ -51,6 +52,8 @@ shim_sources = files(
   'session/thread_state.cpp',
   'session/user_scopes.cpp',
 )
+
+patcher_sources = files('patcher/elf_file.cpp', 'patcher/patcher.cpp')
 
 shim_exports = files('exports.map')
 shim_link_args = [

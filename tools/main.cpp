@@ -6,6 +6,7 @@
 #include "map_command.hpp"
 #include "report_command.hpp"
 #include "run_command.hpp"
+#include "starter_map.hpp"
 #include "support/installation.hpp"
 #include "support/progress.hpp"
 
@@ -65,11 +66,15 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
 void add_map(CLI::App& app) {
   auto request = std::make_shared<MapRequest>();
   CLI::App* command = app.add_subcommand("map", "Make a map from a compiler's output, without running it");
-  command->add_option("COMPILER", request->compiler, "inductor or triton")->required();
+  command
+      ->add_option("COMPILER", request->compiler,
+                   "inductor, triton, xla, iree or dace; or trace, for a starter map to edit")
+      ->required();
   command->add_option("INPUT", request->inputs, "The compiler's output: files or folders")->required();
   command->add_option("-o,--output", request->output, "The map to write; standard output by default");
   command->footer("Example:\n  kernmark map inductor /tmp/torchinductor_$USER -o model.kernmark.json");
-  command->callback([request] { make_map(*request); });
+  command->callback(
+      [request] { request->compiler == "trace" ? write_starter_map(*request) : make_map(*request); });
 }
 
 // Options take one value each, so that a trace may follow them.

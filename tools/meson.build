@@ -25,6 +25,7 @@ command_sources = files(
   'run/run_folder.cpp',
   'run/supervisor.cpp',
   'run_command.cpp',
+  'starter_map.cpp',
   'support/installation.cpp',
   'support/output.cpp',
   'support/process.cpp',

@@ -29,6 +29,7 @@ struct Site {
   double flops = 0;
   double bytes = 0;
   std::string image = {};
+  bool pattern = false;
   bool optional = false;
   bool repeat = false;
   std::vector<int> next = {};  // site numbers, or kEnd
@@ -96,6 +97,7 @@ inline void write(std::ostream& out, const Site& site) {
   member(out, "flops", site.flops, site.flops > 0 && std::isfinite(site.flops));
   member(out, "bytes", site.bytes, site.bytes > 0 && std::isfinite(site.bytes));
   member(out, "image", site.image);
+  member(out, "pattern", true, site.pattern);
   member(out, "optional", true, site.optional);
   member(out, "repeat", true, site.repeat);
   member(out, "next", site.next);

@@ -9,6 +9,9 @@ from importlib import metadata
 _PACKAGES = {
     "PyTorch": ("torch", (2, 11)),
     "Triton": ("triton", (3, 6)),
+    "JAX": ("jax", (0, 11)),
+    "IREE": ("iree-base-compiler", (3, 14)),
+    "DaCe": ("dace", (1, 0)),
 }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kernmark.maps import END, Program, Site
@@ -54,10 +54,44 @@ class FlowBuilder:
             any(branch.may_be_empty for branch in branches),
         )
 
+    def optional(self, span: Span) -> Span:
+        return Span(span.first, span.last, may_be_empty=True)
+
+    def in_any_order(self, first: int) -> Span:
+        """The sites from number `first` on, for control flow that is not worth following exactly."""
+        sites = frozenset(range(first, len(self._sites)))
+        return self.loop(Span(sites, sites))
+
+    def graph(self, blocks: Mapping[str, Span], edges: list[tuple[str, str]], starts: list[str]) -> Span:
+        """A state machine, which ends at any block with no edge out."""
+        targets: dict[str, list[str]] = {block: [] for block in blocks}
+        for source, target in edges:
+            targets[source].append(target)
+
+        def entered_by(names: list[str]) -> Span:
+            first: set[int] = set()
+            may_end, pending, seen = not names, list(names), set(names)
+            while pending:
+                block = pending.pop()
+                first |= blocks[block].first
+                if blocks[block].may_be_empty:
+                    may_end = may_end or not targets[block]
+                    pending += set(targets[block]) - seen
+                    seen.update(targets[block])
+            return Span(frozenset(first), may_be_empty=may_end)
+
+        last: set[int] = set()
+        for name, block in blocks.items():
+            after = entered_by(targets[name])
+            self.link(block.last, after.first)
+            last |= block.last if after.may_be_empty else set()
+        start = entered_by([name for name in starts if name in blocks])
+        return Span(start.first, frozenset(last), start.may_be_empty)
+
     def loop(self, body: Span) -> Span:
         """The body, any number of times or never."""
         self.link(body.last, body.first)
-        return Span(body.first, body.last, may_be_empty=True)
+        return self.optional(body)
 
     def program(self, name: str, phase: str | None, whole: Span) -> Program:
         for index, site in enumerate(self._sites):

@@ -59,6 +59,11 @@ class Map:
     def is_empty(self) -> bool:
         return not self.programs and not self.kernels
 
+    def extend(self, other: Map) -> None:
+        listed = {site.to_json() for site in self.kernels}
+        self.programs += other.programs
+        self.kernels += [site for site in other.kernels if site.to_json() not in listed]
+
     def or_complain(self, inputs: list[Path], nothing_found: str) -> Map:
         if self.is_empty() and not self.problems:
             raise InputError(f"{', '.join(map(str, inputs))}: {nothing_found}")

@@ -21,8 +21,11 @@ bool lose_labels(GraphSnapshot& graph) {
   return changed;
 }
 
+// XLA captures a library call again, outside its program's order, to give a child graph new arguments.
+enum class Unlabelled : bool { replaces, keeps_site };
+
 // The driver pairs nodes by their edges. That is by position only if both graphs are wired alike.
-bool take_labels(GraphSnapshot& target, const GraphSnapshot& source) {
+bool take_labels(GraphSnapshot& target, const GraphSnapshot& source, Unlabelled unlabelled) {
   if (!target.wiring || target.wiring != source.wiring) return lose_labels(target);
   bool changed = false;
   auto twin = source.nodes.begin();
@@ -31,9 +34,11 @@ bool take_labels(GraphSnapshot& target, const GraphSnapshot& source) {
     twin = std::find_if(twin, source.nodes.end(), [](const Node& candidate) { return candidate.handle; });
     if (twin == source.nodes.end() || twin->bodies.size() != node.bodies.size())
       return lose_labels(target) || changed;
-    changed |= relabel(node, twin->label);
+    const bool stays = unlabelled == Unlabelled::keeps_site && twin->label.label.empty() &&
+                       node.label.is_same_kernel(twin->label);
+    if (!stays) changed |= relabel(node, twin->label);
     for (std::size_t body = 0; body < node.bodies.size(); ++body)
-      changed |= take_labels(node.bodies[body], twin->bodies[body]);
+      changed |= take_labels(node.bodies[body], twin->bodies[body], unlabelled);
     ++twin;
   }
   return changed;
@@ -64,12 +69,14 @@ void Executable::index(GraphSnapshot& graph) {
   }
 }
 
-bool Executable::update(const GraphSnapshot& graph) { return take_labels(graph_, graph); }
+bool Executable::update(const GraphSnapshot& graph) {
+  return take_labels(graph_, graph, Unlabelled::replaces);
+}
 
 bool Executable::update_child(NodeHandle node, const GraphSnapshot& child) {
   const auto found = by_handle_.find(node);
   if (found == by_handle_.end() || found->second->bodies.size() != 1) return lose_labels(graph_);
-  return take_labels(found->second->bodies.front(), child);
+  return take_labels(found->second->bodies.front(), child, Unlabelled::keeps_site);
 }
 
 bool Executable::update_kernel(NodeHandle node, const NodeLabel& label) {

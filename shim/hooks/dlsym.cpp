@@ -7,6 +7,7 @@
 
 #include "hooks/assembly.hpp"
 #include "hooks/loader.hpp"
+#include "hooks/static_runtime.hpp"
 #include "hooks/table.hpp"
 #include "session/guarded.hpp"
 #include "session/session.hpp"
@@ -33,6 +34,7 @@ void* look_up_near_caller(void* /*handle*/, const char* symbol) {
 }
 
 [[gnu::noinline]] Dlsym route_hooked(void* handle, const char* symbol, const void* caller) noexcept {
+  if (std::string_view(symbol).starts_with("cuGetProcAddress")) redirect_static_runtime_at(caller);
   if (!is_pseudo_handle(handle)) return look_up_in_library;
   bool would_find_only_the_shim = false;
   guarded([&] {

@@ -3,7 +3,7 @@
 //
 // X(symbol, base name, since, streams, behaviour)
 //   base name, since  what cuGetProcAddress calls the function, and the first CUDA version at which
-//                     that name means this signature; the runtime's functions have no version
+//                     that name means this signature; other libraries' functions have no version
 //   streams           which default stream it uses, if it has a variant for each
 //   behaviour         a function that takes the real function, then the arguments
 #pragma once
@@ -76,9 +76,25 @@
   X(cuGraphExecNodeSetParams, "cuGraphExecNodeSetParams", 12020, any, set_executable_node) \
   X(cuGraphExecDestroy, "cuGraphExecDestroy", 10000, any, destroy_executable) \
   \
+  X(cublasSgemm_v2, "", 0, any, library_call<14>) \
+  X(cublasDgemm_v2, "", 0, any, library_call<14>) \
+  X(cublasHgemm, "", 0, any, library_call<14>) \
+  X(cublasSgemmEx, "", 0, any, library_call<17>) \
+  X(cublasGemmEx, "", 0, any, library_call<19>) \
+  X(cublasSgemmStridedBatched, "", 0, any, library_call<18>) \
+  X(cublasDgemmStridedBatched, "", 0, any, library_call<18>) \
+  X(cublasGemmStridedBatchedEx, "", 0, any, library_call<23>) \
+  X(cublasSgemv_v2, "", 0, any, library_call<12>) \
+  X(cublasDgemv_v2, "", 0, any, library_call<12>) \
+  X(cublasLtMatmul, "", 0, any, library_call<16>) \
+  X(cudnnBackendExecute, "", 0, any, library_call<3>) \
+  X(cudnnConvolutionForward, "", 0, any, library_call<13>) \
+  X(cudnnConvolutionBackwardData, "", 0, any, library_call<13>) \
+  X(cudnnConvolutionBackwardFilter, "", 0, any, library_call<13>) \
+  \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchCooperativeKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernelExC, "", 0, runtime_launch_kernel_ex) \
-  KERNMARK_FOR_BOTH_STREAMS(X, __cudaLaunchKernel, "", 0, runtime_launch_handle) \
+  KERNMARK_FOR_BOTH_STREAMS(X, __cudaLaunchKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaGraphLaunch, "", 0, launch_graph)
 // clang-format on

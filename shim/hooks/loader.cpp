@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cstdlib>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -80,9 +82,11 @@ std::vector<std::string> loaded_files() {
   return files;
 }
 
-// The runtime's symbols are versioned by its major release, which is how two can share a process.
+// NVIDIA's libraries version their symbols by major release, which is how two can share a process.
 const char* runtime_version_of(void* handle, const char* symbol, const void* definition) {
-  for (const char* version : {"libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13", "libcudart.so.14"}) {
+  for (const char* version : {"libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13", "libcudart.so.14",
+                              "libcublas.so.11", "libcublas.so.12", "libcublas.so.13", "libcublasLt.so.11",
+                              "libcublasLt.so.12", "libcublasLt.so.13", "libcudnn.so.8", "libcudnn.so.9"}) {
     if (unless_ours(dlvsym(handle, symbol, version)) == definition) return version;
   }
   return nullptr;
@@ -122,7 +126,7 @@ LoadedCode code_at(const void* address) {
       const std::uintptr_t begin = object.dlpi_addr + segment.p_vaddr;
       if (segment.p_type != PT_LOAD) continue;
       if (value >= begin && value < begin + segment.p_memsz) {
-        code = {begin, begin + segment.p_memsz, object.dlpi_name, shim_seen};
+        code = {begin, begin + segment.p_memsz, object.dlpi_name, shim_seen, object.dlpi_addr};
         return false;
       }
       shim_seen = shim_seen || begin == reinterpret_cast<std::uintptr_t>(__ehdr_start);
@@ -130,6 +134,14 @@ LoadedCode code_at(const void* address) {
     return true;
   });
   return code;
+}
+
+std::string beside_shim(const char* name) {
+  // The shim may have been preloaded by way of a link.
+  const std::unique_ptr<char, decltype(&std::free)> real{
+      realpath(code_at(__ehdr_start).file.c_str(), nullptr), &std::free};
+  const std::string shim = real ? real.get() : "";
+  return shim.substr(0, shim.rfind('/') + 1) + name;
 }
 
 void* first_definition(const char* symbol) noexcept {

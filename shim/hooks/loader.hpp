@@ -20,8 +20,12 @@ struct LoadedCode {
   std::uintptr_t end;
   std::string file;  // empty for the executable and for generated code
   bool follows_shim;
+  std::uintptr_t load_bias = 0;
 };
 LoadedCode code_at(const void* address);
+
+// The path of a file in the shim's own folder.
+std::string beside_shim(const char* name);
 
 // These give null for a symbol that is missing, and never one of the shim's exports.
 void* first_definition(const char* symbol) noexcept;  // null too if the shim's comes first

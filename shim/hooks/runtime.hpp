@@ -21,10 +21,9 @@ struct RuntimeLaunchConfig {
   CUstream stream;
 };
 
-// A NameQuery for a kernel's host stub. `in_runtime` is any address in the runtime that knows it.
+// A NameQuery for a kernel's host stub, or the CUkernel that CUDA 13's <<<>>> passes in its place.
+// `in_runtime` is any address in the runtime that knows it.
 std::optional<KernelIdentity> ask_runtime_for_name(const void* stub, const void* in_runtime);
-// A NameQuery for a CUkernel, which leaves the launch to the driver's hook if it learns nothing.
-std::optional<KernelIdentity> ask_driver_for_name_or_defer(const void* kernel, const void* unused);
 
 using RuntimeLaunch = Real<const void*, Dim3, Dim3, void**, std::size_t, CUstream>;
 
@@ -40,14 +39,6 @@ CUresult runtime_launch_kernel_ex(Real<const RuntimeLaunchConfig*, const void*, 
                                   const RuntimeLaunchConfig* config, const void* stub, void** parameters) {
   return label_kernel(stub, {ask_runtime_for_name, reinterpret_cast<const void*>(real)},
                       config ? config->stream : nullptr, S, [&] { return real(config, stub, parameters); });
-}
-
-// CUDA 13's <<<>>> passes a CUkernel, which the driver can name.
-template <Streams S>
-CUresult runtime_launch_handle(RuntimeLaunch real, const void* kernel, Dim3 grid, Dim3 block,
-                               void** parameters, std::size_t shared_bytes, CUstream stream) {
-  return label_kernel(kernel, {ask_driver_for_name_or_defer}, stream, S,
-                      [&] { return real(kernel, grid, block, parameters, shared_bytes, stream); });
 }
 
 }  // namespace kernmark

@@ -5,6 +5,7 @@
 #include "hooks/assembly.hpp"
 #include "hooks/driver.hpp"
 #include "hooks/graph.hpp"
+#include "hooks/libraries.hpp"
 #include "hooks/list.hpp"
 #include "hooks/loader.hpp"
 #include "hooks/runtime.hpp"

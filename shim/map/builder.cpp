@@ -54,6 +54,7 @@ constexpr std::array kRules{
     Rule{Role::first_site, Role::first, "", Kind::number, "each of \"first\" must be a site's number"},
     Rule{Role::image, Role::site, "image", Kind::string, "must be a string"},
     Rule{Role::hinted, Role::program, "hinted", Kind::boolean, "must be true or false"},
+    Rule{Role::pattern, Role::site, "pattern", Kind::boolean, "must be true or false"},
 };
 
 constexpr bool rules_follow_roles() {
@@ -164,16 +165,17 @@ void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
     case Role::site:
       site_ = {};
       flow_ = {};
-      site_has_kernel_ = false;
+      kernel_.clear();
+      is_pattern_ = false;
       buffers_.clear();
       ops_.clear();
       break;
-    case Role::kernel: {
-      const std::string name = canonical_name(value.string);
-      site_has_kernel_ = !name.empty();
-      site_.kernel = name == "*" ? nullptr : pool_.intern(name);
+    case Role::kernel:
+      kernel_ = canonical_name(value.string);
       break;
-    }
+    case Role::pattern:
+      is_pattern_ = value.number != 0;
+      break;
     case Role::site_phase:
       site_.phase = pool_.intern(value.string);
       break;
@@ -246,7 +248,9 @@ void MapBuilder::close() {
 }
 
 void MapBuilder::finish_site(const Container& container) {
-  if (!site_has_kernel_) return fail(container.offset, "this site has no \"kernel\"");
+  if (kernel_.empty()) return fail(container.offset, "this site has no \"kernel\"");
+  if (is_pattern_) kernel_.insert(0, 1, kPatternMark);
+  if (kernel_ != "*") site_.kernel = pool_.intern(kernel_);
   if (!buffers_.empty() && !ops_.empty()) buffers_ += " = ";
   site_.buffer = pool_.intern(buffers_ += ops_);
   if (open_.back().role == Role::launches && flow_ != Flow{}) {

@@ -59,6 +59,7 @@ class MapBuilder {
     first_site,
     image,
     hinted,
+    pattern,
   };
 
   explicit MapBuilder(TextPool& pool) : pool_(pool) {}
@@ -97,7 +98,8 @@ class MapBuilder {
   Flow flow_;
   // The program's highest link, checked once its sites are counted.
   std::optional<std::pair<SiteIndex, std::size_t>> highest_link_;
-  bool site_has_kernel_ = false;
+  std::string kernel_;
+  bool is_pattern_ = false;
   std::string buffers_;
   std::string ops_;
   std::vector<Container> open_;

@@ -1,6 +1,7 @@
 #include "map/kernel_name.hpp"
 
 #include <cxxabi.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -114,6 +115,12 @@ std::vector<std::string> name_aliases(const std::string& driver_name) {
     if (alias != aliases.back() && alias != aliases.front()) aliases.push_back(alias);
   }
   return aliases;
+}
+
+bool fits_pattern(std::string_view pattern, const std::string& canonical) {
+  std::string escaped;
+  for (const char c : pattern) (escaped += c == '[' || c == '\\' ? "\\" : "") += c;
+  return fnmatch(escaped.c_str(), canonical.c_str(), 0) == 0;
 }
 
 }  // namespace kernmark

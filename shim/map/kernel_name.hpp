@@ -16,4 +16,10 @@ std::string canonical_name(std::string_view name);
 // Every canonical form by which a map may name the kernel that the driver calls `driver_name`.
 std::vector<std::string> name_aliases(const std::string& driver_name);
 
+// Stands before a site's kernel that is a pattern. No canonical name has a space.
+inline constexpr char kPatternMark = ' ';
+
+// In a pattern, "*" stands for any text and "?" for one byte; nothing else is special.
+bool fits_pattern(std::string_view pattern, const std::string& canonical);
+
 }  // namespace kernmark

@@ -41,6 +41,7 @@ Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infe
 
 Catalog::Uses& Catalog::uses_of(const Text* name) {
   Uses& uses = uses_[name->view];
+  if (!uses.name && name->view[0] == kPatternMark) patterns_.push_back(name);
   uses.name = name;
   return uses;
 }
@@ -48,17 +49,28 @@ Catalog::Uses& Catalog::uses_of(const Text* name) {
 KernelFacts Catalog::look_up(const std::string& driver_name, std::string_view image) const {
   KernelFacts facts;
   if (uses_.empty()) return facts;
-  for (const std::string& alias : name_aliases(driver_name)) {
+  std::vector<std::string> aliases = name_aliases(driver_name);
+  const std::size_t exact_names = aliases.size();
+  for (const Text* pattern : patterns_) {
+    const auto fits = [&](const std::string& name) { return fits_pattern(pattern->view.substr(1), name); };
+    if (std::any_of(aliases.begin(), aliases.begin() + static_cast<std::ptrdiff_t>(exact_names), fits))
+      aliases.emplace_back(pattern->view);
+  }
+  bool is_listed_by_name = false;
+  for (const std::string& alias : aliases) {
     const auto found = uses_.find(alias);
     if (found == uses_.end()) continue;
     const Uses& uses = found->second;
     facts.names.push_back(uses.name);
     facts.starts.insert(facts.starts.end(), uses.starts.begin(), uses.starts.end());
     facts.anywhere.add(uses.anywhere);
+    // An entry with the very name wins over patterns.
+    if (alias[0] == kPatternMark && is_listed_by_name) continue;
     if (!uses.listed_by_image.contains(image)) facts.listed.add(uses.listed);
     for (const auto& [its_image, entries] : uses.listed_by_image) {
       if (image.empty() || its_image == image) facts.listed.add(entries);
     }
+    if (alias[0] != kPatternMark) is_listed_by_name = facts.listed.has_any;
   }
   facts.anywhere.add(facts.listed);
   return facts;

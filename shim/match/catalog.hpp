@@ -63,6 +63,7 @@ class Catalog {
   std::vector<std::shared_ptr<const CompiledMap>> maps_;
   std::vector<const Route*> routes_;  // sorted
   std::unordered_map<std::string_view, Uses> uses_;
+  std::vector<const Text*> patterns_;
 };
 
 }  // namespace kernmark

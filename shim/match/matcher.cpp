@@ -42,12 +42,16 @@ void Matcher::confine_to(const Route& route) {
 
 Match Matcher::launch(const KernelFacts& kernel) {
   ++launches_;
-  if (kernel.names.empty()) return launch_unnamed();
+  if (kernel.names.empty()) {
+    const Match match = foresee_unnamed();
+    in_library_call_ = match.certainty != Certainty::unknown;
+    return match;
+  }
   in_library_call_ = false;
   return launch_named(kernel);
 }
 
-Match Matcher::launch_unnamed() {
+Match Matcher::foresee_unnamed() const {
   if (outside_) return {};
   // An autotuner flushes caches between its trials; those kernels are not the next library call.
   const bool is_autotuning = repeats_ >= 2;
@@ -66,7 +70,6 @@ Match Matcher::launch_unnamed() {
   match.kept = match.label;
   match.step = in_library_call_ ? Step::same_site : Step::new_site;
   if (!fits) match.certainty = Certainty::unknown;
-  in_library_call_ = fits;
   return match;
 }
 

@@ -34,6 +34,9 @@ class Matcher {
 
   Match launch(const KernelFacts& kernel);
 
+  // What launch() would say now of a kernel that no map names.
+  Match foresee_unnamed() const;
+
   // Gives up places in programs that `catalog` lacks. The old catalog must still be alive.
   void switch_to(const Catalog& catalog);
 
@@ -46,7 +49,6 @@ class Matcher {
   };
   using Candidates = std::vector<Candidate>;
 
-  Match launch_unnamed();
   Match launch_named(const KernelFacts& kernel);
   Match depart(const KernelFacts& kernel, bool is_repeat);
   Match stray(const KernelFacts& kernel);

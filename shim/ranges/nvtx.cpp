@@ -55,7 +55,7 @@ void register_source_schema(nvtxDomainHandle_t in_domain) {
 }
 
 // Nsight shows the payload in the range's tooltip.
-void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t& attributes, const Text& source) {
+void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t attributes, const Text& source) {
   const void* text =
       source_schema != 0 ? registered(in_domain, source.emitter_cache, source.c_str()) : nullptr;
   const nvtxPayloadData_t payload{source_schema, sizeof text, &text};
@@ -68,7 +68,7 @@ void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t& attri
 }
 #else
 void register_source_schema(nvtxDomainHandle_t) {}
-void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t& attributes, const Text&) {
+void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t attributes, const Text&) {
   nvtxDomainRangePushEx(in_domain, &attributes);
 }
 #endif

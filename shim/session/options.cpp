@@ -28,6 +28,13 @@ std::string read_log(std::string_view value, Options& options) {
   return "'" + word + "' is not a log level; use off, info or debug";
 }
 
+std::string read_patch(std::string_view value, Options& options) {
+  const std::string word = normalised_word(value);
+  options.patches_static_runtime = word != "off" && word != "0";
+  if (!options.patches_static_runtime || word.empty() || word == "on" || word == "1") return {};
+  return "'" + word + "' is neither on nor off";
+}
+
 struct Variable {
   const char* name;
   std::string (*read)(std::string_view, Options&);
@@ -37,6 +44,7 @@ constexpr std::array kVariables{
     Variable{"KERNMARK_MAP", read_map},
     Variable{"KERNMARK_GRANULARITY", read_granularity},
     Variable{"KERNMARK_LOG", read_log},
+    Variable{"KERNMARK_PATCH", read_patch},
 };
 
 }  // namespace

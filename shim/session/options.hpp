@@ -16,6 +16,7 @@ struct Options {
   std::vector<std::string> map_paths;
   std::optional<Granularity> granularity;
   LogLevel log = LogLevel::quiet;
+  bool patches_static_runtime = true;
   // What was wrong with the variables; their defaults apply.
   std::vector<std::string> complaints;
 };

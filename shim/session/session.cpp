@@ -22,9 +22,21 @@ constinit std::atomic<Session*> the_session{nullptr};
                  });
 }
 
+// Needs the lock. Never destroyed.
+std::vector<std::string>& early_messages() {
+  static auto* const messages = new std::vector<std::string>;
+  return *messages;
+}
+
 }  // namespace
 
 std::unique_lock<std::mutex> lock_session() { return std::unique_lock(session_mutex); }
+
+void say_at_first_launch(std::string message) {
+  const auto lock = lock_session();
+  if (Session::running()) return say(message);
+  early_messages().push_back(std::move(message));
+}
 
 Session* Session::running() { return the_session.load(std::memory_order_acquire); }
 
@@ -46,6 +58,7 @@ Session* Session::start() {
 
 Session::Session(const Options& options) : maps_(options.map_paths), log_level_(options.log) {
   for (const std::string& complaint : options.complaints) say(complaint);
+  for (const std::string& message : early_messages()) say(message);
   maps_.reload(pool_);
   granularity_ = options.granularity.value_or(
       Granularity::down_to(maps_.expects_maps() ? Level::buffer : Level::kernel));

@@ -40,6 +40,9 @@ struct HintTarget {
   InvocationCounter* invocations;
 };
 
+// A process that launches nothing must print nothing. Takes the lock.
+void say_at_first_launch(std::string message);
+
 class Session {
  public:
   // Null if the shim only forwards.

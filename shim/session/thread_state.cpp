@@ -14,13 +14,10 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   kernel_ = known->kernel;
   match_ = hint_ ? hint_->launch(kernel_->aliases) : matcher_.launch(known->facts);
   if (session_.log_level() == LogLevel::debug) say(explain(*kernel_, known->facts, match_, hint_ != nullptr));
-  const auto counter_for = [this](const Text* name, const Text* phase) -> auto& {
-    return session_.invocation_counter(name, phase);
-  };
-  const std::uint64_t invocation = hint_ ? hint_->invocation() : invocations_.number_of(match_, counter_for);
+  const std::uint64_t invocation = invocation_of(match_);
 
-  // A hinted site's range is open already.
-  const Step step = hint_ && hint_->site() ? Step::same_site : match_.step;
+  const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
+  const Step step = was_expected || (hint_ && hint_->site()) ? Step::same_site : match_.step;
   const bool only_closed = ranges_.open(levels_.filter(match_.label), step, match_.label.phase, invocation,
                                         match_.site ? match_.site->source : nullptr);
   if (levels_.has(Level::kernel) && kernel_->readable_name) {
@@ -29,6 +26,23 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
     emit_mark(Mark::launch, 0);
   }
   return true;
+}
+
+inline std::uint64_t ThreadState::invocation_of(const Match& match) {
+  if (hint_) return hint_->invocation();
+  return invocations_.number_of(
+      match, [this](const Text* name, const Text* phase) -> auto& {
+        return session_.invocation_counter(name, phase);
+      });
+}
+
+void ThreadState::expect_library_launches() {
+  if (hint_ || is_exiting_) return;
+  const Match due = matcher_.foresee_unnamed();
+  if (due.certainty == Certainty::unknown) return;
+  ranges_.open(levels_.filter(due.label), library_ranges_are_open_ ? Step::same_site : due.step,
+               due.label.phase, invocation_of(due), due.site ? due.site->source : nullptr);
+  library_ranges_are_open_ = true;
 }
 
 void ThreadState::begin_graph(const void* executable) {
@@ -91,7 +105,8 @@ void ThreadState::show_hint(Step step) {
 void ThreadState::begin_program(const HintTarget* program) {
   if (runs_.size() == hints_.size()) runs_.emplace_back();
   hint_ = hints_.emplace_back(program ? &runs_[hints_.size()] : nullptr);
-  if (hint_) hint_->begin(*program->route, program->invocations->fetch_add(1, std::memory_order_relaxed) + 1);
+  if (program)
+    hint_->begin(*program->route, program->invocations->fetch_add(1, std::memory_order_relaxed) + 1);
   show_hint(Step::new_invocation);
 }
 

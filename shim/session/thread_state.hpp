@@ -17,6 +17,9 @@ class ThreadState {
   void begin_graph(const void* executable);
   void end_launch(Outcome outcome);
 
+  // Opens the ranges of the library call that is due, if one is, ahead of its launches.
+  void expect_library_launches();
+
   // For the kernel in flight.
   NodeLabel node_label() const;
   NodeLabel transfer_label() const;
@@ -37,6 +40,7 @@ class ThreadState {
  private:
   // Opens what the hint in force says of all that happens now, or closes everything.
   void show_hint(Step step);
+  std::uint64_t invocation_of(const Match& match);
   NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site) const;
 
   Session& session_;
@@ -48,6 +52,7 @@ class ThreadState {
   UserScopes scopes_{session_, ranges_};
   ReplayCache replays_;
   bool is_exiting_ = false;
+  bool library_ranges_are_open_ = false;
 
   // Programs may run inside each other. The runs are kept, so that beginning one allocates nothing.
   std::deque<HintedRun> runs_;

@@ -48,9 +48,14 @@ def test_an_unedited_training_script(build, nsys, python_with, tmp_path):
 
 
 @pytest.mark.parametrize("stream", ["legacy", "per-thread"])
-@pytest.mark.parametrize("runtime", ["static", "shared"])
+@pytest.mark.parametrize("runtime", ["static", "shared", "stripped"])
 def test_nvcc_programs(build, nsys, tmp_path, runtime, stream):
-    app = nvcc("launches.cu", tmp_path, f"-cudart={runtime}", f"--default-stream={stream}")
+    app = nvcc(
+        "launches.cu",
+        tmp_path,
+        "-Xlinker=-s" if runtime == "stripped" else f"-cudart={runtime}",
+        f"--default-stream={stream}",
+    )
     sites = [site(f"add<{step}>", f"y{step}") for step in range(1, 6)] + [site("saxpy", "y6")]
     path = write_map(tmp_path / "map.json", program("app", "update", *sites))
     trace = nsys.profile(
@@ -59,8 +64,30 @@ def test_nvcc_programs(build, nsys, tmp_path, runtime, stream):
 
     assert results(trace.result) == results(run([app])) == results(run([app], {"LD_PRELOAD": build.shim}))
     assert shim_counts(trace.result) == nsys_counts(trace) == (36, 0)
-    buffers = [(launch.enclosing if runtime == "shared" else launch.inside).get(BUFFER) for launch in trace.launches()]
+    buffers = [
+        (launch.inside if runtime == "stripped" else launch.enclosing).get(BUFFER) for launch in trace.launches()
+    ]
     assert buffers == [[f"y{step}"] for step in range(1, 7)] * 6
+    assert {row["buffer"]: row["launches"] for row in build.report(trace.path) if row["buffer"]} == {
+        f"y{step}": 6 for step in range(1, 7)
+    }
+    if runtime != "stripped":
+        projected = {row["Range"]: row["Total GPU Ops"] for row in nsys.stats(trace, "nvtx_gpu_proj_sum")}
+        assert [projected[f"kernmark:y{step}"] for step in range(1, 7)] == ["6"] * 6
+
+
+def test_a_range_encloses_a_cublas_call(build, nsys, tmp_path):
+    app = nvcc("gemm.cu", tmp_path, "-lcublas")
+    path = write_map(
+        tmp_path / "map.json", program("app", "step", site("fill", "a"), site("*", "product"), site("halve", "c"))
+    )
+    trace = nsys.profile(tmp_path / "trace", [app], {"LD_PRELOAD": build.shim, "KERNMARK_MAP": path})
+    assert results(trace.result) == ["result 256"]
+    labels = [
+        (launch.kernel in ("fill", "halve"), launch.enclosing.get(BUFFER) == ["product"]) for launch in trace.launches()
+    ]
+    assert labels.count((True, False)) == 6
+    assert labels.count((False, True)) == len(labels) - 6 >= 3
 
 
 def test_a_jax_program(build, nsys, python_with, tmp_path):

@@ -62,7 +62,9 @@ def test_stock_models(build, nsys, python_with, tmp_path, record_property, model
         assert shares[0] >= 0.99
         steady = Counter()
         for row in build.report(trace.path.parent, f"--skip={WARM_UP}"):
-            if row["buffer"] and not row["kernel"].startswith(("[mem", "memcpy", "memset")):
+            if row["buffer"] not in ("", "cudagraph_inputs") and not row["kernel"].startswith(
+                ("[mem", "memcpy", "memset")
+            ):
                 steady[row["phase"], row["scope"], row["buffer"]] += row["launches"]
         labels.append(steady)
     truth = json.loads((tmp_path / "truth.json").read_text())

@@ -11,6 +11,8 @@ foreach release, runtime : standin_runtimes
   }
 endforeach
 
+shared_module('plugin_static', 'plugin.cpp', include_directories: standin_include, link_with: [standin_driver, static_runtime], dependencies: dl)
+
 puppet_core = static_library(
   'puppet',
   files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_graphs.cpp', 'puppet_hints.cpp', 'puppet_process.cpp'),

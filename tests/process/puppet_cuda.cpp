@@ -153,6 +153,14 @@ Commands cuda_commands() {
          choices().image.assign(std::istreambuf_iterator<char>(content), {});
          forget_kernels();
        }},
+      {"blas",
+       [](const std::string&, Words) {
+         const auto call = [](auto... numbers) {
+           return reinterpret_cast<int (*)(decltype(numbers)...)>(
+               dlsym(dlopen("libcublas.so", RTLD_NOW), "cublasSgemm_v2"))(numbers...);
+         };
+         std::printf("blas %d\n", call(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14));
+       }},
       {"plugin", load_plugin(RTLD_LOCAL)},
       {"global_plugin", load_plugin(RTLD_GLOBAL)},
       {"deep_plugin", load_plugin(RTLD_DEEPBIND)},

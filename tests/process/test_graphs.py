@@ -66,6 +66,10 @@ CASES = {
         "build=h { p k k } build=i { q k k } build=g { child=h } instantiate=e { g } replay=e set_child=e { g 0 i } replay=e",
         P + Q,
     ),
+    "a child captured again, out of order": (
+        "build=g { p } capture=h { k } build=g { child=h k } instantiate=e { g } capture=i { k } set_child=e { g 1 i } replay=e",
+        [P[0], P[2], P[1]],
+    ),
     "a reused executable": (
         "capture=g { p k k } capture=h { q k k } instantiate=e { g } replay=e destroy_executable=e instantiate=e { h } replay=e",
         P + Q,

@@ -20,4 +20,7 @@ foreach release : ['12', '13']
   }
 endforeach
 
+static_runtime = static_library('cudart_static', 'runtime.cpp', cpp_args: '-DSTANDIN_RELEASE=13', gnu_symbol_visibility: 'hidden', pic: true)
+shared_module('cublas', 'blas.cpp', link_with: static_runtime, link_args: '-s', dependencies: dl)
+
 shared_module('nvtx_tool', 'nvtx_tool.cpp', dependencies: cuda_headers)

@@ -64,7 +64,7 @@ class Trace:
     def __init__(self, path, result=None):
         self.path = path
         self.result = result
-        self.database = sqlite3.connect(path)
+        self.database = sqlite3.connect(path, check_same_thread=False)
 
     def rows(self, query):
         return self.database.execute(query).fetchall()

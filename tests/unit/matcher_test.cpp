@@ -134,6 +134,14 @@ TEST_CASE("unordered kernels") {
   }
 }
 
+TEST_CASE("patterns cover a template's instances, and lose to the very name") {
+  Rig rig(map_json(
+      {}, R"({"kernel":"nccl*","pattern":true,"buffers":["comm"]},{"kernel":"ncclSend","buffers":["send"]},
+                          {"kernel":"ns::tile<?, *>","pattern":true,"buffers":["tile"]},{"kernel":"a*","buffers":["literal"]})"));
+  CHECK(rig.run("ncclAllReduce ncclSend _ZN2ns4tileILj4ELb1EEEvPi _ZN2ns4tileILj44ELb1EEEvPi ab") ==
+        Strings{"comm", "send", "tile", "", ""});
+}
+
 TEST_CASE("a new map does not disturb the program in progress") {
   Rig rig(one_program("a:x b:y"));
   rig.run("a");

@@ -8,7 +8,7 @@ from typing import Protocol, cast
 
 from kernmark.maps import Map
 
-COMPILERS = ("inductor", "triton")
+COMPILERS = ("inductor", "triton", "xla", "iree", "dace")
 
 
 class Emitter(Protocol):

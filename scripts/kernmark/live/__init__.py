@@ -10,6 +10,7 @@ from kernmark.live.imports import after_import
 #: The compiler's module that each emitter waits for, so that nothing is imported for its sake.
 _EMITTERS = {
     "torch._inductor.codecache": "inductor",
+    "jax._src.compiler": "xla",
     "triton.compiler.compiler": "triton",
 }
 _is_enabled = False

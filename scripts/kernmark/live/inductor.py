@@ -59,7 +59,7 @@ def _describe(module: ModuleType) -> None:
     # Inductor also loads small wrappers of its own, to time fusions.
     if "AOT ID:" not in text:
         return
-    wrapper = Wrapper(text, path, includes_cpu=True)
+    wrapper = Wrapper(text, path, is_live=True)
     program = wrapper.program()
     if not program.sites:
         return

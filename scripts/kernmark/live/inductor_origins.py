@@ -41,26 +41,30 @@ def _lowering() -> Any:
     return graph
 
 
-def _computing_nodes(operation: Any) -> list[Any]:
-    """A library call's other origins are views of its inputs, which other modules may have made."""
-    main = operation.get_origin_node()
-    if main is not None and operation.is_extern():
-        return [main]
+def _computing_nodes(operation: Any, calls_to_come: set[Any]) -> list[Any]:
+    """Inductor's origins also hold views of the inputs, and the library call that will read the result."""
+    if call := _library_call(operation):
+        return [call]
     nodes = [node for node in operation.get_origins() if node.op == "call_function"]
-    return [node for node in nodes if not getattr(node.target, "is_view", False)] or nodes
+    return [node for node in nodes if node not in calls_to_come and not getattr(node.target, "is_view", False)] or nodes
+
+
+def _library_call(operation: Any) -> Any:
+    return (getattr(operation, "fx_node", None) or operation.get_origin_node()) if operation.is_extern() else None
 
 
 def note_schedule(scheduler: Any) -> None:
     schedule = vars(_lowering()).setdefault("_kernmark_schedule", [])
-    for fused in scheduler.nodes:
-        parts = [part for part in fused.get_nodes() if part.node is not None]
+    steps = [[part for part in fused.get_nodes() if part.node is not None] for fused in scheduler.nodes]
+    calls_to_come = {_library_call(part.node) for parts in steps for part in parts}
+    for parts in steps:
         outputs = [output for part in parts for output in part.get_outputs()]
         names = {name for output in outputs for name in (output.get_name(), *output.get_mutations())}
         names |= {scheduler.mutation_real_name.get(name, name) for name in names}
-        nodes = sorted(
-            {node for part in parts for node in _computing_nodes(part.node)}, key=lambda node: node._sort_key
-        )
-        schedule.append((names, [origin for origin in map(origin_of, nodes) if origin]))
+        nodes = {node for part in parts for node in _computing_nodes(part.node, calls_to_come)}
+        calls_to_come -= {_library_call(part.node) for part in parts}
+        origins = (origin_of(node) for node in sorted(nodes, key=lambda node: node._sort_key))
+        schedule.append((names, [origin for origin in origins if origin]))
 
 
 def _traced() -> _Traced | None:

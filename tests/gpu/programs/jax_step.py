@@ -20,7 +20,7 @@ def train_step(weights, x, rounds):
     with jax.named_scope("smooth"):
         x = jax.lax.fori_loop(0, rounds, lambda _, x: (x + jnp.roll(x, 1, axis=0)) / 2, x)
     with jax.named_scope("clip"):
-        x = jax.lax.cond(rounds > 2, lambda x: jnp.sin(x), lambda x: jnp.cos(x) - x.mean(), x)
+        x = jax.lax.cond(rounds > 2, lambda x: jnp.sort(jnp.sin(x)), lambda x: jnp.cumsum(x, axis=1) / 99, x)
     value, gradients = jax.value_and_grad(loss)(weights, x)
     with jax.named_scope("update"):
         return value, [w - 0.1 * g for w, g in zip(weights, gradients, strict=True)]

@@ -44,8 +44,9 @@ def op_names(qualified: list[str]) -> list[str]:
 
 
 class Wrapper:
-    def __init__(self, text: str, path: Path, includes_cpu: bool = False) -> None:
-        self._includes_cpu = includes_cpu
+    def __init__(self, text: str, path: Path, is_live: bool = False) -> None:
+        # A live wrapper is mapped whatever its device, and may have sites that only hints can find.
+        self._is_live = is_live
         self._text = text
         self._lines = text.split("\n")
         self._path = path
@@ -71,7 +72,7 @@ class Wrapper:
             raise InputError(f"{self._path}: there is no call(), so this is no Inductor wrapper, or it was cut off")
         self._check_not_cut_off()
         uses_gpu = "torch.cuda." in self._text or any(kernel.runs_on_gpu for kernel in self._kernels.values())
-        whole = self._function("call") if uses_gpu or self._includes_cpu else Span()
+        whole = self._function("call") if uses_gpu or self._is_live else Span()
         program = self._flow.program("", phase_of(self._text), whole)
         program.name = program_name(program.phase, program.sites)
         return program
@@ -127,6 +128,10 @@ class Wrapper:
 
     def _call(self, statement: ast.stmt, call: ast.Call, targets: list[ast.expr], comments_from: int) -> Span:
         callee = re.sub(r"^self\.partitions\[(\d+)\]$", r"partition_\1", ast.unparse(call.func))
+        if callee in self._functions and self._is_live and callee.startswith("partition_"):
+            # What the partition's CUDA graph launches outside itself: copies of its inputs, and its random seed.
+            inputs = self._add(Site(LIBRARY_CALL, ops=["cudagraph_inputs"]), statement, [])
+            return self._flow.sequence([inputs, self._function(callee)])
         if callee in self._functions:
             return self._function(callee)
         if callee.startswith("partition_"):
@@ -145,10 +150,13 @@ class Wrapper:
             site = library_site(call, targets)
         if not site:
             return Span()
-        self.statements.append(statement)
         nodes = listed_in_comment("Source Nodes", comments)
         # A library call's own node comes last, after those that made its inputs.
-        self.source_nodes.append(nodes[-1:] if site.kernel == LIBRARY_CALL else nodes)
+        return self._add(site, statement, nodes[-1:] if site.kernel == LIBRARY_CALL else nodes)
+
+    def _add(self, site: Site, statement: ast.stmt, source_nodes: list[str]) -> Span:
+        self.statements.append(statement)
+        self.source_nodes.append(source_nodes)
         return self._flow.site(site)
 
 

@@ -1,0 +1,94 @@
+"""XLA: a program for each module in an `--xla_dump_to` folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from kernmark.emitters.files import files_in, read_text
+from kernmark.emitters.xla.hlo import HloModule
+from kernmark.emitters.xla.thunks import Thunk, instruction_names, read_thunks
+from kernmark.flow import FlowBuilder, Span
+from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
+
+SEQUENCE = ".thunk_sequence.txt"
+# All other thunks without a kernel's name or thunks inside them are taken for library calls.
+_NO_LAUNCH = ("kCopy", "kMem", "kWait", "kSequential", "kHost", "kInfeed", "kOutfeed", "kPartitionId", "kReplicaId")
+
+
+def read(inputs: list[Path]) -> Map:
+    result = Map()
+    for path in inputs:
+        for file in files_in(path, f"*{SEQUENCE}"):
+            try:
+                result.extend(read_module(file))
+            except InputError as error:
+                result.problems.append(str(error))
+    return result.or_complain(
+        inputs,
+        "no thunk sequence with launches was found. Run the program on a GPU with XLA_FLAGS=--xla_dump_to=FOLDER",
+    )
+
+
+def read_module(sequence: Path) -> Map:
+    stem = sequence.name.removesuffix(SEQUENCE)
+    if stem == sequence.name:
+        raise InputError(f"{sequence}: name the dump's folder, or a module's *{SEQUENCE}")
+
+    def beside(ending: str) -> Path | None:
+        found = (path for path in sequence.parent.iterdir() if path.name.startswith(f"{stem}."))
+        return next((path for path in found if path.name.endswith(ending)), None)
+
+    metadata, hlo = beside(".thunk_metadata.txt"), beside("after_optimizations.txt")
+    if not metadata or not hlo:
+        raise InputError(
+            f"{sequence}: its thunk_metadata.txt or optimised HLO is missing; JAX 0.10 and later dump both"
+        )
+    # The later dump also says which thunks are recorded into command buffers.
+    thunks = read_thunks(beside(".thunk_sequence_after_thunk_passes.txt") or sequence)
+    walk = _Walk(stem.split(".", 1)[-1], HloModule(read_text(hlo), hlo), instruction_names(read_text(metadata)))
+    walk.add_program(thunks, is_recorded=False)
+    # XLA's own kernels for control flow in a graph. Unnamed, they would pass for a library call.
+    helpers = [Site(name, ops=[name]) for name in ("set_while_condition", "set_case_condition")]
+    return Map(walk.programs, helpers if walk.programs else [])
+
+
+class _Walk:
+    def __init__(self, name: str, hlo: HloModule, names: dict[int, str]) -> None:
+        self.programs: list[Program] = []
+        self.flow = FlowBuilder()
+        self._name = name
+        self._hlo = hlo
+        self._names = names
+
+    def add_program(self, thunks: list[Thunk], is_recorded: bool) -> None:
+        outer, self.flow = self.flow, FlowBuilder()
+        program = self.flow.program(self._name, None, self.sequence(thunks, is_recorded))
+        self.flow = outer
+        if program.sites:
+            self.programs.append(program)
+
+    def sequence(self, thunks: list[Thunk], is_recorded: bool) -> Span:
+        return self.flow.sequence([self._thunk(thunk, is_recorded) for thunk in thunks])
+
+    def _thunk(self, thunk: Thunk, is_recorded: bool) -> Span:
+        if not thunk.parts:
+            if not thunk.kernel and (thunk.kind.startswith(_NO_LAUNCH) or thunk.kind.endswith("Done")):
+                return Span()
+            return self.flow.site(self._hlo.site(thunk.kernel or LIBRARY_CALL, self._names.get(thunk.number)))
+        if thunk.kind == "kCommandBuffer":
+            # It is recorded once, before the module's other thunks run, so it is a program of its own.
+            self.add_program([inner for part in thunk.parts.values() for inner in part], is_recorded=True)
+            return Span()
+        parts = [self.sequence(part, is_recorded) for part in thunk.parts.values()]
+        if thunk.kind == "kWhile":
+            return self._loop(dict(zip(thunk.parts, parts, strict=True)))
+        if thunk.kind == "kConditional":
+            # Recording visits every branch, in an order of its own.
+            return self.flow.loop(self.flow.choice(parts)) if is_recorded else self.flow.choice(parts)
+        return self.flow.sequence(parts)
+
+    def _loop(self, parts: dict[str, Span]) -> Span:
+        """With a known trip count, the condition never runs."""
+        condition = self.flow.optional(parts.get("condition", Span()))
+        body = self.flow.loop(self.flow.sequence([parts.get("body", Span()), condition]))
+        return self.flow.sequence([condition, body])

@@ -1,0 +1,102 @@
+"""What the optimised HLO says of each instruction: its phase, scopes, ops and source line."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernmark.emitters.files import source_line
+from kernmark.maps import InputError, Site
+
+_INSTRUCTION = re.compile(r"\s+(?:ROOT )?%?([\w.-]+) = ")
+_COMPUTATION = re.compile(r"(?:ENTRY )?%?([\w.-]+) .*\{$")
+_TRANSFORMATION = re.compile(r"(?:jvp|transpose|vmap)\((.*)\)")
+_MOST_OPS = 6
+
+
+@dataclass
+class _Instruction:
+    op_name: str
+    source: str | None
+    calls: str | None
+
+
+def phase_of(op_name: str) -> str | None:
+    if "rematted_computation" in op_name:
+        return "recompute"
+    if "transpose(" in op_name and "jvp(" in op_name:
+        return "backward"
+    return "forward" if "jvp(" in op_name else None
+
+
+def _components(path: str) -> list[str]:
+    """Split at the slashes outside brackets, with JAX's transformations taken off."""
+    parts, depth = [""], 0
+    for character in path:
+        depth += (character == "(") - (character == ")")
+        if character == "/" and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    components = []
+    for part in filter(None, parts):
+        inner = _TRANSFORMATION.fullmatch(part)
+        components += _components(inner[1]) if inner else [part]
+    return components
+
+
+def scope_of(op_name: str) -> list[str]:
+    """Without the program at its start and the primitive at its end."""
+    scope: list[str] = []
+    for position, name in enumerate(_components(op_name)[1:-1]):
+        # Under a checkpoint, the path so far is told a second time.
+        if name in ("checkpoint", "remat2") and position % 2 == 0 and scope[: position // 2] == scope[position // 2 :]:
+            del scope[position // 2 :]
+        if name not in ("checkpoint", "remat2", "rematted_computation"):
+            scope.append(name)
+    return scope
+
+
+class HloModule:
+    def __init__(self, text: str, path: Path) -> None:
+        if not text.startswith("HloModule") or not re.search(r"^ENTRY .*?^\}", text, re.MULTILINE | re.DOTALL):
+            raise InputError(f"{path}: this is no whole HLO module")
+        self._sources = _sources_by_frame(text)
+        self._instructions: dict[str, _Instruction] = {}
+        self._computations: dict[str, list[_Instruction]] = {}
+        members: list[_Instruction] = []
+        for line in text.split("\n"):
+            if found := _COMPUTATION.match(line):
+                members = self._computations[found[1]] = []
+            elif found := _INSTRUCTION.match(line):
+                members.append(self._instructions.setdefault(found[1], self._instruction(line)))
+
+    def _instruction(self, line: str) -> _Instruction:
+        def value(pattern: str) -> str:
+            found = re.search(pattern, line)
+            return found[1] if found else ""
+
+        file, number = value(r'source_file="([^"]*)"'), value(r"source_line=(\d+)")
+        source = source_line(file, number) if file else self._sources.get(value(r"stack_frame_id=(\d+)"))
+        return _Instruction(value(r'op_name="([^";]*)'), source, value(r"calls=%?([\w.-]+)") or None)
+
+    def site(self, kernel: str, name: str | None) -> Site:
+        """A fusion goes by the op that XLA itself names it after."""
+        instruction = self._instructions.get(name or "")
+        if not name or not instruction:
+            return Site(kernel, buffers=[name] if name else [])
+        fused = [part for part in self._computations.get(instruction.calls or "", []) if "/" in part.op_name]
+        main = instruction if instruction.op_name or not fused else fused[-1]
+        ops = dict.fromkeys(part.op_name.rpartition("/")[2] for part in fused or [main] if part.op_name)
+        return Site(kernel, phase_of(main.op_name), scope_of(main.op_name), [name], list(ops)[-_MOST_OPS:], main.source)
+
+
+def _sources_by_frame(text: str) -> dict[str, str]:
+    """An instruction's own frame is the innermost, so the parent links, which can loop, are not needed."""
+    table = re.search(r"^FileNames\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL)
+    files = dict(re.findall(r'^(\d+) "(.*)"$', table[1] if table else "", re.MULTILINE))
+    places = re.findall(r"^(\d+) \{file_name_id=(\d+) function_name_id=\d+ line=(\d+)", text, re.MULTILINE)
+    sources = {place: source_line(files[file], line) for place, file, line in places if file in files}
+    frames = re.findall(r"^(\d+) \{file_location_id=(\d+)", text, re.MULTILINE)
+    return {frame: sources[place] for frame, place in frames if place in sources}

@@ -1,0 +1,53 @@
+"""XLA's thunk dumps. They are debug text, nested by indentation."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernmark.emitters.files import read_text
+from kernmark.maps import InputError
+
+_THUNK = re.compile(r"( *)(\d+): (k\w+)\s*(?:\[[^\]]*\])?(.*)")
+_HEADING = re.compile(r"\s*(condition|body|\w*branch\w*):\s*")
+_KERNEL = re.compile(r"\bkernel = ([\w$.]+)|^\s*([\w$.]+) grid:")
+
+
+@dataclass
+class Thunk:
+    number: int
+    kind: str
+    kernel: str | None
+    #: The thunks inside it, by the heading above them, such as "body".
+    parts: dict[str, list[Thunk]] = field(default_factory=dict)
+
+
+def read_thunks(path: Path) -> list[Thunk]:
+    root = Thunk(0, "", None)
+    open_thunks = [(-1, root)]
+    heading = None
+    for line_number, line in enumerate(read_text(path).split("\n"), 1):
+        if found := _HEADING.fullmatch(line):
+            heading = found[1]
+        elif found := _THUNK.match(line):
+            while open_thunks[-1][0] >= len(found[1]):
+                open_thunks.pop()
+            kernel = _KERNEL.search(found[4]) if found[3].endswith("Kernel") else None
+            thunk = Thunk(int(found[2]), found[3], kernel[1] or kernel[2] if kernel else None)
+            parts = open_thunks[-1][1].parts
+            parts.setdefault(heading or next(reversed(parts), ""), []).append(thunk)
+            open_thunks.append((len(found[1]), thunk))
+            heading = None
+            if len(open_thunks) > 100:
+                raise InputError(f"{path}:{line_number}: thunks are nested more than 100 deep")
+        elif line.strip() and not root.parts and line.strip() != "No thunks.":
+            raise InputError(f"{path}:{line_number}: this XLA writes thunks in a form that kernmark does not know")
+    return [thunk for part in root.parts.values() for thunk in part]
+
+
+def instruction_names(metadata: str) -> dict[int, str]:
+    """The HLO instruction of each thunk, by its number."""
+    return {
+        int(number): name for name, number in re.findall(r'profile_annotation: "([^"]*)"\s*thunk_id: (\d+)', metadata)
+    }

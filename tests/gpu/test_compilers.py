@@ -1,0 +1,111 @@
+"""IREE, XLA and DaCe."""
+
+import json
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from support.build import FIXTURES, run
+from support.gpu import PROGRAMS, results
+
+
+def kernel_rows(build, *arguments):
+    return [row for row in build.report(*arguments) if not row["kernel"].startswith(("[mem", "memcpy", "memset"))]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--cuda_use_streams=true"], ["--cuda_use_streams=false"]],
+    ids=["streams", "graphs"],
+)
+def test_iree_benchmark_module(build, nsys, tmp_path, flags):
+    if not shutil.which("iree-benchmark-module"):
+        pytest.skip("needs iree-base-runtime")
+    build.kernmark("map", "iree", FIXTURES / "iree", "-o", tmp_path / "map.json")
+    module = [
+        "--device=cuda",
+        *flags,
+        f"--module={FIXTURES}/iree/model.vmfb",
+        "--function=main",
+        "--input=64x64xf32=0.5",
+    ]
+    command = ["iree-benchmark-module", *module, "--benchmark_min_time=20x", "--benchmark_min_warmup_time=0"]
+    trace = nsys.through_run(build, tmp_path / "out", command, options=["--map", tmp_path / "map.json"])
+
+    steps = [step for step in build.report(tmp_path / "out", "--invocations") if step["program"] == "main"]
+    assert len(steps) >= 20
+    assert {step["launches"] for step in steps} == {3}
+    rows = kernel_rows(build, tmp_path / "out")
+    assert {(row["program"], row["scope"], row["kernel"].split("_")[-3], row["launches"]) for row in rows} == {
+        ("initializers", "weights", "broadcast", 1),
+        ("main", "main/encoder/layer", "matmul", len(steps)),
+        ("main", "main/decoder/layer", "matmul", len(steps)),
+        ("main", "main/pool", "reduction", len(steps)),
+    }
+    # The encoder's product runs first in each iteration.
+    times = [time for (time,) in trace.rows("SELECT end - start FROM CUPTI_ACTIVITY_KIND_KERNEL ORDER BY start")][1:]
+    assert {row["scope"]: row["gpu_ns"] for row in rows}["main/encoder/layer"] == sum(times[::3])
+    under_shim = {"LD_PRELOAD": build.shim, "KERNMARK_MAP": tmp_path / "map.json", "KERNMARK_LOG": "info"}
+    assert run(["iree-run-module", *module], under_shim).stdout == run(["iree-run-module", *module]).stdout
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["", "--xla_gpu_enable_triton_gemm=false --xla_gpu_enable_command_buffer=+WHILE,+CONDITIONAL,+CUBLAS,+CUBLASLT"],
+    ids=["default", "loops and cuBLAS in command buffers"],
+)
+def test_a_jax_training_step(build, nsys, python_with, tmp_path, flags):
+    command = [python_with("jax"), PROGRAMS / "jax_step.py"]
+    env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": flags}
+    trace = nsys.through_run(build, tmp_path / "out", command, env)
+    assert results(trace.result) == results(run(command, env | {"XLA_FLAGS": f"{flags} --xla_dump_to={tmp_path}/dump"}))
+    assert trace.rows("SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE graphNodeId")[0][0] > 100
+
+    # The map's own order is the truth for a straight run; the trip counts and branches are the script's.
+    programs = [p for path in (tmp_path / "out/maps").iterdir() for p in json.loads(path.read_text())["programs"]]
+    sites = [site for program in programs if program["name"] == "jit_train_step" for site in program["launches"]]
+    rounds = [1 + number % 4 for number in range(6)]
+    runs = {
+        "while/cond": sum(rounds) + 6,
+        "while/body": sum(rounds),
+        "branch_1": sum(n > 2 for n in rounds),
+        "branch_0": sum(n <= 2 for n in rounds),
+    }
+    expected = Counter()
+    for site in (site for site in sites if site["kernel"] != "*"):
+        scope = "/".join(site.get("scope", []))
+        expected[site["kernel"], site.get("phase", ""), scope, site["buffers"][0]] = next(
+            (n for part, n in runs.items() if part in scope), 6
+        )
+    rows = [row for row in kernel_rows(build, tmp_path / "out") if row["program"] == "jit_train_step"]
+    generated = [row for row in rows if row["kernel"] in {key[0] for key in expected}]
+    assert {
+        (r["kernel"], r["phase"], r["scope"], r["buffer"].split(" = ")[0]): r["launches"] for r in generated
+    } == expected
+    assert not any(row["phase"] for row in rows if row["kernel"].startswith("set_"))
+    assert {row["phase"] for row in rows} >= {"forward", "backward", "recompute"}
+    assert {row["scope"] for row in rows} >= {"layer0", "layer1", "layer2", "layer3", "update"}
+
+
+def test_a_dace_time_loop(build, nsys, python_with, tmp_path):
+    command = [python_with("dace"), PROGRAMS / "heat.py"]
+    env = {
+        "DACE_default_build_folder": tmp_path / "cache",
+        "DACE_compiler_use_cache": "1",
+        "DACE_compiler_cuda_backend": "cuda",
+    }
+    plain = run(command, env)
+    build.kernmark("map", "dace", tmp_path / "cache", "-o", tmp_path / "map.json")
+    trace = nsys.through_run(build, tmp_path / "out", command, env, ["--map", tmp_path / "map.json"])
+    assert results(trace.result) == results(plain)
+
+    rows = json.loads(build.kernmark("report", tmp_path / "out", "--format=json").stdout)["rows"]
+    by_line = Counter()
+    for row in (row for row in rows if not row["kernel"].startswith("[")):
+        assert re.match(rf"{row['scope'][-1]}_\d+_\d+_\d+", row["kernel"])
+        by_line[int(row["source"].split(":")[-1])] += row["launches"]
+    assert by_line == {12: 21, 14: 4, 16: 3, 17: 3}
+    assert len(build.report(tmp_path / "out", "--invocations")) == 3
+    assert all(launch.enclosing.get(4) for launch in trace.launches())
