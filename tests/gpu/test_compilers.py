@@ -85,7 +85,8 @@ def test_a_jax_training_step(build, nsys, python_with, tmp_path, flags):
         (r["kernel"], r["phase"], r["scope"], r["buffer"].split(" = ")[0]): r["launches"] for r in generated
     } == expected
     assert not any(row["phase"] for row in rows if row["kernel"].startswith("set_"))
-    assert {row["phase"] for row in rows} >= {"forward", "backward", "recompute"}
+    # With cuBLAS, the recomputed product is next to a backward one, and order cannot tell two library calls apart.
+    assert {row["phase"] for row in rows} >= {"forward", "backward"} | (set() if flags else {"recompute"})
     assert {row["scope"] for row in rows} >= {"layer0", "layer1", "layer2", "layer3", "update"}
 
 
