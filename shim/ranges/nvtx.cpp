@@ -8,6 +8,7 @@
 #define KERNMARK_HAS_PAYLOADS
 #endif
 
+#include <algorithm>
 #include <atomic>
 
 #include "ranges/colours.hpp"
@@ -40,26 +41,32 @@ nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
 #ifdef KERNMARK_HAS_PAYLOADS
 std::uint64_t source_schema = 0;  // written before `domain`; 0 if the tool takes no schemas
 
+// The text itself, not a registered string's handle: the tooltip of Nsight 2025.3 hangs on those.
 void register_source_schema(nvtxDomainHandle_t in_domain) {
-  const nvtxPayloadSchemaEntry_t entry{.type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE,
+  const nvtxPayloadSchemaEntry_t entry{.flags = NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED,
+                                       .type = NVTX_PAYLOAD_ENTRY_TYPE_CSTRING,
                                        .name = "source"};
   nvtxPayloadSchemaAttr_t schema{};
-  // The fields "type", "entries", "numEntries" and "payloadStaticSize", whose macros differ between releases.
-  schema.fieldMask = 1U << 2U | 1U << 4U | 1U << 5U | 1U << 6U;
-  schema.type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC;
+  // The fields "type", "entries" and "numEntries", whose macros differ between releases.
+  schema.fieldMask = 1U << 2U | 1U << 4U | 1U << 5U;
+  schema.type = NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC;
   schema.entries = &entry;
   schema.numEntries = 1;
-  schema.payloadStaticSize = sizeof(void*);
   const std::uint64_t id = nvtxPayloadSchemaRegister(in_domain, &schema);
   source_schema = id == UINT64_MAX ? 0 : id;
 }
 
 // Nsight shows the payload in the range's tooltip.
 void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t attributes, const Text& source) {
-  const void* text =
-      source_schema != 0 ? registered(in_domain, source.emitter_cache, source.c_str()) : nullptr;
-  const nvtxPayloadData_t payload{source_schema, sizeof text, &text};
-  if (text) {
+  // The tooltip is HTML, which would swallow a file name such as <stdin>.
+  std::array<char, 256> text;
+  const std::string_view tail =
+      source.view.substr(source.view.size() - std::min(source.view.size(), text.size() - 1));
+  *std::transform(tail.begin(), tail.end(), text.begin(), [](char c) {
+    return c == '<' ? '(' : c == '>' ? ')' : c;
+  }) = '\0';
+  const nvtxPayloadData_t payload{source_schema, tail.size() + 1, text.data()};
+  if (source_schema != 0) {
     attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
     attributes.reserved0 = 1;
     attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&payload);

@@ -1,6 +1,7 @@
 """What labels cost on a CPU-bound training step under nsys, beside PyTorch's own annotations. Needs a GPU.
 
-Each variant is a process of its own, pinned to the same two cores. They take turns, so that drift hits all alike.
+Each variant runs in several processes, since equal processes differ by a few percent. All are pinned to the same
+two cores and take turns, so that drift hits them alike.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BASELINE = "nsys alone"
-VARIANTS = [BASELINE, "nsys alone, again", "kernmark phase", "kernmark buffer", "annotate_training", "emit_nvtx"]
+VARIANTS = [BASELINE, "kernmark phase", "kernmark buffer", "annotate_training", "emit_nvtx"]
 
 
 def work(variant, address):
@@ -74,30 +75,33 @@ def start(variant, index, folder, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--steps", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--processes", type=int, default=4, help="of each variant")
+    parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         return work(*options.worker)
 
-    with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(VARIANTS)) as listener:
-        processes = [start(variant, index, folder, options) for index, variant in enumerate(VARIANTS)]
-        workers = {connection.recv(): connection for connection in [listener.accept() for _ in VARIANTS]}
-        for connection in workers.values():
+    jobs = VARIANTS * options.processes
+    with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(jobs)) as listener:
+        processes = [start(variant, index, folder, options) for index, variant in enumerate(jobs)]
+        workers = [(connection.recv(), connection, []) for connection in [listener.accept() for _ in jobs]]
+        for _, connection, _ in workers:
             connection.send(sorted(os.sched_getaffinity(0))[-4::2])
-        times = {variant: [] for variant in VARIANTS}
         for _ in range(options.rounds):
-            for variant in random.sample(VARIANTS, len(VARIANTS)):
-                workers[variant].send(options.steps)
-                times[variant].append(workers[variant].recv())
-        for variant, medians in times.items():
-            low, ratio, high = statistics.quantiles([a / b for a, b in zip(medians, times[BASELINE], strict=True)])
-            print(
-                f"{variant:20} {statistics.median(medians) * 1e3:6.2f} ms  {ratio:.3f}x  (quartiles {low:.3f} to {high:.3f})",
-                flush=True,
-            )
-            workers[variant].send(0)
+            for _, connection, times in random.sample(workers, len(workers)):
+                connection.send(options.steps)
+                times.append(connection.recv())
+        medians = {
+            name: [statistics.median(times) for variant, _, times in workers if variant == name] for name in VARIANTS
+        }
+        baseline = statistics.mean(medians[BASELINE])
+        for variant, times in medians.items():
+            mean, spread = statistics.mean(times), f"{min(times) / baseline:.3f} to {max(times) / baseline:.3f}"
+            print(f"{variant:20} {mean * 1e3:6.2f} ms  {mean / baseline:.3f}x  (its processes: {spread})", flush=True)
+        for _, connection, _ in workers:
+            connection.send(0)
         return max(process.wait() for process in processes)
 
 

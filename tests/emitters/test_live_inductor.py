@@ -2,10 +2,11 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
-from kernmark.live.fx_origins import module_path, scope_of
+from kernmark.live.fx_origins import module_path, origin_of, scope_of
 from support.build import run
 from support.puppet import Outcome
 
@@ -41,6 +42,14 @@ print(loss.item(), torch._dynamo.utils.counters["inductor"]["fxgraph_cache_hit"]
 )
 def test_module_paths(expressions, scope):
     assert scope_of(map(module_path, expressions)) == scope
+
+
+def test_a_sum_of_gradients_has_no_origin_but_a_root_op_has():
+    meta = {
+        "stack_trace": '  File "/a/model.py", line 5, in forward\n  File "/a/site-packages/torch/nn.py", line 9, in f'
+    }
+    assert origin_of(SimpleNamespace(meta=meta)) == ("", "model.py:5")
+    assert origin_of(SimpleNamespace(meta=meta | {"is_gradient_acc": True})) is None
 
 
 @pytest.fixture

@@ -2,16 +2,19 @@
 
 import pytest
 
+from support.build import run, site, write_map
+from support.nsys import Trace
+
 
 @pytest.fixture
 def profile(puppet, nsys, tmp_path):
-    def run(script, flags=(), **variables):
+    def profiled(script, flags=(), **variables):
         env = puppet.environment(**variables)
         # nsys itself must not find the stand-in driver.
         command = ["env", f"LD_LIBRARY_PATH={env.pop('LD_LIBRARY_PATH')}", *puppet.command(script)]
         return nsys.profile(tmp_path / "trace", command, env, flags, trace="nvtx")
 
-    return run
+    return profiled
 
 
 def test_nsys_records_nested_ranges_with_categories_and_counts(profile, model):
@@ -20,6 +23,17 @@ def test_nsys_records_nested_ranges_with_categories_and_counts(profile, model):
     assert [(found.category, found.text) for found in trace.ranges()] == [(1, "p"), *invocation] * 2
     assert [found.payload for found in trace.ranges() if found.category == 1] == [1, 2]
     assert "kernmark:" not in trace.result.stderr
+
+
+def test_a_buffer_carries_its_source_line_as_plain_text(profile, nsys, tmp_path):
+    """Not as a registered string's handle, on which Nsight's tooltip hangs."""
+    profile("a", map=write_map(tmp_path / "map.json", kernels=[site("a", "x", source="<stdin>:12")]))
+    run(
+        [nsys.path, "export", "-t", "sqlite", "--include-blobs=true", "-o", "blobs.sqlite", "trace.nsys-rep"],
+        cwd=tmp_path,
+    )
+    ((blob,),) = Trace(tmp_path / "blobs.sqlite").rows("SELECT binaryData FROM NVTX_EVENTS WHERE eventType = 59")
+    assert b"(stdin):12\0" in blob
 
 
 def test_the_shim_may_be_passed_through_nsys(puppet, profile, model):

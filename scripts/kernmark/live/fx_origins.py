@@ -39,7 +39,8 @@ def origin_of(node: Any) -> Origin | None:
     """None for a node that a compiler pass made up. A backward node has its forward node's origin."""
     stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
     frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-    if not stack and not frames:
+    # Autograd's sums of gradients have a line but no module, and would take it from all that is fused with them.
+    if not stack and (not frames or node.meta.get("is_gradient_acc")):
         return None
     own_frames = [frame for frame in frames if f"{os.sep}torch{os.sep}" not in frame[0].rsplit("-packages", 1)[-1]]
     source = source_line(*((own_frames or frames)[-1])) if frames else ""
