@@ -47,6 +47,7 @@ shim_sources = files(
   'session/log.cpp',
   'session/map_store.cpp',
   'session/options.cpp',
+  'session/python_api.cpp',
   'session/session.cpp',
   'session/statistics.cpp',
   'session/thread_state.cpp',

@@ -7,6 +7,10 @@ from typing import Any
 
 SCOPE_LEVEL = 3
 BUFFER_LEVEL = 4
+SITE_END = -1
+
+_HINT_NAME = b"kernmark_site"
+_METH_O = 8
 
 
 @functools.cache
@@ -21,9 +25,26 @@ def library() -> Any:
     process.kernmark_scope_push.argtypes = [ctypes.c_char_p, ctypes.c_double, ctypes.c_double]
     process.kernmark_program_find.restype = ctypes.c_void_p
     process.kernmark_program_begin.argtypes = [ctypes.c_void_p]
-    for name in ("scope_push", "scope_pop", "program_begin", "program_end", "site_begin", "site_end"):
+    for name in ("scope_push", "scope_pop", "program_begin", "program_end"):
         getattr(process, f"kernmark_{name}").restype = None
     return process
+
+
+@functools.cache
+def site_hint() -> Any:
+    """Takes a site's number, or SITE_END. It is a built-in function, since a step calls it at every site."""
+    import ctypes
+
+    python, make = ctypes.PyDLL(None), library().kernmark_python_site_hint
+    make.restype = ctypes.c_void_p
+    python.PyMem_RawCalloc.restype = ctypes.POINTER(ctypes.c_void_p)
+    python.PyCFunction_NewEx.restype = ctypes.py_object
+    # A PyMethodDef, which must outlive the function: its name, its code, METH_O, and no docstring.
+    definition = python.PyMem_RawCalloc(ctypes.c_size_t(4), ctypes.c_size_t(ctypes.sizeof(ctypes.c_void_p)))
+    definition[0] = ctypes.cast(_HINT_NAME, ctypes.c_void_p)
+    definition[1] = make(python.PyLong_AsLong, python.Py_IncRef)
+    definition[2] = _METH_O
+    return python.PyCFunction_NewEx(definition, ctypes.py_object(None), None)
 
 
 def encoded(text: str) -> bytes:

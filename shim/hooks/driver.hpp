@@ -21,6 +21,8 @@ inline Outcome outcome_of(CUresult result) { return result == CUDA_SUCCESS ? Out
 template <class Call>
 CUresult label_kernel(const void* handle, const NameQuery& query, CUstream stream, Streams streams,
                       Call call) {
+  if (hints_have_labelled_launches && captures_in_progress.load(std::memory_order_relaxed) == 0)
+    return call();
   ThreadState* thread = begin_kernel_launch(handle, query);
   const CUresult result = call();
   if (!thread) return result;

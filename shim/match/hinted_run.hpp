@@ -17,6 +17,7 @@ class HintedRun {
   Match launch(std::span<const Text* const> aliases);
 
   std::uint64_t invocation() const { return invocation_; }
+  bool infers_sites() const { return infers_sites_; }
   const Site* site() const { return site_; }
   // What is true of all that happens in the run.
   Label base() const { return {route_->program().name, route_->common_phase()}; }

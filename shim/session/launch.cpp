@@ -17,6 +17,7 @@ struct ThreadSlot {
 
 void close_ranges_of_this_thread() {
   this_thread.is_exiting = true;
+  hints_have_labelled_launches = false;
   if (this_thread.state) this_thread.state->begin_exit();
 }
 
@@ -70,6 +71,7 @@ ThreadState* begin_launch(Begin begin) noexcept {
 
 [[gnu::constructor]] void prepare_for_fork() {
   pthread_atfork(nullptr, nullptr, [] {
+    hints_have_labelled_launches = false;
     if (this_thread.state) this_thread.state->reset_in_child();
     if (Session* session = Session::running()) session->reset_in_child();
   });
@@ -99,12 +101,14 @@ void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   if (!thread) return;
   guarded([&] { thread->end_launch(outcome); });
   this_thread.is_busy = false;
+  hints_have_labelled_launches = thread->is_settled();
 }
 
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept {
   if (forward_only.load(std::memory_order_relaxed)) return;
   begin_launch([&](ThreadState& thread) {
     hint(thread, argument);
+    hints_have_labelled_launches = thread.is_settled();
     return false;
   });
 }

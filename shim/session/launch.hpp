@@ -8,6 +8,9 @@
 
 namespace kernmark {
 
+// While this is set, a kernel launch that is not being captured can go straight to the driver.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool hints_have_labelled_launches = false;
+
 // Each gives null where the launch is not this hook's to label: an outer layer has done so, or nobody
 // listens. Otherwise end_launch must follow.
 ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noexcept;

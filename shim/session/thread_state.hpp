@@ -20,6 +20,12 @@ class ThreadState {
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
 
+  // Whether hints have opened the very ranges that any kernel launched now would get.
+  bool is_settled() const {
+    return hint_ && !hint_->infers_sites() && !looks_at_kernels_ && !is_exiting_ &&
+           ranges_.open_label() == levels_.filter(hint_->standing());
+  }
+
   // For the kernel in flight.
   NodeLabel node_label() const;
   NodeLabel transfer_label() const;
@@ -45,6 +51,7 @@ class ThreadState {
 
   Session& session_;
   const Granularity levels_;
+  const bool looks_at_kernels_ = levels_.has(Level::kernel) || session_.log_level() != LogLevel::quiet;
   Matcher matcher_;
   KernelCache kernels_{session_, matcher_};
   InvocationNumbers invocations_;

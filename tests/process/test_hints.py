@@ -59,6 +59,30 @@ def test_a_hinted_range_encloses_the_whole_library_call(puppet, model):
     assert outcome.timeline() == "[p [f [m [mm1 ( secretive ) ( secretive ) ] ] ] ]"
 
 
+@pytest.mark.parametrize(("granularity", "queries"), [("phase", 0), ("buffer", 0), ("kernel", 2)])
+def test_a_hinted_launch_is_not_even_identified(puppet, model, granularity, queries):
+    assert (
+        len(puppet.run("program=p { site=0 gemm site=1 k }", map=model, granularity=granularity).of("query")) == queries
+    )
+
+
+def test_the_built_in_site_hint_of_the_python_package(puppet, model, tmp_path):
+    script = """
+import gc
+from kernmark import shim
+shim.library().kernmark_program_begin(shim.library().kernmark_program_find(b"p", None, None))
+hint = shim.site_hint()
+gc.collect()
+print(hint(3), hint.__name__, {hint(shim.SITE_END) for _ in range(100_000)})"""
+    env = {
+        "PYTHONPATH": ROOT / "scripts",
+        "KERNMARK_TEST_JOURNAL": tmp_path / "journal",
+        "NVTX_INJECTION64_PATH": puppet.tool,
+    }
+    outcome = Outcome(run([sys.executable, "-c", script], env | puppet.environment(map=model)), tmp_path / "journal")
+    assert (outcome.result.stdout, outcome.timeline()) == ("None kernmark_site {None}\n", "[p [f [mm2 ] ] ]")
+
+
 def test_an_unknown_program_is_named_once(puppet, model):
     outcome = puppet.run("thread=2 { program=nonesuch { site=0 k } }", map=model)
     assert outcome.labels() == ["", ""]

@@ -36,18 +36,18 @@ def _with_site_hints(block: list[ast.stmt], numbers: dict[int, int]) -> list[ast
     site_ends_at = None
     for statement in block:
         if id(statement) in numbers:
-            hinted += [_hint("site_begin", statement, numbers[id(statement)]), statement]
+            hinted += [_hint("site", statement, numbers[id(statement)]), statement]
             site_ends_at = len(hinted)
             continue
         if site_ends_at and not _launches_nothing(statement):
-            hinted.insert(site_ends_at, _hint("site_end", hinted[site_ends_at - 1]))
+            hinted.insert(site_ends_at, _hint("site", hinted[site_ends_at - 1], shim.SITE_END))
             site_ends_at = None
         for part in ("body", "orelse"):
             if inner := getattr(statement, part, None):
                 setattr(statement, part, _with_site_hints(inner, numbers))
         hinted.append(statement)
     if site_ends_at:
-        hinted.insert(site_ends_at, _hint("site_end", hinted[site_ends_at - 1]))
+        hinted.insert(site_ends_at, _hint("site", hinted[site_ends_at - 1], shim.SITE_END))
     return hinted
 
 
@@ -69,7 +69,7 @@ class Hints:
             if definition.name == "call":
                 body = ast.Try(definition.body, [], [], [_hint("program_end", definition.body[-1])])
                 # Ending "no site" stops inference: a CUDA graph's input copies come before any site's hint.
-                opening = [_hint("program_begin", definition), _hint("site_end", definition)]
+                opening = [_hint("program_begin", definition), _hint("site", definition, shim.SITE_END)]
                 definition.body = [*opening, ast.copy_location(body, definition)]
             if hints_sites or definition.name == "call":
                 self._compile(definition)
@@ -91,8 +91,7 @@ class Hints:
         vars(self._module).update(
             _kernmark_program_begin=functools.partial(library.kernmark_program_begin, found),
             _kernmark_program_end=library.kernmark_program_end,
-            _kernmark_site_begin=library.kernmark_site_begin,
-            _kernmark_site_end=library.kernmark_site_end,
+            _kernmark_site=shim.site_hint(),
         )
         for function, code in self._code.items():
             function.__code__ = code
