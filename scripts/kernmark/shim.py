@@ -41,7 +41,7 @@ def site_hint() -> Any:
     python.PyCFunction_NewEx.restype = ctypes.py_object
     # A PyMethodDef, which must outlive the function: its name, its code, METH_O, and no docstring.
     definition = python.PyMem_RawCalloc(ctypes.c_size_t(4), ctypes.c_size_t(ctypes.sizeof(ctypes.c_void_p)))
-    definition[0] = ctypes.cast(_HINT_NAME, ctypes.c_void_p)
+    definition[0] = ctypes.cast(ctypes.c_char_p(_HINT_NAME), ctypes.c_void_p)
     definition[1] = make(python.PyLong_AsLong, python.Py_IncRef)
     definition[2] = _METH_O
     return python.PyCFunction_NewEx(definition, ctypes.py_object(None), None)

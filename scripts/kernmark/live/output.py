@@ -36,7 +36,12 @@ def harmless(consequence: str) -> Iterator[None]:
 @functools.cache
 def _temporary_folder() -> str:
     folder, owner = tempfile.mkdtemp(prefix="kernmark-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove_unless_forked() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
 
 
