@@ -38,10 +38,9 @@ nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
   return attributes;
 }
 
-#ifdef KERNMARK_HAS_PAYLOADS
-std::uint64_t source_schema = 0;  // written before `domain`; 0 if the tool takes no schemas
+std::uint64_t source_schema = 0;  // written before `domain`; 0 if sources are not sent
 
-// The text itself, not a registered string's handle: the tooltip of Nsight 2025.3 hangs on those.
+#ifdef KERNMARK_HAS_PAYLOADS
 void register_source_schema(nvtxDomainHandle_t in_domain) {
   const nvtxPayloadSchemaEntry_t entry{.flags = NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED,
                                        .type = NVTX_PAYLOAD_ENTRY_TYPE_CSTRING,
@@ -66,11 +65,9 @@ void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t attrib
     return c == '<' ? '(' : c == '>' ? ')' : c;
   }) = '\0';
   const nvtxPayloadData_t payload{source_schema, tail.size() + 1, text.data()};
-  if (source_schema != 0) {
-    attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
-    attributes.reserved0 = 1;
-    attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&payload);
-  }
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+  attributes.reserved0 = 1;
+  attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&payload);
   nvtxDomainRangePushEx(in_domain, &attributes);
 }
 #else
@@ -82,13 +79,13 @@ void push_with_source(nvtxDomainHandle_t in_domain, nvtxEventAttributes_t attrib
 
 }  // namespace
 
-bool start_nvtx() {
+bool start_nvtx(bool with_sources) {
   nvtxDomainHandle_t created = nvtxDomainCreateA(kDomain.data());
   if (!created) return false;
   for (const Level level : kLevels) {
     nvtxDomainNameCategoryA(created, static_cast<std::uint32_t>(level), level_name(level));
   }
-  register_source_schema(created);
+  if (with_sources) register_source_schema(created);
   domain.store(created, std::memory_order_release);
   return true;
 }
@@ -126,7 +123,7 @@ void NvtxSink::push(const Range& range) {
     attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     attributes.payload.ullValue = range.count;
   }
-  if (range.source) return push_with_source(in_domain, attributes, *range.source);
+  if (range.source && source_schema != 0) return push_with_source(in_domain, attributes, *range.source);
   // The result is ignored: nsys returns -1 for a push that it records.
   nvtxDomainRangePushEx(in_domain, &attributes);
 }

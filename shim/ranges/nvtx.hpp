@@ -8,7 +8,8 @@
 namespace kernmark {
 
 // Starts NVTX, which may load the tool's library: hold no lock. Tells whether a tool listens.
-bool start_nvtx();
+// Source lines are optional because Nsight 2025.3 can hang on the tooltip of a range that has one.
+bool start_nvtx(bool with_sources);
 
 // Gives the profiler a text that no event refers to. It is in the trace whenever collection starts.
 void publish_text(const std::string& text);

@@ -28,11 +28,24 @@ std::string read_log(std::string_view value, Options& options) {
   return "'" + word + "' is not a log level; use off, info or debug";
 }
 
-std::string read_patch(std::string_view value, Options& options) {
+std::string read_switch(std::string_view value, bool& is_on) {
   const std::string word = normalised_word(value);
-  options.patches_static_runtime = word != "off" && word != "0";
-  if (!options.patches_static_runtime || word.empty() || word == "on" || word == "1") return {};
-  return "'" + word + "' is neither on nor off";
+  if (word == "on" || word == "1") {
+    is_on = true;
+  } else if (word == "off" || word == "0") {
+    is_on = false;
+  } else if (!word.empty()) {
+    return "'" + word + "' is neither on nor off";
+  }
+  return {};
+}
+
+std::string read_patch(std::string_view value, Options& options) {
+  return read_switch(value, options.patches_static_runtime);
+}
+
+std::string read_source_tooltips(std::string_view value, Options& options) {
+  return read_switch(value, options.sends_sources);
 }
 
 struct Variable {
@@ -45,6 +58,7 @@ constexpr std::array kVariables{
     Variable{"KERNMARK_GRANULARITY", read_granularity},
     Variable{"KERNMARK_LOG", read_log},
     Variable{"KERNMARK_PATCH", read_patch},
+    Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Options {
   std::optional<Granularity> granularity;
   LogLevel log = LogLevel::quiet;
   bool patches_static_runtime = true;
+  bool sends_sources = false;
   // What was wrong with the variables; their defaults apply.
   std::vector<std::string> complaints;
 };

@@ -46,7 +46,7 @@ Session* Session::start() {
   if (running() || forward_only.load(std::memory_order_relaxed)) return running();
   const Options options = read_options();
   const bool is_off = options.granularity && options.granularity->is_off();
-  const bool has_listener = (!is_off && start_nvtx()) || options.log != LogLevel::quiet;
+  const bool has_listener = (!is_off && start_nvtx(options.sends_sources)) || options.log != LogLevel::quiet;
   if (!has_listener) {
     forward_only.store(true, std::memory_order_relaxed);
     return nullptr;

@@ -25,15 +25,16 @@ def test_nsys_records_nested_ranges_with_categories_and_counts(profile, model):
     assert "kernmark:" not in trace.result.stderr
 
 
-def test_a_buffer_carries_its_source_line_as_plain_text(profile, nsys, tmp_path):
-    """Not as a registered string's handle, on which Nsight's tooltip hangs."""
-    profile("a", map=write_map(tmp_path / "map.json", kernels=[site("a", "x", source="<stdin>:12")]))
+@pytest.mark.parametrize(("switch", "is_sent"), [("on", True), ("off", False), (None, False)])
+def test_a_buffer_carries_its_source_line_as_plain_text_only_on_request(profile, nsys, tmp_path, switch, is_sent):
+    model = write_map(tmp_path / "map.json", kernels=[site("a", "x", source="<stdin>:12")])
+    profile("a", map=model, source_tooltips=switch)
     run(
         [nsys.path, "export", "-t", "sqlite", "--include-blobs=true", "-o", "blobs.sqlite", "trace.nsys-rep"],
         cwd=tmp_path,
     )
     ((blob,),) = Trace(tmp_path / "blobs.sqlite").rows("SELECT binaryData FROM NVTX_EVENTS WHERE eventType = 59")
-    assert b"(stdin):12\0" in blob
+    assert b"(stdin):12\0" in blob if is_sent else not blob
 
 
 def test_the_shim_may_be_passed_through_nsys(puppet, profile, model):
