@@ -144,3 +144,20 @@ torch.compile(kernmark.scope("traced")(lambda x: x + 1), fullgraph=True, backend
     whole = "[2 [step [inference [buf0 = mm ] ] ] [step #1 [inference [buf0 = check ] [buf2 = mm ] ] ] ]"
     cut = "[3 [step #0.1 [inference [buf0 = mm ] ] ] [step #1.1 [inference [buf0 = check ] ] ] ]"
     assert re.sub(r"buf[12] = mm", "buf2 = mm", outcome.timeline()) == f"{whole} {cut} {whole}"
+
+
+def test_a_constant_that_layers_share_does_not_cost_fused_kernels_their_module(profiled):
+    """CPU kernels are no sites, so this reads what the emitter noted of the schedule."""
+    spy = """
+from kernmark.live import inductor_origins as origins
+note = origins.note_schedule
+def note_and_print(scheduler):
+    note(scheduler)
+    for _, found in origins._lowering()._kernmark_schedule:
+        print("scope", *origins.scope_of(origin.module for origin in found))
+origins.note_schedule = note_and_print
+"""
+    outcome, _ = profiled("run", spy + MODEL.replace("nn.GELU()", "nn.BatchNorm1d(8), nn.ReLU()"))
+    scopes = [line.split()[1:2] for line in outcome.result.stdout.splitlines() if line.startswith("scope")]
+    assert len(scopes) > 10
+    assert all(scopes)

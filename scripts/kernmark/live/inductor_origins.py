@@ -42,11 +42,12 @@ def _lowering() -> Any:
 
 
 def _computing_nodes(operation: Any, calls_to_come: set[Any]) -> list[Any]:
-    """Inductor's origins also hold views of the inputs, and the library call that will read the result."""
+    """Inductor's origins also hold views, constants that all layers share, and the call that will read the result."""
     if call := _library_call(operation):
         return [call]
     nodes = [node for node in operation.get_origins() if node.op == "call_function"]
-    return [node for node in nodes if node not in calls_to_come and not getattr(node.target, "is_view", False)] or nodes
+    computing = (node for node in nodes if node.all_input_nodes and not getattr(node.target, "is_view", False))
+    return [node for node in computing if node not in calls_to_come] or nodes
 
 
 def _library_call(operation: Any) -> Any:
