@@ -14,6 +14,12 @@ def test_stored_maps_fit_the_schema():
         assert SCHEMA.is_valid(json.loads(re.sub(r"^//.*", "", path.read_text())))
 
 
+def test_the_stored_maps_use_every_key():
+    parts = [SCHEMA.schema, *SCHEMA.schema["$defs"].values()]
+    stored = "".join(path.read_text() for path in (FIXTURES / "maps").glob("*.json"))
+    assert set(re.findall(r'"(\w+)":', stored)) == {key for part in parts for key in part.get("properties", {})}
+
+
 @pytest.mark.parametrize("value", ["text", 0, -1, True, ["text"], [0], {}])
 @pytest.mark.parametrize("key", SCHEMA.schema["$defs"]["site"]["properties"])
 def test_the_schema_and_the_loader_agree(build, tmp_path, key, value):

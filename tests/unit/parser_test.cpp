@@ -1,5 +1,6 @@
 #include "catch.hpp"
 #include "map/files.hpp"
+#include "map/kernel_name.hpp"
 #include "rig.hpp"
 
 namespace kernmark {
@@ -29,12 +30,16 @@ TEST_CASE("the stored map of format 1 opens whole") {
             {text("triton_poi_fused_mul_1"), text("forward"), mlp, text("buf1 = mul"), text("model.py:12")},
             {nullptr, text("forward"), mlp, text("buf3 buf4 = addmm gelu"), nullptr, {524288, 4096}},
             {text("reduce"), text("loss")}});
+  CHECK_FALSE(map.programs[0].is_hinted);
+  CHECK(map.programs[1].is_hinted);
   CHECK(map.programs[1].first == std::vector<SiteIndex>{0, 1});
   CHECK(map.programs[1].flows ==
         std::map<SiteIndex, Flow>{{0, {.is_optional = true}},
                                   {1, {.repeats = true}},
                                   {2, {.next = std::vector<SiteIndex>{1, kProgramEnd}}}});
-  CHECK(map.kernels == std::vector<Site>{{text("saxpy"), text("update"), nullptr, text("y")}});
+  CHECK(map.kernels == std::vector<Site>{{text("saxpy"), text("update"), nullptr, text("y")},
+                                         {.kernel = text("scale"), .image = text("1a2b3c4d")},
+                                         {pool.intern(kPatternMark + std::string("nccl*"))}});
 }
 
 TEST_CASE("maps are read as people save and type them") {
