@@ -62,6 +62,7 @@ class Map:
     def extend(self, other: Map) -> None:
         listed = {site.to_json() for site in self.kernels}
         self.programs += other.programs
+        self.problems += other.problems
         self.kernels += [site for site in other.kernels if site.to_json() not in listed]
 
     def or_complain(self, inputs: list[Path], nothing_found: str) -> Map:

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from kernmark.emitters import load_emitter
+from kernmark.emitters import COMPILERS, load_emitter
 from kernmark.emitters.xla.hlo import phase_of, scope_of
 from kernmark.maps import InputError
 from support.build import FIXTURES
@@ -114,6 +114,8 @@ def test_a_gt4py_stencil(make_map):
     [
         ("xla", "xla", "*passes.txt", "Thunks, version 9", "a form that kernmark does not know"),
         ("xla", "xla", "*optimizations.txt", "HloModule m", "no whole HLO module"),
+        ("xla", "xla", "*passes.txt", "001: kCustomKernel a grid:", "it lacks 35 kernels of"),
+        ("xla", "xla", "*metadata.txt", "", "it lacks 36 kernels of"),
         ("iree", "iree", "model.vmfb", "text", "no IREE module"),
         ("iree", "iree", "phases/*", "module { \n stream.cmd.execute {", "cut off"),
         ("dace", "dace/v1", "program.sdfg", '{"dace_version": "3.0"}', "from DaCe 3.0"),
@@ -129,7 +131,26 @@ def test_what_is_not_understood_is_named(build, tmp_path, compiler, folder, file
     assert cause in result.stderr
 
 
-@pytest.mark.parametrize("compiler", ["inductor", "triton", "xla", "iree", "dace"])
+@pytest.mark.parametrize(
+    "retyped",
+    [
+        lambda line: f"{line} \t",
+        lambda line: line.replace(" ", "\N{NO-BREAK SPACE}"),
+        lambda line: f"\x1b[1;32m{line}\x1b[0m",
+    ],
+    ids=["trailing spaces", "no-break spaces", "colours"],
+)
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_dumps_that_were_copied_from_a_terminal(make_map, tmp_path, compiler, retyped):
+    folder = shutil.copytree(FIXTURES / compiler, tmp_path / "copy")
+    dumps = [path for path in folder.rglob("*") if path.suffix in (".txt", ".mlir", ".ttir", ".cpp")]
+    assert dumps
+    for path in dumps:
+        path.write_text("\n".join(map(retyped, path.read_text().split("\n"))))
+    assert make_map(compiler, folder) == make_map(compiler, FIXTURES / compiler)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
 def test_damaged_output_gives_a_message_or_a_valid_map(build, tmp_path, compiler):
     folder = shutil.copytree(FIXTURES / compiler, tmp_path / "copy")
     files = sorted(path for path in folder.rglob("*") if path.is_file())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kernmark.emitters.files import files_in, read_text, source_line
+from kernmark.emitters.files import files_in, read_dump, source_line
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
 
@@ -49,7 +49,7 @@ def _read_program(file: Path) -> Program:
         version = sdfg["dace_version"]
         if version.split(".")[0] not in ("1", "2"):
             raise InputError(f"{file}: it is from DaCe {version}; kernmark reads versions 1 and 2")
-        walk = _Walk(sdfg, "".join(map(read_text, sorted(file.parent.glob("src/cpu/*.cpp")))))
+        walk = _Walk(sdfg, "".join(map(read_dump, sorted(file.parent.glob("src/cpu/*.cpp")))))
         return walk.flow.program(sdfg["attributes"]["name"], None, walk.region(sdfg, []))
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise InputError(f"{file}: this is no SDFG that kernmark knows ({type(error).__name__}: {error})") from None

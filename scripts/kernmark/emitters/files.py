@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,12 @@ def read_text(path: Path) -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_dump(path: Path) -> str:
+    """For text that is matched by lines: without what a terminal or a chat adds to it. Not for code that will run."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
+    return "\n".join(line.rstrip() for line in text.split("\n"))
 
 
 def source_line(file: str, line: int | str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from kernmark.emitters.files import files_in, read_text, source_line
+from kernmark.emitters.files import files_in, read_dump, read_text, source_line
 from kernmark.maps import InputError, Map, Site
 
 
@@ -51,7 +51,7 @@ def _read_entry(file: Path) -> Site:
     cubin = file.with_suffix(".cubin")
     if not cubin.exists():
         raise InputError(f"{file}: there is no {cubin.name} beside it; name Triton's cache, or a kernel's .json in it")
-    ir = next((read_text(path) for path in map(file.with_suffix, (".ttir", ".ttgir")) if path.exists()), "")
+    ir = next((read_dump(path) for path in map(file.with_suffix, (".ttir", ".ttgir")) if path.exists()), "")
     try:
         metadata = json.loads(read_text(file))
         if not isinstance(metadata["name"], str) or not metadata["name"]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from kernmark.emitters.files import files_in, read_text
+from kernmark.emitters.files import files_in, read_dump, read_text
 from kernmark.emitters.inductor.cpp_wrapper import read_cpp_wrapper, wrappers_in_package
 from kernmark.emitters.inductor.wrapper import Wrapper, is_wrapper
 from kernmark.maps import InputError, Map, Program
@@ -33,6 +33,6 @@ def _programs_in(file: Path, was_named: bool) -> Iterator[Program]:
         for name, text in wrappers_in_package(file):
             yield read_cpp_wrapper(text, name)
     elif file.suffix == ".cpp":
-        yield read_cpp_wrapper(read_text(file), str(file))
+        yield read_cpp_wrapper(read_dump(file), str(file))
     elif is_wrapper(text := read_text(file)) or was_named:
         yield Wrapper(text, file).program()

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kernmark.emitters.files import read_text
+from kernmark.emitters.files import read_dump
 from kernmark.emitters.iree.locations import Locations
 from kernmark.emitters.iree.names import INITIALIZE, INITIALIZERS, summary_of
 from kernmark.flow import FlowBuilder, Span
@@ -46,7 +46,7 @@ def _read_operations(text: str, path: Path) -> list[_Operation]:
 
 
 def read_stream_phase(path: Path) -> list[Program]:
-    text = read_text(path)
+    text = read_dump(path)
     if "stream.cmd." not in text:
         raise InputError(
             f"{path}: this is not the stream phase; name the *.stream.mlir from --dump-compilation-phases-to"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from kernmark.emitters.files import files_in, read_text
+from kernmark.emitters.files import files_in, read_dump
 from kernmark.emitters.xla.hlo import HloModule
-from kernmark.emitters.xla.thunks import Thunk, instruction_names, read_thunks
+from kernmark.emitters.xla.thunks import Thunk, instruction_names, kernels_listed, kernels_run, read_thunks
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
+from kernmark.messages import counted
 
 SEQUENCE = ".thunk_sequence.txt"
 # All other thunks without a kernel's name or thunks inside them are taken for library calls.
@@ -44,12 +45,21 @@ def read_module(sequence: Path) -> Map:
             f"{sequence}: its thunk_metadata.txt or optimised HLO is missing; JAX 0.10 and later dump both"
         )
     # The later dump also says which thunks are recorded into command buffers.
-    thunks = read_thunks(beside(".thunk_sequence_after_thunk_passes.txt") or sequence)
-    walk = _Walk(stem.split(".", 1)[-1], HloModule(read_text(hlo), hlo), instruction_names(read_text(metadata)))
+    latest = beside(".thunk_sequence_after_thunk_passes.txt") or sequence
+    thunks, listing = read_thunks(latest), read_dump(metadata)
+    walk = _Walk(stem.split(".", 1)[-1], HloModule(read_dump(hlo), hlo), instruction_names(listing))
     walk.add_program(thunks, is_recorded=False)
     # XLA's own kernels for control flow in a graph. Unnamed, they would pass for a library call.
     helpers = [Site(name, ops=[name]) for name in ("set_while_condition", "set_case_condition")]
-    return Map(walk.programs, helpers if walk.programs else [])
+    # Neither file marks its end, so each is the check on the other.
+    run, listed = kernels_run(thunks), kernels_listed(listing)
+    problems = [
+        f"{path}: it lacks {counted(len(missing), 'kernel')} of {other.name}, from thunk {min(missing)} on; "
+        "it was cut off, or has a form that kernmark does not know"
+        for path, other, missing in ((latest, metadata, listed - run), (metadata, latest, run - listed))
+        if missing
+    ]
+    return Map(walk.programs, helpers if walk.programs else [], problems)
 
 
 class _Walk:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kernmark.emitters.files import read_text
+from kernmark.emitters.files import read_dump
 from kernmark.maps import InputError
 
 _THUNK = re.compile(r"( *)(\d+): (k\w+)\s*(?:\[[^\]]*\])?(.*)")
@@ -27,7 +27,7 @@ def read_thunks(path: Path) -> list[Thunk]:
     root = Thunk(0, "", None)
     open_thunks = [(-1, root)]
     heading = None
-    for line_number, line in enumerate(read_text(path).split("\n"), 1):
+    for line_number, line in enumerate(read_dump(path).split("\n"), 1):
         if found := _HEADING.fullmatch(line):
             heading = found[1]
         elif found := _THUNK.match(line):
@@ -51,3 +51,13 @@ def instruction_names(metadata: str) -> dict[int, str]:
     return {
         int(number): name for name, number in re.findall(r'profile_annotation: "([^"]*)"\s*thunk_id: (\d+)', metadata)
     }
+
+
+def kernels_listed(metadata: str) -> set[int]:
+    """The numbers of the thunks that launch a kernel."""
+    return set(map(int, re.findall(r'thunk_id: (\d+)\s*\}\s*thunk_kind: "\w*Kernel"', metadata)))
+
+
+def kernels_run(thunks: list[Thunk]) -> set[int]:
+    inner = (kernels_run(part) for thunk in thunks for part in thunk.parts.values())
+    return {thunk.number for thunk in thunks if thunk.kind.endswith("Kernel")}.union(*inner)
