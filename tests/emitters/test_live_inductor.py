@@ -36,7 +36,11 @@ print(loss.item(), torch._dynamo.utils.counters["inductor"]["fxgraph_cache_hit"]
     [
         (["L['self'].layers[7].mlp"], ["layers.7", "mlp"]),
         (["L['self']._modules['layers']._modules['7']", "getattr(L['fn'].layers, '7').norm"], ["layers.7"]),
-        (["L['teacher'].h[1]", "L['teacher'].h[11]"], ["teacher"]),
+        (["L['teacher'].h[1]", "L['teacher'].h[11]"], ["teacher", "h"]),
+        (["L['self'].layer3[4].relu", "L['self'].layer3[5].relu"], ["layer3"]),
+        (["L['self'].layer3[4]", "L['self'].layer4[4]"], []),
+        (["L['self'].layer3[4]", "L['self']"], []),
+        ([], []),
         (["L['self'].layers[slice(None, 2, None)]._modules['0']"], ["layers.0"]),
     ],
 )
@@ -88,6 +92,13 @@ def test_cold_and_warm_caches_and_a_model_that_was_edited(profiled, tmp_path):
     assert (sites, warm.timeline()) == (expected(), cold.timeline())
     assert warm.result.stdout.split() == [cold.result.stdout.split()[0], "2"]
     assert profiled("edited", "\n" + MODEL.replace("layers", "stack"))[1] == expected("stack", 13)
+
+    for saved in (tmp_path / "cache").rglob("*.kernmark-origins"):
+        saved.write_text(saved.read_text()[:20])
+    damaged, sites = profiled("damaged")
+    assert sites["forward"] == expected()["forward"]
+    said = "".join(damaged.messages)
+    assert [said.count(part) for part in ("is damaged", "Run once with an empty", "lacks a hook")] == [1, 1, 0], said
 
 
 def test_generated_code_and_cache_keys_stay_as_they_are(profiled, tmp_path):

@@ -71,6 +71,8 @@ def test_stock_models(build, nsys, python_with, tmp_path, record_property, model
     assert all(check_against_truth(trace, truth) > 100 for trace in default)
     assert labels[1:] == labels[:-1]
     assert labels[0].total() == STEADY * len(truth)
+    # The rest are the root module's own ops, and fusions across its children.
+    assert sum(count for (_, scope, _), count in labels[0].items() if scope) >= 0.9 * labels[0].total()
 
 
 def test_empty_grids_plain_triton_and_captured_scopes(build, nsys, python_with, tmp_path):

@@ -30,9 +30,9 @@ def module_path(expression: str) -> str:
 
 
 def scope_of(modules: Iterable[str]) -> list[str]:
-    """What the modules share, with each index beside its container: ["layers.7", "mlp"]."""
-    scopes = [re.findall(r"[^.]+(?:\.\d+(?=\.|$))?", module) for module in modules]
-    return list(os.path.commonprefix(scopes)) if scopes else []
+    """The module that holds them all, with each index beside its container: ["layers.7", "mlp"]."""
+    shared = ".".join(os.path.commonprefix([module.split(".") for module in modules]))
+    return re.findall(r"[^.]+(?:\.\d+(?=\.|$))?", shared)
 
 
 def origin_of(node: Any) -> Origin | None:

@@ -15,7 +15,7 @@ from typing import Any
 
 from kernmark.emitters.inductor.wrapper import Wrapper
 from kernmark.live.fx_origins import Origin, origin_of, scope_of
-from kernmark.live.output import say_once
+from kernmark.live.output import harmless, say_once
 from kernmark.maps import Program, Site, write_whole
 
 #: The buffers that a scheduler node writes, and the origins of what it computes.
@@ -132,12 +132,13 @@ def _origins(program: Program, wrapper: Wrapper, path: Path, traced: dict[str, O
         origins = _origins_by_site(program.sites, schedule)
         write_whole(saved_file, json.dumps({"format": 1, "traced": traced, "sites": origins}))
         return origins
-    saved = json.loads(saved_file.read_text()) if saved_file.exists() else {}
-    if saved.get("format") == 1 and len(saved["sites"]) == len(program.sites):
-        return _translated(saved, traced)
+    with harmless(f"a {saved_file.suffix} file in Inductor's cache is damaged, and is not used"):
+        saved = json.loads(saved_file.read_text()) if saved_file.exists() else {}
+        if saved.get("format") == 1 and len(saved["sites"]) == len(program.sites):
+            return _translated(saved, traced)
     if program.phase == "backward":
         say_once(
-            "Inductor's cache was filled without kernmark, so backward graphs have no module paths. "
+            "Inductor's cache lacks what kernmark saves in it, so backward graphs have no module paths. "
             "Run once with an empty TORCHINDUCTOR_CACHE_DIR to get them"
         )
         return [[] for _ in program.sites]
