@@ -13,3 +13,4 @@ endif
 
 subdir('unit')
 subdir('process')
+executable('hinted_step', 'bench/hinted_step.cpp', include_directories: public_include, dependencies: [cuda_headers, dl])
