@@ -11,6 +11,7 @@
 #include "run/supervisor.hpp"
 #include "support/installation.hpp"
 #include "support/progress.hpp"
+#include "support/wording.hpp"
 
 namespace kernmark {
 namespace {
@@ -80,7 +81,7 @@ void print_top_lines(const RunFolder& folder) {
 
 std::string joined(const Command& command) {
   std::string line;
-  for (const std::string& word : command) (line += line.empty() ? "" : " ") += word;
+  for (const std::string& word : command) append_item(line, " ", word);
   return line;
 }
 

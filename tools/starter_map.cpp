@@ -40,8 +40,7 @@ void write_starter_map(const MapRequest& request) {
     for (std::size_t index = 0; index < times.size(); ++index) {
       const OperationName& name = (*profile.names)[index];
       if (name.kind != OperationKind::kernel || times[index] < 0) continue;
-      const std::string readable =
-          demangle(std::string(view_of(name.in_driver ? name.in_driver : name.readable)));
+      const std::string readable = demangle(name.most_exact());
       Family& family = families[base_name(readable)];
       family.instances.insert(canonical_name(readable));
       family.time += times[index];

@@ -65,11 +65,6 @@ class Map:
         self.problems += other.problems
         self.kernels += [site for site in other.kernels if site.to_json() not in listed]
 
-    def or_complain(self, inputs: list[Path], nothing_found: str) -> Map:
-        if self.is_empty() and not self.problems:
-            raise InputError(f"{', '.join(map(str, inputs))}: {nothing_found}")
-        return self
-
     def to_json(self) -> str:
         """One site a line, so that a map can be edited and compared."""
         parts = [f'"kernmark": {FORMAT}']

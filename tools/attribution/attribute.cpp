@@ -51,8 +51,7 @@ class Attributor {
     context_number({});
     if (!matches) return;
     for (const OperationName& name : trace.names) {
-      kernel_facts_.push_back(
-          maps.catalog().look_up(std::string(view_of(name.in_driver ? name.in_driver : name.readable))));
+      kernel_facts_.push_back(maps.catalog().look_up(name.most_exact()));
     }
   }
 
@@ -139,7 +138,7 @@ class Attributor {
   std::uint32_t recorded_invocation(const HostEvent& range, const ApiCall& call, const Text* phase,
                                     bool is_replay) {
     if (std::exchange(follower_.program, &range) != &range) {
-      const bool is_open_ended = range.end == std::numeric_limits<Time>::max();
+      const bool is_open_ended = range.end == kNever;
       const Invocation invocation{
           range.text, phase, range.payload, range.start, is_open_ended ? call.end : range.end, is_replay};
       // Each executable counts its own replays, so their numbers repeat.

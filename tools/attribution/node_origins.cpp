@@ -8,8 +8,6 @@
 namespace kernmark {
 namespace {
 
-constexpr Time kNever = std::numeric_limits<Time>::max();
-
 struct Lineage {
   std::uint64_t replayed;
   const NodeEvent* made;

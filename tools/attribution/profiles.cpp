@@ -75,10 +75,7 @@ void for_each_profile(const ProfileSources& sources, TextPool& pool,
       with_own_maps.emplace(paths, pool);
     }
     for (const std::string& file : trace_files_at(path)) {
-      const std::string name = std::filesystem::path(file).filename();
-      if (!sources.only_files_named.empty() &&
-          name.substr(0, name.find_first_of(".-")) != sources.only_files_named)
-        continue;
+      if (!sources.only_files_named.empty() && owner_of(file) != sources.only_files_named) continue;
       if (!done.insert(std::filesystem::weakly_canonical(file)).second) continue;
       if (!visit_trace(file, with_own_maps ? *with_own_maps : given_maps, sources, pool, visit))
         without_gpu_work.push_back(file);

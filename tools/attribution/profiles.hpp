@@ -10,7 +10,7 @@ struct ProfileSources {
   std::vector<std::string> traces;  // files, or folders from `kernmark run`
   std::vector<std::string> maps;
   std::uint64_t skipped_invocations = 0;
-  // Of one rank, while the others may still be writing: the file name up to its first "." or "-".
+  // Of one rank, while the others may still be writing: see owner_of.
   std::string only_files_named;
 
   // Every file that will be read.

@@ -7,8 +7,6 @@
 namespace kernmark {
 namespace {
 
-constexpr Time kNever = std::numeric_limits<Time>::max();
-
 bool is_mark(const HostEvent& event) { return event.kind >= EventKind::launch_mark; }
 
 }  // namespace

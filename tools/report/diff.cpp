@@ -6,6 +6,7 @@
 
 #include "report/table.hpp"
 #include "report/tree.hpp"
+#include "support/wording.hpp"
 
 namespace kernmark {
 
@@ -36,8 +37,7 @@ std::vector<Comparison::Change> Comparison::changes() const {
   std::vector<Change> all;
   for (const auto& [group, sides] : groups_) {
     std::string label;
-    for (const Frame& frame : grouping_.frames_of(group))
-      (label += label.empty() ? "" : " > ") += frame.text->view;
+    for (const Frame& frame : grouping_.frames_of(group)) append_item(label, " > ", frame.text->view);
     all.push_back({label.empty() ? std::string(kUnattributed) : label, sides[0], sides[1]});
   }
   std::sort(all.begin(), all.end(), [](const Change& x, const Change& y) {

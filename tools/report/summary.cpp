@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/wording.hpp"
+
 namespace kernmark {
 namespace {
 
@@ -91,7 +93,7 @@ std::vector<Row> Summary::rows() const {
 std::string path_of(const Scope* outer, const Scope* inner) {
   std::string path;
   for (const Scope* scope : {outer, inner}) {
-    for (const Text* name : names_in(scope)) (path += path.empty() ? "" : "/") += name->view;
+    for (const Text* name : names_in(scope)) append_item(path, "/", name->view);
   }
   return path;
 }

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "map/files.hpp"
+#include "trace/open.hpp"
 
 namespace kernmark {
 namespace {
@@ -70,8 +71,7 @@ bool RunFolder::claim(const std::string& command_line) const {
 void RunFolder::remove_earlier_run() const {
   std::error_code gone_already;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const std::string name = entry.path().filename();
-    const std::string owner = name.substr(0, name.find_first_of(".-"));
+    const std::string owner = owner_of(entry);
     const bool is_ranks = owner.starts_with("rank") && owner.size() > 4 &&
                           owner.find_first_not_of("0123456789", 4) == std::string::npos;
     const fs::path kind = entry.path().extension();

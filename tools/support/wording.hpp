@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace kernmark {
 
@@ -9,6 +10,12 @@ namespace kernmark {
 inline std::string counted(std::uint64_t count, const std::string& noun) {
   const char* plural = noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s";
   return std::to_string(count) + " " + noun + (count == 1 ? "" : plural);
+}
+
+// The separator is left out while the list is empty.
+inline void append_item(std::string& list, std::string_view separator, std::string_view item) {
+  if (!list.empty()) list += separator;
+  list += item;
 }
 
 }  // namespace kernmark

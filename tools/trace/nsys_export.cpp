@@ -1,6 +1,5 @@
 #include "trace/nsys_export.hpp"
 
-#include <limits>
 #include <unordered_set>
 
 #include "map/printable.hpp"
@@ -149,7 +148,7 @@ class ExportReader {
       const Time start = rows.integer(5);
       Time end = type == kMark ? start : rows.integer(6);
       // A range that was left open at exit has no end, or a senseless one.
-      if (type != kMark && (end < start || rows.is_null(6))) end = std::numeric_limits<Time>::max();
+      if (type != kMark && (end < start || rows.is_null(6))) end = kNever;
       owner->events.push_back({start, end, text, rows.id(8), thread_of(thread), *kind});
     }
   }

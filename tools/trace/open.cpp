@@ -6,6 +6,7 @@
 
 #include "support/process.hpp"
 #include "support/progress.hpp"
+#include "support/wording.hpp"
 #include "trace/nsys_export.hpp"
 
 namespace kernmark {
@@ -18,7 +19,7 @@ std::string complaint_in(const std::string& output) {
   std::string words;
   std::istringstream lines(output);
   for (std::string line; std::getline(lines, line);) {
-    if (!line.empty() && line.find('\r') == std::string::npos) words += (words.empty() ? "" : " ") + line;
+    if (!line.empty() && line.find('\r') == std::string::npos) append_item(words, " ", line);
   }
   return words.substr(0, 400);
 }
@@ -80,6 +81,11 @@ std::vector<std::string> trace_files_at(const std::string& path) {
                      ": the folder holds no trace; name a folder from `kernmark run`, or a trace file");
   std::sort(files.begin(), files.end());
   return files;
+}
+
+std::string owner_of(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.substr(0, name.find_first_of(".-"));
 }
 
 Trace open_trace(const std::string& file, TextPool& pool) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@ namespace kernmark {
 
 // The file itself, or the traces in a folder, each once. Throws TraceError.
 std::vector<std::string> trace_files_at(const std::string& path);
+
+// Whose file it is in a folder from `kernmark run`: its name up to the first "." or "-", such as "rank0".
+std::string owner_of(const std::filesystem::path& file);
 
 // Tells the kind of trace from its first bytes. Throws TraceError, which says what to do.
 Trace open_trace(const std::string& file, TextPool& pool);

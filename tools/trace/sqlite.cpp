@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "support/wording.hpp"
 #include "trace/trace.hpp"
 
 namespace kernmark {
@@ -85,7 +86,7 @@ Rows Database::select(const std::string& table, std::initializer_list<std::strin
       column.remove_suffix(1);
       if (!has_column(table, column)) column = "NULL";
     }
-    (list += list.empty() ? "" : ", ") += column;
+    append_item(list, ", ", column);
   }
   return {handle_.get(), "SELECT " + list + " FROM " + table + " WHERE " + condition};
 }

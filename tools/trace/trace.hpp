@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -13,6 +14,8 @@
 namespace kernmark {
 
 using Time = std::int64_t;
+// The end of what was left open.
+inline constexpr Time kNever = std::numeric_limits<Time>::max();
 
 class TraceError : public std::runtime_error {
  public:
@@ -25,6 +28,9 @@ struct OperationName {
   OperationKind kind;
   const Text* readable;
   const Text* in_driver = nullptr;  // of a kernel, where the trace has it
+
+  // The name to look up in a map.
+  std::string most_exact() const { return std::string(view_of(in_driver ? in_driver : readable)); }
 };
 
 // A kernel, copy or fill on the GPU.

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kernmark.emitters.files import files_in, read_dump, source_line
+from kernmark.emitters.files import map_files, read_dump, source_line
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
 
@@ -22,21 +22,19 @@ _LIBRARY = re.compile(r"cublas|cusolver|cusparse|cutensor|cufft|cub::|__dace_red
 
 
 def read(inputs: list[Path]) -> Map:
-    result = Map()
-    for path in inputs:
-        for file in files_in(path, "program.sdfg", "program.sdfgz"):
-            try:
-                program = _read_program(file)
-            except InputError as error:
-                result.problems.append(str(error))
-                continue
-            if program.sites:
-                result.programs.append(program)
-    return result.or_complain(
+    return map_files(
         inputs,
+        ["program.sdfg", "program.sdfgz"],
+        _add,
         "no SDFG with GPU kernels was found. Name a build folder such as .dacecache; DaCe 2 and GT4Py keep the SDFG "
         "only with DACE_compiler_build_folder_mode=development, and GT4Py with GT4PY_BUILD_CACHE_LIFETIME=persistent",
     )
+
+
+def _add(result: Map, file: Path, _was_named: bool) -> None:
+    program = _read_program(file)
+    if program.sites:
+        result.programs.append(program)
 
 
 def _read_program(file: Path) -> Program:
@@ -105,7 +103,7 @@ class _Walk:
         for node in sorted(members, key=lambda node: self._call_order.get(kernel_name(node), 0)):
             attributes = node["attributes"]
             if node["type"] == "MapEntry" and attributes.get("schedule") in _KERNEL_SCHEDULES:
-                span = self.flow.site(self._kernel(state, node, kernel_name(node), scope))
+                span = self.flow.site(self._kernel(state, nodes, node, kernel_name(node), scope))
             elif node["type"] == "MapEntry":
                 span = self.flow.loop(self._level(state, state_id, str(node["id"]), [*scope, attributes["label"]]))
             elif node["type"] == "NestedSDFG":
@@ -119,9 +117,8 @@ class _Walk:
                 is_ordered = is_ordered and kernel_name(node) in self._call_order
         return self.flow.sequence(spans) if is_ordered or len(spans) == 1 else self.flow.in_any_order(first)
 
-    def _kernel(self, state: Json, entry: Json, name: str, scope: list[str]) -> Site:
+    def _kernel(self, state: Json, nodes: dict[int, Json], entry: Json, name: str, scope: list[str]) -> Site:
         inside, pending = [], [entry]
-        nodes = {node["id"]: node for node in state["nodes"]}
         while pending:
             inside.append(pending.pop(0))
             pending += [nodes[number] for number in state["scope_dict"].get(str(inside[-1]["id"]), [])]

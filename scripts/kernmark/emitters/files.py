@@ -4,11 +4,29 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from kernmark.maps import InputError, Map
 
-def files_in(path: Path, *patterns: str) -> Iterator[Path]:
+
+def map_files(
+    inputs: list[Path], patterns: list[str], add: Callable[[Map, Path, bool], None], nothing_found: str
+) -> Map:
+    """`add` takes the map, a file, and whether the user named that very file. A bad file does not stop the others."""
+    result = Map()
+    for path in inputs:
+        for file in _files_in(path, patterns):
+            try:
+                add(result, file, file == path)
+            except InputError as error:
+                result.problems.append(str(error))
+    if result.is_empty() and not result.problems:
+        raise InputError(f"{', '.join(map(str, inputs))}: {nothing_found}")
+    return result
+
+
+def _files_in(path: Path, patterns: list[str]) -> Iterator[Path]:
     """The file itself, or the folder's matching files at any depth, in name order."""
     if not path.is_dir():
         yield path

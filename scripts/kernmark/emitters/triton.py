@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from kernmark.emitters.files import files_in, read_dump, read_text, source_line
+from kernmark.emitters.files import map_files, read_dump, read_text, source_line
 from kernmark.maps import InputError, Map, Site
 
 
@@ -30,21 +30,19 @@ def kernel_site(metadata: Mapping[str, Any], ir: str, cubin: bytes, constants: M
 
 
 def read(inputs: list[Path]) -> Map:
-    result = Map()
-    for path in inputs:
-        for file in files_in(path, "*.json"):
-            # The cache also holds groups, launchers and autotuning results.
-            if path.is_dir() and not file.with_suffix(".cubin").exists():
-                continue
-            try:
-                result.kernels.append(_read_entry(file))
-            except InputError as error:
-                result.problems.append(str(error))
-    return result.or_complain(
+    return map_files(
         inputs,
+        ["*.json"],
+        _add,
         "no compiled Triton kernel was found. Run the program once, then name its cache: "
         "$TRITON_CACHE_DIR, or else ~/.triton/cache",
     )
+
+
+def _add(result: Map, file: Path, was_named: bool) -> None:
+    # The cache also holds groups, launchers and autotuning results.
+    if was_named or file.with_suffix(".cubin").exists():
+        result.kernels.append(_read_entry(file))
 
 
 def _read_entry(file: Path) -> Site:

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from kernmark.emitters.brackets import split_outside_brackets
 from kernmark.emitters.inductor.kernels import KernelDefinition, read_triton_source
 from kernmark.emitters.inductor.wrapper import listed_in_comment, op_names, program_name
 from kernmark.flow import FlowBuilder, Span
@@ -97,14 +98,7 @@ class _Reader:
 
 
 def _arguments(text: str) -> list[str]:
-    arguments, depth = [""], 0
-    for character in text:
-        depth += (character in "({") - (character in ")}")
-        if character == "," and depth == 0:
-            arguments.append("")
-        else:
-            arguments[-1] += character
-    return [argument.strip() for argument in arguments]
+    return [argument.strip() for argument in split_outside_brackets(text, ",", "({", ")}")]
 
 
 def _tensors(arguments: list[str]) -> list[str]:

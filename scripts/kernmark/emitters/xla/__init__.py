@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from kernmark.emitters.files import files_in, read_dump
+from kernmark.emitters.files import map_files, read_dump
 from kernmark.emitters.xla.hlo import HloModule
 from kernmark.emitters.xla.thunks import Thunk, instruction_names, kernels_listed, kernels_run, read_thunks
 from kernmark.flow import FlowBuilder, Span
@@ -17,15 +17,10 @@ _NO_LAUNCH = ("kCopy", "kMem", "kWait", "kSequential", "kHost", "kInfeed", "kOut
 
 
 def read(inputs: list[Path]) -> Map:
-    result = Map()
-    for path in inputs:
-        for file in files_in(path, f"*{SEQUENCE}"):
-            try:
-                result.extend(read_module(file))
-            except InputError as error:
-                result.problems.append(str(error))
-    return result.or_complain(
+    return map_files(
         inputs,
+        [f"*{SEQUENCE}"],
+        lambda result, file, _: result.extend(read_module(file)),
         "no thunk sequence with launches was found. Run the program on a GPU with XLA_FLAGS=--xla_dump_to=FOLDER",
     )
 
@@ -35,9 +30,10 @@ def read_module(sequence: Path) -> Map:
     if stem == sequence.name:
         raise InputError(f"{sequence}: name the dump's folder, or a module's *{SEQUENCE}")
 
+    siblings = [path for path in sequence.parent.iterdir() if path.name.startswith(f"{stem}.")]
+
     def beside(ending: str) -> Path | None:
-        found = (path for path in sequence.parent.iterdir() if path.name.startswith(f"{stem}."))
-        return next((path for path in found if path.name.endswith(ending)), None)
+        return next((path for path in siblings if path.name.endswith(ending)), None)
 
     metadata, hlo = beside(".thunk_metadata.txt"), beside("after_optimizations.txt")
     if not metadata or not hlo:

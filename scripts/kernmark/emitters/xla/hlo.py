@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernmark.emitters.brackets import split_outside_brackets
 from kernmark.emitters.files import source_line
 from kernmark.maps import InputError, Site
 
@@ -32,15 +33,8 @@ def phase_of(op_name: str) -> str | None:
 
 def _components(path: str) -> list[str]:
     """Split at the slashes outside brackets, with JAX's transformations taken off."""
-    parts, depth = [""], 0
-    for character in path:
-        depth += (character == "(") - (character == ")")
-        if character == "/" and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
     components = []
-    for part in filter(None, parts):
+    for part in filter(None, split_outside_brackets(path, "/", "(", ")")):
         inner = _TRANSFORMATION.fullmatch(part)
         components += _components(inner[1]) if inner else [part]
     return components
