@@ -1,7 +1,6 @@
 #include "map/kernel_name.hpp"
 
 #include <cxxabi.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -117,10 +116,28 @@ std::vector<std::string> name_aliases(const std::string& driver_name) {
   return aliases;
 }
 
-bool fits_pattern(std::string_view pattern, const std::string& canonical) {
-  std::string escaped;
-  for (const char c : pattern) (escaped += c == '[' || c == '\\' ? "\\" : "") += c;
-  return fnmatch(escaped.c_str(), canonical.c_str(), 0) == 0;
+// Not fnmatch: that gives "[" and the locale a meaning, and may allocate.
+bool fits_pattern(std::string_view pattern, std::string_view canonical) {
+  std::size_t in_pattern = 0;
+  std::size_t in_name = 0;
+  std::size_t after_star = 0;
+  std::size_t star_reaches = 0;
+  while (in_name < canonical.size()) {
+    const bool has_more = in_pattern < pattern.size();
+    if (has_more && pattern[in_pattern] == '*') {
+      after_star = ++in_pattern;
+      star_reaches = in_name;
+    } else if (has_more && (pattern[in_pattern] == '?' || pattern[in_pattern] == canonical[in_name])) {
+      ++in_pattern;
+      ++in_name;
+    } else if (after_star > 0) {
+      in_pattern = after_star;
+      in_name = ++star_reaches;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
 }
 
 }  // namespace kernmark

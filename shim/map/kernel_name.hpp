@@ -19,7 +19,7 @@ std::vector<std::string> name_aliases(const std::string& driver_name);
 // Stands before a site's kernel that is a pattern. No canonical name has a space.
 inline constexpr char kPatternMark = ' ';
 
-// In a pattern, "*" stands for any text and "?" for one byte; nothing else is special.
-bool fits_pattern(std::string_view pattern, const std::string& canonical);
+// In a pattern, "*" stands for any text and "?" for one byte; nothing else is special. Allocates nothing.
+bool fits_pattern(std::string_view pattern, std::string_view canonical);
 
 }  // namespace kernmark

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "map/kernel_name.hpp"
 #include "map/parser.hpp"
 
 namespace kernmark {
@@ -115,6 +116,11 @@ Route::Route(Program program) : program_(std::move(program)) {
     by_kernel_.push_back(place_of_site[index]);
   }
   std::stable_sort(by_kernel_.begin(), by_kernel_.end(), ByKernel{});
+  for (const Place* place : by_kernel_) {
+    const Text* kernel = place->site->kernel;
+    if (kernel->view[0] == kPatternMark && (patterns_.empty() || patterns_.back() != kernel))
+      patterns_.push_back(kernel);
+  }
 
   // Spans are made last, since links_ moves as it grows.
   std::vector<std::size_t> link_ends;

@@ -49,6 +49,8 @@ class Route {
   bool is_straight() const { return program_.flows.empty(); }
   // In site order.
   std::span<const Place* const> places_of(const Text* kernel) const;
+  // Its sites' kernels that are patterns, each once.
+  std::span<const Text* const> patterns() const { return patterns_; }
 
  private:
   struct Gap;
@@ -61,6 +63,7 @@ class Route {
   Place start_{this, nullptr};
   const Text* common_phase_ = nullptr;
   std::vector<const Place*> by_kernel_;
+  std::vector<const Text*> patterns_;
 };
 
 inline Label Place::label() const { return label_of(route->program().name, *site); }

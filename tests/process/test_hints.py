@@ -53,6 +53,18 @@ def test_hints(puppet, model, case):
     assert puppet.run_unharmed(script, map=model).labels() == labels
 
 
+@pytest.mark.parametrize("script", ["{}", "program=p {{ {} }}"])
+def test_a_pattern_names_its_site_with_or_without_the_hint(puppet, tmp_path, script):
+    sites = [site("a", "x"), site("*", "mm"), site("nccl*", "comm", pattern=True), site("b", "y")]
+    path = write_map(tmp_path / "model.json", program("p", "f", *sites))
+    step = script.format("a gemm ncclSend b")
+    outcome = puppet.run(
+        f"{step} spy {{ {step} }}", map=path, preload=[puppet.build.shim, puppet.programs / "libspy.so"]
+    )
+    assert outcome.labels() == ["p/f/x", "p/f/mm", "p/f/comm", "p/f/y"] * 2
+    assert outcome.result.stdout == "allocations and locks: 0\n"
+
+
 def test_a_hinted_range_encloses_the_whole_library_call(puppet, model):
     script = "plugin=libplugin13.so entry=cudaLaunchKernel program=p { site=2 secretive secretive site_end }"
     outcome = puppet.run_unharmed(script, HINTED_MAP=model, granularity="buffer")

@@ -40,5 +40,16 @@ TEST_CASE("other kernels' names do not match") {
   CHECK_FALSE(names("tile<4, true>", "_ZN2ns4tileILj4ELb1EEEvPi"));
 }
 
+TEST_CASE("a pattern knows only * and ?") {
+  for (const char* pattern : {"*", "a*", "*c", "a*b*c", "a?b[c", "*b*", "**", "aab[c*", "*ab[?"}) {
+    INFO(pattern);
+    CHECK(fits_pattern(pattern, "aab[c"));
+  }
+  for (const char* pattern : {"", "a", "*b", "?aab[c", "aab[c?", "[a]*", "a*a*a*", "aab\\[c"}) {
+    INFO(pattern);
+    CHECK_FALSE(fits_pattern(pattern, "aab[c"));
+  }
+}
+
 }  // namespace
 }  // namespace kernmark
