@@ -107,7 +107,9 @@ int run_profiled(const RunRequest& request) {
   const fs::path pid_file = scratch.path() / "pid";
   Command command;
   if (nsys) {
-    command = nsys_command(*nsys, folder.trace(), request.nsys_flags);
+    const std::string version = nsys_version(*nsys);
+    if (shows_source_tooltips(version)) setenv("KERNMARK_SOURCE_TOOLTIPS", "on", 0);
+    command = nsys_command(*nsys, version, folder.trace(), request.nsys_flags);
     // nsys would answer a signal by ending the program its own way, so signals go to the program itself.
     command.insert(command.end(), {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", pid_file});
   }

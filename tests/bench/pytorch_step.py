@@ -76,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--processes", type=int, default=4, help="of each variant")
+    parser.add_argument("--processes", type=int, default=5, help="of each variant")
     parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()

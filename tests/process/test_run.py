@@ -92,6 +92,17 @@ def test_the_top_of_the_report_is_printed(build, model, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("version", "given", "passed"), [("2025.3.1", None, ""), ("2026.1.2", None, "on"), ("2026.1.2", "off", "off")]
+)
+def test_source_tooltips_are_on_where_the_viewer_bears_them(build, tmp_path, version, given, passed):
+    fake = tmp_path / "nsys"
+    fake.write_text(f'#!/bin/sh\n[ "$1" = profile ] && echo "$KERNMARK_SOURCE_TOOLTIPS" || echo version {version}\n')
+    fake.chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "KERNMARK_SOURCE_TOOLTIPS": given}
+    assert build.kernmark("run", "true", cwd=tmp_path, env=env).stdout == f"{passed}\n"
+
+
 def test_folders_are_private_and_earlier_runs_are_kept(build, tmp_path):
     options = ["-o", tmp_path / "new/out"]
     run_plainly(build, "true", options=options)

@@ -16,8 +16,8 @@ def nvcc(source, folder, *flags):
 
 
 def results(process):
-    """The lines that a test program prints about its results, without nsys's own."""
-    found = re.findall(r"^result .*", process.stdout, re.MULTILINE)
+    """The lines that a test program prints about its results, without nsys's own, whose progress bar may begin one."""
+    found = re.findall(r"result .*", process.stdout)
     assert found, process.stdout
     return found
 

@@ -21,8 +21,8 @@ std::string nsys_version(const std::filesystem::path& nsys) {
   return rest.substr(0, rest.find_first_not_of("0123456789."));
 }
 
-Command nsys_command(const std::filesystem::path& nsys, const std::filesystem::path& trace,
-                     const Command& users_flags) {
+Command nsys_command(const std::filesystem::path& nsys, const std::string& version,
+                     const std::filesystem::path& trace, const Command& users_flags) {
   if (gives(users_flags, "--output", "-o"))
     throw std::runtime_error("give the output folder to `kernmark run -o`, not to nsys");
   std::string output = "--output=";
@@ -40,8 +40,7 @@ Command nsys_command(const std::filesystem::path& nsys, const std::filesystem::p
   // nsys 2025.3 cannot import a trace with JAX 0.11's ranges.
   const bool picks_domains =
       gives(users_flags, "--nvtx-domain-exclude") || gives(users_flags, "--nvtx-domain-include");
-  if (!picks_domains && nsys_version(nsys).starts_with("2025.3."))
-    command.emplace_back("--nvtx-domain-exclude=TSL");
+  if (!picks_domains && version.starts_with("2025.3.")) command.emplace_back("--nvtx-domain-exclude=TSL");
   command.insert(command.end(), users_flags.begin(), users_flags.end());
   return command;
 }
