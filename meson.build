@@ -19,7 +19,7 @@ cuda_include = get_option('toolkit_include')
 if cuda_include.length() == 0
   search = run_command('scripts/find-cuda-headers', check: false)
   if search.returncode() != 0
-    error('cuda.h and nvtx3/ were not found. Run scripts/setup, or pass -Dtoolkit_include=DIR.')
+    error('cuda.h, nvtx3/ and CUPTI\'s headers were not found. Run scripts/setup, or pass -Dtoolkit_include=DIR.')
   endif
   cuda_include = search.stdout().strip().split('\n')
 endif
@@ -54,6 +54,15 @@ shim = shared_library(
   gnu_symbol_visibility: 'inlineshidden',
   link_args: static_cpp_runtime + shim_link_args,
   link_depends: shim_exports,
+  install: true,
+)
+shared_module(
+  'kernmark_recorder',
+  recorder_sources,
+  dependencies: [recorder_core, core, threads],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: static_cpp_runtime + recorder_link_args,
+  link_depends: recorder_exports,
   install: true,
 )
 capstone = dependency('capstone', static: true, required: false)

@@ -11,6 +11,7 @@ core = declare_dependency(
       'graph/node_table_reader.cpp',
       'graph/node_table_writer.cpp',
       'map/builder.cpp',
+      'map/checksum.cpp',
       'map/files.cpp',
       'map/image_id.cpp',
       'map/json_position.cpp',
@@ -23,6 +24,7 @@ core = declare_dependency(
       'match/matcher.cpp',
       'match/route.cpp',
       'ranges/granularity.cpp',
+      'session/log.cpp',
     ),
     include_directories: shim_include,
     gnu_symbol_visibility: 'inlineshidden',
@@ -36,6 +38,7 @@ shim_sources = files(
   'hooks/graph_tracking.cpp',
   'hooks/kernel_names.cpp',
   'hooks/loader.cpp',
+  'hooks/recorder.cpp',
   'hooks/runtime.cpp',
   'hooks/static_runtime.cpp',
   'hooks/table.cpp',
@@ -44,7 +47,6 @@ shim_sources = files(
   'session/graphs.cpp',
   'session/launch.cpp',
   'session/kernel_cache.cpp',
-  'session/log.cpp',
   'session/map_store.cpp',
   'session/options.cpp',
   'session/python_api.cpp',
@@ -55,6 +57,41 @@ shim_sources = files(
 )
 
 patcher_sources = files('patcher/elf_file.cpp', 'patcher/patcher.cpp')
+
+# What the command and the unit tests use too.
+recorder_core = declare_dependency(
+  dependencies: [cuda_headers, dl],
+  link_with: static_library(
+    'kernmark_recorder_core',
+    files(
+      'recorder/block_encoder.cpp',
+      'recorder/capture_ranges.cpp',
+      'recorder/cupti_library.cpp',
+      'recorder/cupti_search.cpp',
+      'recorder/period_file.cpp',
+      'recorder/thread_log.cpp',
+    ),
+    dependencies: [core, cuda_headers],
+    gnu_symbol_visibility: 'inlineshidden',
+    pic: true,
+  ),
+)
+recorder_sources = files(
+  'recorder/activity.cpp',
+  'recorder/control.cpp',
+  'recorder/host.cpp',
+  'recorder/nvtx_tool.cpp',
+  'recorder/periods.cpp',
+  'recorder/recorder.cpp',
+  'recorder/subscription.cpp',
+  'recorder/writer_thread.cpp',
+)
+recorder_exports = files('recorder/exports.map')
+recorder_link_args = [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'recorder/exports.map',
+  '-Wl,--gc-sections',
+  '-Wl,-z,nodelete',
+]
 
 shim_exports = files('exports.map')
 shim_link_args = [

@@ -6,6 +6,8 @@
 #include <iostream>
 
 #include "map/printable.hpp"
+#include "recorder/cupti_library.hpp"
+#include "recorder/cupti_search.hpp"
 #include "run/nsys_command.hpp"
 #include "support/installation.hpp"
 
@@ -61,6 +63,15 @@ void check_nsys() {
     show(false, "libdw", "nsys needs it to write a report. Install libdw1 (elfutils-libs).");
 }
 
+void check_cupti() {
+  for (const std::string& path : recording::cupti_candidates(recording::driver_release())) {
+    if (recording::Cupti::load(path)) return show(true, "CUPTI", path);
+  }
+  show(false, "CUPTI",
+       "Only needed for --profiler cupti, which also looks in the program's Python environment: pip install "
+       "nvidia-cuda-cupti");
+}
+
 void check_compilers() {
   const auto nvcc = find_on_path("nvcc");
   show(nvcc.has_value(), "nvcc",
@@ -81,6 +92,7 @@ void doctor() {
   check_shim();
   check_driver();
   check_nsys();
+  check_cupti();
   check_compilers();
 }
 

@@ -31,8 +31,12 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
   command->add_option("-o,--output", request->folder,
                       "The folder for traces and maps; by default a new kernmark-out*");
   command->add_flag("--force", request->force, "Replace an earlier run in that folder");
-  command->add_option("--profiler", request->profiler, "The default is nsys")
-      ->transform(CLI::IsMember({"nsys", "none"}, CLI::ignore_case));
+  command
+      ->add_option("--profiler", request->profiler,
+                   "The default is nsys, or where that is missing cupti, the built-in recorder")
+      ->transform(CLI::IsMember({"nsys", "cupti", "none"}, CLI::ignore_case));
+  command->add_flag("--paused", request->waits_for_start,
+                    "With the built-in recorder, wait until the program starts it");
   command->add_option("-m,--map", request->maps, "A further map, or a folder of maps")
       ->allow_extra_args(false);
   command
@@ -48,6 +52,7 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
   command->prefix_command();
   command->footer(
       "The command follows --.\n\nExamples:\n  kernmark run -- python train.py\n"
+      "  kernmark run --profiler cupti -- python long_job.py\n"
       "  kernmark run --nsys-args='-c cudaProfilerApi' -- python serve.py\n"
       "  torchrun --nproc-per-node=8 --no-python kernmark run -o job -- python train.py");
   command->callback([request, command, &status, &words_after_dashes] {
@@ -122,7 +127,8 @@ void add_report(CLI::App& app) {
   auto request = std::make_shared<ReportRequest>();
   CLI::App* command = app.add_subcommand("report", "Show GPU time by phase, module and buffer");
   command
-      ->add_option("TRACE", request->sources.traces, "A .nsys-rep, its .sqlite export, or a folder of them")
+      ->add_option("TRACE", request->sources.traces,
+                   "A .nsys-rep, its .sqlite export, a .kmrec recording, or a folder of them")
       ->required();
   add_report_options(*command, *request);
   command->add_option("-d,--depth", request->limits.depth, "Cut the tree or flame graph off at this depth")

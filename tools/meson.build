@@ -32,6 +32,8 @@ command_sources = files(
   'support/progress.cpp',
   'trace/nsys_export.cpp',
   'trace/open.cpp',
+  'trace/recorded_thread.cpp',
+  'trace/recording.cpp',
   'trace/sqlite.cpp',
   'trace/trace.cpp',
 )
@@ -49,6 +51,7 @@ endforeach
 
 command_dependencies = [
   core,
+  recorder_core,
   dependency('sqlite3'),
   declare_dependency(
     include_directories: include_directories('.'),

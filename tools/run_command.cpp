@@ -4,6 +4,7 @@
 
 #include "map/files.hpp"
 #include "map/parser.hpp"
+#include "recorder/control.hpp"
 #include "report/summary_formats.hpp"
 #include "report_command.hpp"
 #include "run/nsys_command.hpp"
@@ -19,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCommandNotFound = 127;
+constexpr std::array kInjectionVariables{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
 constexpr TreeLimits kTopLines{.depth = 3, .children = 4};
 
 std::string variable(const char* name) {
@@ -47,6 +49,35 @@ void prepare_environment(const RunRequest& request, const RunFolder& folder, con
   set_to_both("PYTHONPATH", python_package_parent() / "kernmark" / "startup", variable("PYTHONPATH"));
   // GCC's ASan refuses to start after any preload; the shim replaces no allocator, so that is needless.
   set_to_both("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
+}
+
+enum class Profiler { none, nsys, cupti };
+
+Profiler choose_profiler(const RunRequest& request) {
+  if (request.profiler == "none") return Profiler::none;
+  const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
+  if (request.profiler == "cupti" && needs_nsys)
+    throw std::runtime_error("--nsys-args needs --profiler nsys");
+  if (request.waits_for_start && needs_nsys) throw std::runtime_error("--paused needs --profiler cupti");
+  if (request.profiler != "cupti" && !request.waits_for_start && find_nsys()) return Profiler::nsys;
+  if (needs_nsys) {
+    throw std::runtime_error(
+        "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
+  }
+  // The driver and NVTX each load one tool.
+  for (const char* name : kInjectionVariables) {
+    const std::string tool = variable(name);
+    if (tool.empty() || fs::path(tool).filename() == recording::kLibrary) continue;
+    warn("the recorder stands aside for the profiler in " + std::string(name) + ", " + tool);
+    return Profiler::none;
+  }
+  return Profiler::cupti;
+}
+
+void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
+  for (const char* name : kInjectionVariables) setenv(name, recorder_library().c_str(), 1);
+  setenv(recording::kStemVariable, folder.trace().c_str(), 1);
+  if (request.waits_for_start) setenv("KERNMARK_RECORDING_START", "manual", 1);
 }
 
 // So that the folder alone gives the report its source lines and work. Faulty maps were named by the shim.
@@ -96,20 +127,18 @@ int run_profiled(const RunRequest& request) {
     TextPool pool;
     for (const std::string& file : map_files_at(map)) load_map(file, pool);
   }
-  const auto nsys = request.profiler == "none" ? std::nullopt : find_nsys();
-  if (!nsys && request.profiler != "none") {
-    throw std::runtime_error(
-        "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
-  }
+  const Profiler profiler = choose_profiler(request);
 
   const RunFolder folder(request.folder, request.force, joined(request.command));
   const TemporaryFolder scratch;
   const fs::path pid_file = scratch.path() / "pid";
   Command command;
-  if (nsys) {
-    const std::string version = nsys_version(*nsys);
+  if (profiler == Profiler::cupti) turn_recorder_on(request, folder);
+  if (profiler == Profiler::nsys) {
+    const fs::path nsys = find_nsys().value();
+    const std::string version = nsys_version(nsys);
     if (shows_source_tooltips(version)) setenv("KERNMARK_SOURCE_TOOLTIPS", "on", 0);
-    command = nsys_command(*nsys, version, folder.trace(), request.nsys_flags);
+    command = nsys_command(nsys, version, folder.trace(), request.nsys_flags);
     // nsys would answer a signal by ending the program its own way, so signals go to the program itself.
     command.insert(command.end(), {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", pid_file});
   }
@@ -118,8 +147,13 @@ int run_profiled(const RunRequest& request) {
   const int status = supervise(command, pid_file);
 
   try {
-    if (folder.rank().value_or(0) == 0) keep_given_maps(folder);
-    if (folder.rank().value_or(0) == 0 && request.profiler != "none") print_top_lines(folder);
+    if (folder.rank().value_or(0) != 0) return status;
+    keep_given_maps(folder);
+    if (profiler == Profiler::cupti && !folder.has_recording()) {
+      warn("nothing was recorded");
+    } else if (profiler != Profiler::none) {
+      print_top_lines(folder);
+    }
   } catch (const std::exception& error) {
     warn(error.what());
   }

@@ -11,6 +11,7 @@ struct RunRequest {
   std::vector<std::string> maps;
   Command nsys_flags;
   bool force = false;
+  bool waits_for_start = false;
 };
 
 // `kernmark run`. Gives the command's exit status.

@@ -1,7 +1,7 @@
-/* kernmark's C API: your own scopes, and hints from a compiler's runtime.
+/* kernmark's C API: your own scopes, hints from a compiler's runtime, and the built-in recorder.
  *
  * There is nothing to link but libdl. Each function finds the preloaded shim at its first call, and does
- * nothing if there is none, or if no profiler listens. All of them act on the calling thread. */
+ * nothing if there is none, or if no profiler listens. Scopes and hints act on the calling thread. */
 #ifndef KERNMARK_KERNMARK_H
 #define KERNMARK_KERNMARK_H
 
@@ -61,6 +61,14 @@ KERNMARK_FUNCTION(void, kernmark_program_end, (void), if (shim) shim())
  * kernmark_site_end. Until either is called, the sites of a hinted program are inferred from their order. */
 KERNMARK_FUNCTION(void, kernmark_site_begin, (unsigned index), if (shim) shim(index))
 KERNMARK_FUNCTION(void, kernmark_site_end, (void), if (shim) shim())
+
+/* The built-in recorder, for the whole process. Each stretch of recording is a period with a file of its own.
+ * Starting gives 0 if there is no recorder. The other two give the file of the period that they end, or NULL
+ * if it has none; the text lasts until this thread's next call. They do not wait for the GPU: work that it
+ * finishes later is added to the file then. */
+KERNMARK_FUNCTION(int, kernmark_recording_start, (void), return shim ? shim() : 0)
+KERNMARK_FUNCTION(const char*, kernmark_recording_next_period, (void), return shim ? shim() : NULL)
+KERNMARK_FUNCTION(const char*, kernmark_recording_stop, (void), return shim ? shim() : NULL)
 /* NOLINTEND(modernize-use-nullptr) */
 
 #undef KERNMARK_FUNCTION

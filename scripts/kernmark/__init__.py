@@ -5,6 +5,7 @@ with kernmark.scope("decode", flops=2e9):
 """
 
 from kernmark.live import enable
+from kernmark.recording import next_period, start_recording, stop_recording
 from kernmark.scopes import scope
 
-__all__ = ["enable", "scope"]
+__all__ = ["enable", "next_period", "scope", "start_recording", "stop_recording"]

@@ -25,6 +25,7 @@ def library() -> Any:
     process.kernmark_scope_push.argtypes = [ctypes.c_char_p, ctypes.c_double, ctypes.c_double]
     process.kernmark_program_find.restype = ctypes.c_void_p
     process.kernmark_program_begin.argtypes = [ctypes.c_void_p]
+    process.kernmark_recording_next_period.restype = process.kernmark_recording_stop.restype = ctypes.c_char_p
     for name in ("scope_push", "scope_pop", "program_begin", "program_end"):
         getattr(process, f"kernmark_{name}").restype = None
     return process

@@ -92,6 +92,13 @@
   X(cudnnConvolutionBackwardData, "", 0, any, library_call<13>) \
   X(cudnnConvolutionBackwardFilter, "", 0, any, library_call<13>) \
   \
+  X(cuptiSubscribe, "", 0, any, (give_way<void*, void*, void*>)) \
+  X(cuptiSubscribe_v2, "", 0, any, (give_way<void*, void*, void*, void*>)) \
+  X(cuptiActivityRegisterCallbacks, "", 0, any, (give_way<void*, void*>)) \
+  X(cuptiActivityRegisterTimestampCallback, "", 0, any, give_way<void*>) \
+  X(cuptiActivityEnable, "", 0, any, give_way<int>) \
+  X(cuptiActivityEnableContext, "", 0, any, (give_way<void*, int>)) \
+  \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchCooperativeKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernelExC, "", 0, runtime_launch_kernel_ex) \

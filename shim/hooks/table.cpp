@@ -8,6 +8,7 @@
 #include "hooks/libraries.hpp"
 #include "hooks/list.hpp"
 #include "hooks/loader.hpp"
+#include "hooks/recorder.hpp"
 #include "hooks/runtime.hpp"
 #include "session/guarded.hpp"
 
@@ -19,6 +20,9 @@ enum HookIndex : std::size_t {
 #define KERNMARK_INDEX(symbol, ...) index_of_##symbol,
   KERNMARK_HOOKS(KERNMARK_INDEX) kHookCount
 };
+
+#define KERNMARK_SYMBOL(symbol, ...) #symbol,
+constexpr std::array<std::string_view, kHookCount> kSymbols{KERNMARK_HOOKS(KERNMARK_SYMBOL)};
 
 extern Hook hooks[kHookCount];
 
@@ -56,7 +60,9 @@ template <HookIndex Index, class... Arguments,
 struct Wrappers<Index, Behaviour> {
   [[gnu::always_inline]] static CUresult call(void* address, Arguments... arguments) {
     const auto real = reinterpret_cast<CUresult (*)(Arguments...)>(address);
-    if (forward_only.load(std::memory_order_relaxed)) return real(arguments...);
+    // The recorder also runs where the shim makes no ranges.
+    constexpr bool kIsForRanges = !kSymbols[Index].starts_with("cupti");
+    if (kIsForRanges && forward_only.load(std::memory_order_relaxed)) return real(arguments...);
     return Behaviour(real, arguments...);
   }
 

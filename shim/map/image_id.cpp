@@ -7,25 +7,14 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
-#include <span>
+
+#include "map/checksum.hpp"
 
 namespace kernmark {
 namespace {
 
 // Larger images are libraries of kernels, whose loading should not wait for a checksum.
 constexpr std::uint64_t kLargestImage = 16 << 20;
-
-// Written out because the shim may link nothing but glibc, and distributions' libz.a is not all
-// position-independent.
-constexpr auto kCrcTable = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit)
-      table[byte] = table[byte] >> 1U ^ ((table[byte] & 1U) != 0 ? 0xEDB88320U : 0);
-  }
-  return table;
-}();
 
 }  // namespace
 
@@ -38,11 +27,8 @@ std::string image_id(const void* image) {
   const std::uint64_t size = std::max(header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize,
                                       header.e_phoff + std::uint64_t{header.e_phnum} * header.e_phentsize);
   if (size > kLargestImage) return {};
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : std::span(static_cast<const unsigned char*>(image), size))
-    crc = kCrcTable[(crc ^ byte) & 0xFFU] ^ crc >> 8U;
   std::array<char, 9> digits{};
-  std::snprintf(digits.data(), digits.size(), "%08x", ~crc);
+  std::snprintf(digits.data(), digits.size(), "%08x", crc32({static_cast<const char*>(image), size}));
   return digits.data();
 }
 

@@ -1,8 +1,10 @@
 // What the shim tells `kernmark report` besides ranges. docs/reference.md describes the marks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace kernmark {
@@ -13,5 +15,14 @@ inline constexpr std::string_view kUnnamedGraph = "CUDA graph";
 
 enum class Mark : std::uint8_t { launch, graph, flops, bytes };
 inline constexpr std::array<std::string_view, 4> kMarkTexts{"launch", "graph", "flops", "bytes"};
+
+inline std::optional<Mark> mark_named(std::string_view text) {
+  const auto* found = std::find(kMarkTexts.begin(), kMarkTexts.end(), text);
+  return found == kMarkTexts.end() ? std::nullopt
+                                   : std::optional(static_cast<Mark>(found - kMarkTexts.begin()));
+}
+
+// XLA's own ranges repeat kernmark's levels in other words.
+inline bool is_ignored_domain(std::string_view name) { return name == "TSL"; }
 
 }  // namespace kernmark

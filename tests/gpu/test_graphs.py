@@ -2,23 +2,8 @@
 
 import pytest
 
-from support.build import program, run, site, write_map
-from support.gpu import nvcc, results
-
-LENGTHS = {1: 5, 2: 5, 3: 1, 4: 2, 5: 3, 6: 3, 7: 3, 8: 3, 9: 4, 10: 3, 11: 4, 12: 3, 13: 1, 14: 2}
-
-
-def graphs_map(path):
-    def kernel(number):
-        return f"start<{number // 100}>" if number % 100 == 0 else "count_down" if number == 902 else "work"
-
-    programs = [
-        program(
-            f"p{index}", "step", *(site(kernel(n), f"n{n}", "all") for n in range(100 * index, 100 * index + length))
-        )
-        for index, length in LENGTHS.items()
-    ]
-    return write_map(path, *programs, kernels=[site("other", "n50")])
+from support.build import run
+from support.gpu import graphs_map, nvcc, results
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ const Commands& commands() {
     auto* merged = new Commands(cuda_commands());
     merged->merge(graph_commands());
     merged->merge(hint_commands());
+    merged->merge(nvtx_commands());
     merged->merge(process_commands());
+    merged->merge(recorder_commands());
     return merged;
   }();
   return *all;

@@ -40,6 +40,8 @@ Commands cuda_commands();
 
 Commands graph_commands();
 Commands hint_commands();
+Commands nvtx_commands();
 Commands process_commands();
+Commands recorder_commands();
 
 }  // namespace puppet

@@ -1,6 +1,5 @@
 #include <dlfcn.h>
 #include <malloc.h>
-#include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,17 +59,6 @@ void at_thread_exit(const std::string& /*unused*/, Words block) {
   object.block = block;
 }
 
-void in_own_range(const std::string& name, Words block) {
-  nvtxEventAttributes_t attributes{};
-  attributes.version = NVTX_VERSION;
-  attributes.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
-  attributes.messageType = NVTX_MESSAGE_TYPE_ASCII;
-  attributes.message.ascii = name.c_str();
-  nvtxDomainRangePushEx(nullptr, &attributes);
-  run(block);
-  nvtxDomainRangePop(nullptr);
-}
-
 // Needs the spy preloaded.
 void count_allocations_and_locks(const std::string& /*unused*/, Words block) {
   const auto calls = reinterpret_cast<long (*)()>(dlsym(RTLD_DEFAULT, "spy_calls"));
@@ -108,7 +96,6 @@ Commands process_commands() {
       {"atexit", at_exit},
       {"static_destructor", [](Text, Words block) { static_object.block = block; }},
       {"thread_destructor", at_thread_exit},
-      {"range", in_own_range},
       {"spy", count_allocations_and_locks},
       {"heap", measure_heap_growth},
       {"setenv", [](Text name, Words value) { setenv(name.c_str(), value[0], 1); }},

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -89,9 +90,7 @@ Result look_up(const std::string& name, void** function, int version, std::uint6
   return *function ? kSuccess : kNotFound;
 }
 
-}  // namespace
-
-Result launch(const char* entry, const Kernel* kernel, void* stream) {
+Result launch_unobserved(const char* entry, const Kernel* kernel, void* stream) {
   if (!kernel) return kInvalidHandle;
   const std::string_view name = kernel->name.data();
   if (name.starts_with("fail")) {
@@ -101,17 +100,45 @@ Result launch(const char* entry, const Kernel* kernel, void* stream) {
   if (capture(stream, kernel)) return kSuccess;
   record("launch", entry, name.data());
   if (name == "cancel_thread") pthread_exit(nullptr);
+  observer().work(kernel, 0);
   return kSuccess;
+}
+
+constexpr Observer kNobody{[](const char*, const Result*) {}, [](const Kernel*, std::uint64_t) {},
+                           [](std::uint64_t, std::uint64_t) {}, [] {}};
+std::atomic<const Observer*> the_observer{&kNobody};
+
+}  // namespace
+
+const Observer& observer() { return *the_observer.load(std::memory_order_acquire); }
+
+Result launch(const char* entry, const Kernel* kernel, void* stream) {
+  return observed("cuLaunchKernel", [&] { return launch_unobserved(entry, kernel, stream); });
 }
 
 // NOLINTBEGIN(readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
 
-Result cuInit(unsigned) { return kSuccess; }
+void standinObserve(const Observer* observer) { the_observer = observer; }
+
+// nsys's injection library needs the real driver.
+Result cuInit(unsigned) {
+  const char* tool = std::getenv("CUDA_INJECTION64_PATH");
+  if (tool && std::strstr(tool, "kernmark_recorder"))
+    reinterpret_cast<int (*)()>(dlsym(dlopen(tool, RTLD_NOW), "InitializeInjection"))();
+  return kSuccess;
+}
+Result cuDriverGetVersion(int* version) {
+  *version = 13000;
+  return kSuccess;
+}
 Result cuDevicePrimaryCtxRetain(void** context, int) { return make_owner(context); }
 Result cuCtxSetCurrent(void*) { return kSuccess; }
-Result cuCtxSynchronize() { return kSuccess; }
+Result cuCtxSynchronize() {
+  observer().synchronise();
+  return kSuccess;
+}
 Result cuCtxDestroy_v2(void*) { return free_kernels(nullptr); }
 Result cuDevicePrimaryCtxReset_v2(int) { return free_kernels(nullptr); }
 

@@ -35,4 +35,23 @@ Result launch(const char* entry, const Kernel* kernel, void* stream);
 // Makes a node if the stream is being captured, and tells whether it was. A null kernel is a fill.
 bool capture(void* stream, const Kernel* kernel);
 
+// What the stand-in CUPTI is told.
+struct Observer {
+  void (*call)(const char* name, const Result* result);  // no result at the entry
+  void (*work)(const Kernel* kernel, std::uint64_t node);
+  void (*node)(std::uint64_t node, std::uint64_t original);
+  void (*synchronise)();
+};
+extern "C" void standinObserve(const Observer* observer);  // NOLINT(readability-identifier-naming)
+const Observer& observer();
+
+template <class Call>
+Result observed(const char* name, Call call) {
+  const Observer& watching = observer();
+  watching.call(name, nullptr);
+  const Result result = call();
+  watching.call(name, &result);
+  return result;
+}
+
 }  // namespace standin

@@ -16,6 +16,9 @@ struct Node;
 
 struct Graph {
   std::vector<std::unique_ptr<Node>> nodes;  // null where one was destroyed
+  std::uint64_t id = ++made;
+
+  static inline std::uint64_t made = 1 << 20;  // above the executables' ids
 };
 
 struct Node {
@@ -45,6 +48,7 @@ unsigned executables_made = 0;
 Node* add(Graph* graph, CUgraphNodeType type, const Kernel* kernel = nullptr) {
   Node* node = graph->nodes.emplace_back(new Node{type, kernel}).get();
   node->owner = graph;
+  observer().node(graph->id << 32U | (graph->nodes.size() - 1), 0);
   return node;
 }
 
@@ -93,6 +97,7 @@ void replay(const Graph* graph, unsigned id, bool keeps_gaps, unsigned& number) 
       std::array<char, 32> place{};
       std::snprintf(place.data(), place.size(), "%u,%u", id, number);
       record("node", place.data(), node->kernel ? node->kernel->name.data() : "");
+      observer().work(node->kernel, std::uint64_t{id} << 32U | number);
     }
     if (node || keeps_gaps) ++number;
   }
@@ -105,8 +110,10 @@ void replay(const Graph* graph, unsigned id, bool keeps_gaps, unsigned& number) 
 Result launch_graph(const char* entry, const Graph* executable) {
   record("graph", entry);
   unsigned number = 0;
-  if (executables.contains(executable)) replay(executable, executables.at(executable), true, number);
-  return kSuccess;
+  return observed("cuGraphLaunch", [&] {
+    if (executables.contains(executable)) replay(executable, executables.at(executable), true, number);
+    return kSuccess;
+  });
 }
 
 const Kernel* kernel_in(const auto& parameters) {
@@ -164,8 +171,12 @@ STANDIN_EXPORT(cuStreamGetCaptureInfo_v2, void* stream, int* status, void*, Grap
   return give(status, CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 STANDIN_EXPORT(cuMemsetD8Async, std::uint64_t, unsigned char, Size, void* stream) {
-  if (!capture(stream, nullptr)) record("fill");
-  return kSuccess;
+  return observed("cuMemsetD8Async", [&] {
+    if (capture(stream, nullptr)) return kSuccess;
+    record("fill");
+    observer().work(nullptr, 0);
+    return kSuccess;
+  });
 }
 
 STANDIN_EXPORT(cuGraphCreate, Graph** graph, unsigned) { return give(graph, new Graph); }
@@ -229,10 +240,12 @@ STANDIN_EXPORT(cuGraphChildGraphNodeGetGraph, const Node* node, Graph** child) {
 
 STANDIN_EXPORT(cuGraphInstantiateWithFlags, Graph** executable, const Graph* graph, unsigned long long) {
   executables[*executable = copy_of(graph)] = ++executables_made;
+  for (std::uint64_t number = 0; number < graph->nodes.size(); ++number)
+    observer().node(std::uint64_t{executables_made} << 32U | number, graph->id << 32U | number);
   return kSuccess;
 }
 STANDIN_EXPORT(cuGraphExecUpdate_v2, Graph* executable, const Graph* graph, void*) {
-  return update(executable, graph);
+  return observed("cuGraphExecUpdate_v2", [&] { return update(executable, graph); });
 }
 STANDIN_EXPORT(cuGraphExecKernelNodeSetParams_v2, Graph* executable, const Node* node,
                const KernelParameters* parameters) {

@@ -24,3 +24,4 @@ static_runtime = static_library('cudart_static', 'runtime.cpp', cpp_args: '-DSTA
 shared_module('cublas', 'blas.cpp', link_with: static_runtime, link_args: '-s', dependencies: dl)
 
 shared_module('nvtx_tool', 'nvtx_tool.cpp', dependencies: cuda_headers)
+shared_library('cupti', 'cupti.cpp', soversion: '13', link_with: standin_driver, link_args: '-Wl,-Bsymbolic', dependencies: [cuda_headers, dl, threads])

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from support.build import ROOT, run
+from support.build import ROOT, program, run, site, write_map
 
 PROGRAMS = ROOT / "tests/gpu/programs"
 
@@ -35,3 +35,19 @@ def nsys_counts(trace):
         trace.rows(f"SELECT count(*) FROM {table}")[0][0] if table in tables else 0
         for table in ("CUPTI_ACTIVITY_KIND_KERNEL", "CUPTI_ACTIVITY_KIND_GRAPH_TRACE")
     )
+
+
+def graphs_map(path):
+    """The map of programs/graphs.cu."""
+    lengths = {1: 5, 2: 5, 3: 1, 4: 2, 5: 3, 6: 3, 7: 3, 8: 3, 9: 4, 10: 3, 11: 4, 12: 3, 13: 1, 14: 2}
+
+    def kernel(number):
+        return f"start<{number // 100}>" if number % 100 == 0 else "count_down" if number == 902 else "work"
+
+    programs = [
+        program(
+            f"p{index}", "step", *(site(kernel(n), f"n{n}", "all") for n in range(100 * index, 100 * index + length))
+        )
+        for index, length in lengths.items()
+    ]
+    return write_map(path, *programs, kernels=[site("other", "n50")])

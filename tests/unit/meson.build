@@ -5,6 +5,7 @@ unit_sources = files(
   'matcher_test.cpp',
   'parser_test.cpp',
   'ranges_test.cpp',
+  'recorder_test.cpp',
 )
 if catch2_flags.length() == 0
   unit_sources += files('main.cpp')
@@ -14,7 +15,7 @@ unit_tests = executable(
   'unit_tests',
   unit_sources,
   cpp_args: catch2_flags + ['-DKERNMARK_FIXTURES="@0@"'.format(meson.current_source_dir() / '..' / 'fixtures')],
-  dependencies: [catch2, core],
+  dependencies: [catch2, recorder_core, core],
   override_options: ['optimization=0'],
 )
 test('unit', unit_tests, timeout: 600)

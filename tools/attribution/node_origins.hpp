@@ -4,7 +4,7 @@
 
 namespace kernmark {
 
-// The ranges that were open when a graph's nodes were made, found through nsys's node events.
+// The ranges that were open when a graph's nodes were made.
 class NodeOrigins {
  public:
   // The events must be sorted for RangeSweep.

@@ -1,4 +1,4 @@
-// One process's GPU work, each operation with its label. All reports are made from this.
+// One process's GPU work, or one period of it, each operation with its label. All reports are made from this.
 #pragma once
 
 #include <limits>
@@ -51,6 +51,8 @@ struct ScopeRun {
 
 struct Profile {
   std::string name;
+  // A later period of the process before.
+  bool continues = false;
   const std::vector<OperationName>* names = nullptr;
   std::vector<Operation> operations;
   std::vector<Attribution> attributions;  // one for each operation

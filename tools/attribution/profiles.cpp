@@ -7,6 +7,7 @@
 #include "attribution/attribute.hpp"
 #include "attribution/warm_up.hpp"
 #include "map/files.hpp"
+#include "recorder/format.hpp"
 #include "support/progress.hpp"
 #include "support/wording.hpp"
 #include "trace/open.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr const char* kNoCudaData =
     ": the trace has no CUDA kernels or copies; profile with `nsys profile -t cuda,nvtx`, and check that the "
     "program uses the GPU while collection is on";
+constexpr const char* kNothingRecorded = ": this period has no finished GPU work";
 constexpr const char* kNodeTracingAdvice = "; profile with `--cuda-graph-trace=node` to see their kernels";
 
 void check_for_whole_graphs(const std::string& file, const Trace& trace) {
@@ -30,28 +32,74 @@ void check_for_whole_graphs(const std::string& file, const Trace& trace) {
   warn(file + ": CUDA graphs were recorded whole" + kNodeTracingAdvice);
 }
 
-// Tells whether the trace has GPU work.
-bool visit_trace(const std::string& file, const ReportMaps& maps, const ProfileSources& sources,
-                 TextPool& pool, const std::function<void(const Profile&)>& visit) {
-  Trace trace = open_trace(file, pool);
-  check_for_whole_graphs(file, trace);
-  const Matching matching = sources.maps.empty() ? Matching::unless_buffers_were_recorded : Matching::always;
-  AttributionProblems problems;
-  for (auto& [id, process] : trace.processes) {
-    Profile profile = attribute(process, trace, maps, matching, pool, problems);
-    profile.name = std::filesystem::path(file).stem().string() + ", pid " + std::to_string(id & 0xFFFFFFU);
-    if (!skip_warm_up(profile, sources.skipped_invocations)) {
-      throw TraceError(file + ": no program ran more than " + counted(sources.skipped_invocations, "time") +
-                       ", so --skip leaves nothing");
-    }
-    visit(profile);
-  }
-  if (problems.replays_with_other_nodes > 0) {
-    warn(file + ": in " + counted(problems.replays_with_other_nodes, "graph launch") +
-         " the recorded kernels are not those that the shim saw; their node tables were not used");
-  }
-  return !trace.processes.empty();
+// A folder from `kernmark run` has its maps inside, and one of its periods has them beside it.
+std::optional<std::string> maps_of_run(const std::filesystem::path& trace) {
+  const std::string folder =
+      (trace.extension() == recording::kExtension ? trace.parent_path() : trace) / "maps";
+  return is_folder(folder) ? std::optional(folder) : std::nullopt;
 }
+
+class TraceVisitor {
+ public:
+  TraceVisitor(const ProfileSources& sources, TextPool& pool,
+               const std::function<void(const Profile&)>& visit)
+      : sources_(sources), pool_(pool), visit_(visit) {}
+
+  void read(const std::string& file, const ReportMaps& maps) {
+    Trace trace = open_trace(file, pool_);
+    check_for_whole_graphs(file, trace);
+    for (const std::string& gap : trace.gaps) warn(file + ": " + gap);
+    if (trace.processes.empty())
+      without_gpu_work_.push_back(file + (trace.recorded_process ? kNothingRecorded : kNoCudaData));
+    const Matching matching =
+        sources_.maps.empty() ? Matching::unless_buffers_were_recorded : Matching::always;
+    AttributionProblems problems;
+    for (auto& [id, process] : trace.processes) {
+      Profile profile = attribute(process, trace, maps, matching, pool_, problems);
+      profile.name = (trace.recorded_process ? owner_of(file) : std::filesystem::path(file).stem().string()) +
+                     ", pid " + std::to_string(id & 0xFFFFFFU);
+      profile.continues = trace.recorded_process && trace.recorded_process == recorded_process_;
+      if (!profile.continues) begin_process(file);
+      recorded_process_ = trace.recorded_process;
+      warm_up_->remove_from(profile);
+      visit_(profile);
+    }
+    if (problems.replays_with_other_nodes > 0) {
+      warn(file + ": in " + counted(problems.replays_with_other_nodes, "graph launch") +
+           " the recorded kernels are not those that the shim saw; their node tables were not used");
+    }
+  }
+
+  void finish() const {
+    if (!warm_up_)
+      throw TraceError(without_gpu_work_.empty() ? sources_.traces.at(0) + kNoCudaData
+                                                 : without_gpu_work_[0]);
+    check_warm_up();
+    for (const std::string& complaint : without_gpu_work_) warn(complaint);
+  }
+
+ private:
+  void begin_process(const std::string& file) {
+    check_warm_up();
+    warm_up_.emplace(sources_.skipped_invocations);
+    first_file_ = file;
+  }
+
+  void check_warm_up() const {
+    if (!warm_up_ || warm_up_->is_over()) return;
+    throw TraceError(first_file_ + ": no program ran more than " +
+                     counted(sources_.skipped_invocations, "time") + ", so --skip leaves nothing");
+  }
+
+  const ProfileSources& sources_;
+  TextPool& pool_;
+  const std::function<void(const Profile&)>& visit_;
+  std::vector<std::string> without_gpu_work_;
+  // Of the process that was read last.
+  std::string first_file_;
+  decltype(Trace::recorded_process) recorded_process_;
+  std::optional<WarmUp> warm_up_;
+};
 
 }  // namespace
 
@@ -64,26 +112,19 @@ std::vector<std::string> ProfileSources::files() const {
 
 void for_each_profile(const ProfileSources& sources, TextPool& pool,
                       const std::function<void(const Profile&)>& visit) {
-  const ReportMaps given_maps(sources.maps, pool);
+  TraceVisitor visitor(sources, pool, visit);
+  std::map<std::vector<std::string>, ReportMaps> maps_by_paths;
   std::set<std::filesystem::path> done;
-  std::vector<std::string> without_gpu_work;
   for (const std::string& path : sources.traces) {
-    std::optional<ReportMaps> with_own_maps;
-    if (is_folder(path + "/maps")) {
-      std::vector<std::string> paths = sources.maps;
-      paths.push_back(path + "/maps");
-      with_own_maps.emplace(paths, pool);
-    }
+    std::vector<std::string> paths = sources.maps;
+    if (const auto own = maps_of_run(path)) paths.push_back(*own);
+    const ReportMaps& maps = maps_by_paths.try_emplace(paths, paths, pool).first->second;
     for (const std::string& file : trace_files_at(path)) {
       if (!sources.only_files_named.empty() && owner_of(file) != sources.only_files_named) continue;
-      if (!done.insert(std::filesystem::weakly_canonical(file)).second) continue;
-      if (!visit_trace(file, with_own_maps ? *with_own_maps : given_maps, sources, pool, visit))
-        without_gpu_work.push_back(file);
+      if (done.insert(std::filesystem::weakly_canonical(file)).second) visitor.read(file, maps);
     }
   }
-  if (without_gpu_work.size() == done.size())
-    throw TraceError((done.empty() ? sources.traces : without_gpu_work).at(0) + kNoCudaData);
-  for (const std::string& file : without_gpu_work) warn(file + kNoCudaData);
+  visitor.finish();
 }
 
 }  // namespace kernmark

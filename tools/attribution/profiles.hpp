@@ -17,8 +17,8 @@ struct ProfileSources {
   std::vector<std::string> files() const;
 };
 
-// One process at a time, so that memory follows the largest trace and not their sum. Throws TraceError
-// and MapError.
+// One process or period at a time, so that memory follows the largest trace and not their sum. Throws
+// TraceError and MapError.
 void for_each_profile(const ProfileSources& sources, TextPool& pool,
                       const std::function<void(const Profile&)>& visit);
 

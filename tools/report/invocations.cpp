@@ -18,8 +18,9 @@ std::vector<std::uint32_t> operations_by_time(const Profile& profile) {
 void InvocationTable::add(const Profile& profile) {
   std::vector<Line> lines;
   lines.reserve(profile.invocations.size());
-  for (const Invocation& invocation : profile.invocations) lines.push_back({processes_.size(), invocation});
-  processes_.push_back(profile.name);
+  if (!profile.continues) processes_.push_back(profile.name);
+  for (const Invocation& invocation : profile.invocations)
+    lines.push_back({processes_.size() - 1, invocation});
 
   std::vector<Time> busy_until(lines.size());
   for (const std::uint32_t index : operations_by_time(profile)) {

@@ -56,24 +56,26 @@ void PerfettoWriter::add(const Profile& profile) {
   const std::vector<std::uint32_t> order = operations_by_time(profile);
   // Perfetto drops negative times.
   origin_ = order.empty() ? 0 : std::min<Time>(0, profile.operations[order[0]].start);
-  const std::uint64_t process = add_track(0, profile.name);
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Lane>> streams;
+  if (!profile.continues) {
+    process_ = add_track(0, profile.name);
+    streams_.clear();
+  }
   Progress progress("writing", order.size());
   for (const std::uint32_t index : order) {
     const Operation& operation = profile.operations[index];
-    std::vector<Lane>& lanes = streams[{operation.device, operation.stream}];
+    std::vector<Lane>& lanes = streams_[{operation.device, operation.stream}];
     auto lane = std::find_if(lanes.begin(), lanes.end(),
                              [&](const Lane& each) { return each.busy_until <= operation.start; });
     if (lane == lanes.end()) {
       const std::string name = "GPU " + std::to_string(operation.device) + ", stream " +
                                std::to_string(operation.stream) +
                                (lanes.empty() ? "" : ", lane " + std::to_string(lanes.size() + 1));
-      lane = lanes.insert(lane, {add_track(process, name)});
+      lane = lanes.insert(lane, {add_track(process_, name)});
     }
     add_operation(*lane, profile, index);
     progress.step();
   }
-  for (auto& [stream, lanes] : streams) {
+  for (auto& [stream, lanes] : streams_) {
     for (Lane& lane : lanes) end_slices(lane, 0);
   }
 }

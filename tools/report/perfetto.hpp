@@ -35,6 +35,8 @@ class PerfettoWriter {
   std::string packet_;
   std::unordered_map<const Text*, std::uint64_t> name_ids_;
   std::uint64_t tracks_ = 0;
+  std::uint64_t process_ = 0;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Lane>> streams_;  // by device and stream
   Time origin_ = 0;
 };
 

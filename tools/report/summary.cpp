@@ -48,7 +48,7 @@ void Summary::add(const Profile& profile) {
     }
   }
 
-  processes_.push_back(profile.name);
+  if (!profile.continues) processes_.push_back(profile.name);
   for (const auto& [key, count] : counts) {
     const Context& context = profile.contexts[key >> 32U];
     Totals totals{count.launches,

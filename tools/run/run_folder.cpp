@@ -2,12 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <cstring>
 #include <system_error>
 
 #include "map/files.hpp"
+#include "recorder/format.hpp"
 #include "trace/open.hpp"
 
 namespace kernmark {
@@ -54,6 +56,12 @@ RunFolder::RunFolder(const std::string& path, bool force, const std::string& com
   }
 }
 
+bool RunFolder::has_recording() const {
+  return std::ranges::any_of(fs::directory_iterator(path_), [&](const fs::path& file) {
+    return file.extension() == recording::kExtension && owner_of(file) == name_;
+  });
+}
+
 bool RunFolder::claim(const std::string& command_line) const {
   const std::string stem = trace();
   // A report would add up a job's ranks and a single process's run.
@@ -76,7 +84,7 @@ void RunFolder::remove_earlier_run() const {
                           owner.find_first_not_of("0123456789", 4) == std::string::npos;
     const fs::path kind = entry.path().extension();
     const bool is_ours = kind == ".command" || kind == ".nsys-rep" || kind == ".sqlite" ||
-                         kind == ".qdstrm" || kind == ".kmrec";
+                         kind == ".qdstrm" || kind == recording::kExtension;
     // The other ranks may have begun already.
     if (is_ours && (owner == name_ || owner == "trace" || (is_ranks && !rank_)))
       fs::remove(entry, gone_already);

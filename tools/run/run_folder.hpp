@@ -19,6 +19,7 @@ class RunFolder {
   // Without an extension.
   std::filesystem::path trace() const { return path_ / name_; }
   const std::optional<unsigned>& rank() const { return rank_; }
+  bool has_recording() const;
 
  private:
   bool claim(const std::string& command_line) const;

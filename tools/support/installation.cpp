@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "recorder/control.hpp"
+
 namespace kernmark {
 namespace {
 
@@ -20,6 +22,10 @@ fs::path find_companion(const fs::path& file, std::initializer_list<const char*>
 }  // namespace
 
 fs::path shim_library() { return find_companion("libkernmark.so", {".", KERNMARK_LIBDIR_FROM_BINDIR}); }
+
+fs::path recorder_library() {
+  return find_companion(recording::kLibrary, {".", KERNMARK_LIBDIR_FROM_BINDIR});
+}
 
 fs::path python_package_parent() {
   return find_companion("kernmark/__main__.py", {"scripts", KERNMARK_PYTHONDIR_FROM_BINDIR})

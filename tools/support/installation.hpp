@@ -6,6 +6,7 @@ namespace kernmark {
 
 // Where the command's companions are, in a build folder or an installation. These throw if they are not.
 std::filesystem::path shim_library();
+std::filesystem::path recorder_library();
 std::filesystem::path python_package_parent();
 
 }  // namespace kernmark

@@ -4,10 +4,12 @@
 #include <cstring>
 #include <fstream>
 
+#include "recorder/format.hpp"
 #include "support/process.hpp"
 #include "support/progress.hpp"
 #include "support/wording.hpp"
 #include "trace/nsys_export.hpp"
+#include "trace/recording.hpp"
 
 namespace kernmark {
 namespace {
@@ -51,13 +53,22 @@ Trace read_any(const std::string& file, TextPool& pool) {
   if (!stream) throw TraceError(std::string("cannot be read: ") + std::strerror(errno));
   std::string head(32, '\0');
   head.resize(static_cast<std::size_t>(stream.read(head.data(), 32).gcount()));
+  if (head.empty() && file.ends_with(recording::kExtension))
+    return {.recorded_process = std::pair(0U, Time{0}),
+            .gaps = {"nothing could be written; the disk may have been full"}};
+  if (is_recording(head)) {
+    stream.clear();
+    return read_recording(stream.seekg(0), pool);
+  }
   if (head.empty()) throw TraceError("the file is empty; record the trace again");
   if (head.starts_with("SQLite format 3")) return read_nsys_export(file, pool);
   if (file.ends_with(".qdstrm")) {
     throw TraceError("nsys left this raw file because its importer failed; install libdw1 and profile again");
   }
   if (head.starts_with("NVIDIA") || file.ends_with(".nsys-rep")) return read_through_nsys(file, pool);
-  throw TraceError("this is no trace; give a .nsys-rep, its .sqlite export, or a folder from `kernmark run`");
+  throw TraceError(
+      "this is no trace; give a .nsys-rep, its .sqlite export, a .kmrec recording, or a folder from "
+      "`kernmark run`");
 }
 
 }  // namespace
@@ -67,6 +78,7 @@ std::vector<std::string> trace_files_at(const std::string& path) {
   std::vector<std::string> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const fs::path extension = entry.path().extension();
+    if (extension == recording::kExtension) files.push_back(entry.path());
     if (extension != ".nsys-rep" && extension != ".sqlite") continue;
     // A report and its export are one trace. The export is quicker to read, unless it is stale.
     const fs::path report = fs::path(entry).replace_extension(".nsys-rep");

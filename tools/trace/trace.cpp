@@ -1,9 +1,6 @@
 #include "trace/trace.hpp"
 
-#include <algorithm>
 #include <array>
-
-#include "ranges/marks.hpp"
 
 namespace kernmark {
 
@@ -21,9 +18,12 @@ std::optional<EventKind> kind_of_range(std::int64_t category) {
 }
 
 std::optional<EventKind> kind_of_mark(std::string_view text) {
-  const auto* found = std::find(kMarkTexts.begin(), kMarkTexts.end(), text);
-  if (found == kMarkTexts.end()) return std::nullopt;
-  return static_cast<EventKind>(static_cast<int>(EventKind::launch_mark) + (found - kMarkTexts.begin()));
+  const std::optional<Mark> mark = mark_named(text);
+  return mark ? std::optional(kind_of_mark(*mark)) : std::nullopt;
+}
+
+EventKind kind_of_mark(Mark mark) {
+  return static_cast<EventKind>(static_cast<int>(EventKind::launch_mark) + static_cast<int>(mark));
 }
 
 }  // namespace kernmark

@@ -9,7 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/node_id.hpp"
 #include "graph/node_table.hpp"
+#include "ranges/marks.hpp"
 
 namespace kernmark {
 
@@ -37,17 +39,12 @@ struct OperationName {
 struct Operation {
   Time start;
   Time end;
-  std::uint64_t graph_node;   // the executable's id << 32 | the node's number; 0 outside graphs
+  std::uint64_t graph_node;   // see node_id.hpp; 0 outside graphs
   std::uint32_t correlation;  // with the call that launched it; 0 if there is none
   std::uint32_t name;         // an index into Trace::names
   std::uint32_t stream;
   std::uint32_t device;
 };
-
-inline std::uint32_t graph_id(std::uint64_t graph_node) {
-  return static_cast<std::uint32_t>(graph_node >> 32U);
-}
-inline std::uint32_t node_number(std::uint64_t graph_node) { return static_cast<std::uint32_t>(graph_node); }
 
 struct ApiCall {
   Time start;
@@ -88,18 +85,29 @@ struct NodeEvent {
   std::uint32_t thread;
 };
 
+// What node events would tell of an executable graph, where the profiler has worked it out.
+struct CapturedGraph {
+  std::unordered_map<std::uint32_t, const Scope*> own_ranges;  // by node number
+  Time valid_until = kNever;
+};
+
 struct ProcessTrace {
   std::vector<Operation> operations;
   std::vector<ApiCall> calls;
   std::vector<HostEvent> events;
   std::vector<NodeEvent> node_events;
   std::vector<Time> graph_updates;
+  std::unordered_map<std::uint32_t, CapturedGraph> captured_graphs;
 };
 
 struct Trace {
   std::vector<OperationName> names;
   std::unordered_map<std::uint64_t, NodeTable> node_tables;
   std::map<std::uint64_t, ProcessTrace> processes;  // by process id
+  // For one period of a recording: the same in all periods of one process.
+  std::optional<std::pair<std::uint32_t, Time>> recorded_process;
+  // What the trace is known to lack, in words for the user.
+  std::vector<std::string> gaps;
 };
 
 // The name of a copy, by CUPTI's number for its direction; and of a fill.
@@ -109,8 +117,6 @@ inline constexpr std::string_view kFillName = "[memset]";
 // What an event in kernmark's own domain is, if this version knows.
 std::optional<EventKind> kind_of_range(std::int64_t category);
 std::optional<EventKind> kind_of_mark(std::string_view text);
-
-// XLA's own ranges repeat kernmark's levels in other words.
-inline bool is_ignored_domain(std::string_view name) { return name == "TSL"; }
+EventKind kind_of_mark(Mark mark);
 
 }  // namespace kernmark

@@ -1,0 +1,48 @@
+#include "hooks/recorder.hpp"
+
+#define KERNMARK_BUILDING_SHIM
+#include <kernmark/kernmark.h>
+
+#include <cstdlib>
+
+#include "hooks/loader.hpp"
+#include "recorder/control.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark {
+namespace {
+
+// Null unless this process is being recorded.
+const recording::Control* recorder() noexcept {
+  void* control = nullptr;
+  guarded([&] {
+    if (!std::getenv(recording::kStemVariable)) return;
+    if (void* library = dlopen(beside_shim(recording::kLibrary).c_str(), RTLD_LAZY))
+      control = next_dlsym()(library, recording::kControlSymbol);
+    dlerror();
+  });
+  return static_cast<const recording::Control*>(control);
+}
+
+}  // namespace
+
+void make_recorder_stand_aside() noexcept {
+  if (const auto* control = recorder()) control->stand_aside();
+}
+
+}  // namespace kernmark
+
+int kernmark_recording_start() {
+  const auto* control = kernmark::recorder();
+  return control ? control->start() : 0;
+}
+
+const char* kernmark_recording_stop() {
+  const auto* control = kernmark::recorder();
+  return control ? control->stop() : nullptr;
+}
+
+const char* kernmark_recording_next_period() {
+  const auto* control = kernmark::recorder();
+  return control ? control->next_period() : nullptr;
+}

@@ -1,0 +1,18 @@
+// The shim's side of the recorder, which is a library of its own.
+#pragma once
+
+#include <cuda.h>
+
+namespace kernmark {
+
+// Nothing happens unless this process is being recorded.
+void make_recorder_stand_aside() noexcept;
+
+// For the calls with which a profiler takes CUPTI, which serves only one. Their parameters are all words.
+template <class... Words>
+CUresult give_way(CUresult (*real)(Words...), Words... arguments) {
+  make_recorder_stand_aside();
+  return real(arguments...);
+}
+
+}  // namespace kernmark

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "recorder/cupti_library.hpp"
+#include "recorder/gpu_operation.hpp"
+
+namespace kernmark::recording {
+
+// CUPTI's records of kernels, copies and fills. There is one, and it is never destroyed.
+class Activity {
+ public:
+  // `on_backlog` is called, from any thread, when buffers wait to be read.
+  Activity(const Cupti& cupti, std::function<void()> on_backlog);
+
+  CUptiResult connect();
+  CUptiResult enable();
+  void disable();
+
+  // Makes finished work available, without waiting for the GPU.
+  void flush();
+  // Takes back all buffers. CUPTI is not called afterwards, except to read those.
+  void disconnect();
+
+  struct Buffer {
+    std::unique_ptr<std::uint8_t[]> bytes;
+    std::size_t used;
+  };
+  struct Delivery {
+    std::vector<Buffer> buffers;
+    std::uint64_t dropped = 0;
+  };
+  Delivery take_delivery();
+  // The buffer is then used again.
+  void read(Buffer buffer, const std::function<void(const GpuOperation&)>& visit);
+
+ private:
+  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
+  static void receive_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
+                             std::size_t used);
+  void count_dropped(CUcontext context, std::uint32_t stream);
+
+  const Cupti cupti_;
+  const std::function<void()> on_backlog_;
+  // Held over flushes, which call back; so it comes before the other.
+  std::mutex flush_mutex_;
+  bool is_connected_ = false;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<std::uint8_t[]>> spare_;
+  std::size_t buffers_made_ = 0;
+  Delivery delivery_;
+};
+
+}  // namespace kernmark::recording

@@ -1,0 +1,113 @@
+#include "recorder/block_encoder.hpp"
+
+#include <protozero/pbf_builder.hpp>
+#include <utility>
+
+namespace kernmark::recording {
+namespace {
+
+using Block = protozero::pbf_builder<BlockField>;
+
+// A program may put a step number in every range.
+constexpr std::size_t kMostRememberedTexts = 1 << 16;
+
+void append(std::string& packed, std::uint64_t value) { protozero::add_varint_to_buffer(&packed, value); }
+
+// Steps wrap around, so any two values have one.
+void append_step(std::string& packed, std::uint64_t from, std::uint64_t to) {
+  append(packed, protozero::encode_zigzag64(static_cast<std::int64_t>(to - from)));
+}
+
+void append_time_step(std::string& packed, Time from, Time to) {
+  append_step(packed, static_cast<std::uint64_t>(from), static_cast<std::uint64_t>(to));
+}
+
+}  // namespace
+
+std::uint64_t BlockEncoder::number_of(std::string_view text) {
+  if (const auto known = texts_.find(text); known != texts_.end()) return known->second;
+  if (texts_.size() == kMostRememberedTexts) texts_.clear();
+  Block(definitions_).add_bytes(BlockField::text, text.data(), text.size());
+  return texts_[std::string(text)] = texts_written_++;
+}
+
+void BlockEncoder::add(const Batch& batch) {
+  std::string events;
+  std::string_view characters = batch.characters;
+  Time last_time = 0;
+  for (const HostRecord& record : batch.records) {
+    append(events, static_cast<std::uint64_t>(record.event));
+    append_time_step(events, std::exchange(last_time, record.time), record.time);
+    if (record.lasting_text) {
+      append(events, number_of(*record.lasting_text));
+    } else if (record.event == Event::open_own) {
+      append(events, number_of(characters.substr(0, record.detail)));
+      characters.remove_prefix(record.detail);
+    }
+    if (record.event == Event::open_level || record.event == Event::mark) append(events, record.detail);
+    if (record.event != Event::restart && record.event != Event::open_own) append(events, record.value);
+  }
+  Block block(body_);
+  protozero::pbf_builder<ThreadField> thread(block, BlockField::thread);
+  thread.add_uint32(ThreadField::id, batch.thread);
+  thread.add_bytes(ThreadField::events, events);
+}
+
+void BlockEncoder::add(const GpuOperation& operation) {
+  const std::uint64_t detail = operation.kind == NameKind::kernel
+                                   ? number_of(operation.kernel ? operation.kernel : "")
+                                   : operation.direction;
+  Columns& columns = streams_[{operation.device, operation.stream}];
+  append(columns.name, detail << kNameKindBits | static_cast<std::uint64_t>(operation.kind));
+  append_time_step(columns.gap, std::exchange(columns.last_end, operation.end), operation.start);
+  append(columns.duration, static_cast<std::uint64_t>(operation.end - operation.start));
+  append_step(columns.correlation_step, std::exchange(columns.last_correlation, operation.correlation),
+              operation.correlation);
+  append_step(columns.node_step, std::exchange(columns.last_node, operation.graph_node),
+              operation.graph_node);
+}
+
+void BlockEncoder::add_node_table(std::uint64_t id, const std::string& text) {
+  if (node_tables_.insert(id).second) Block(body_).add_bytes(BlockField::node_table, text);
+}
+
+void BlockEncoder::add_capture_ranges(std::uint32_t graph, CaptureRanges& captures) {
+  const std::optional<Time> valid_until = captures.valid_until(graph);
+  if (!valid_until) return;
+  const auto [known, is_new] = graphs_valid_until_.try_emplace(graph, *valid_until);
+  if (!is_new && std::exchange(known->second, *valid_until) == *valid_until) return;
+  Block block(body_);
+  protozero::pbf_builder<GraphField> message(block, BlockField::graph);
+  message.add_uint32(GraphField::id, graph);
+  message.add_int64(GraphField::valid_until, *valid_until);
+  if (!is_new) return;
+  for (const CaptureRanges::Node& node : captures.nodes_of(graph)) {
+    std::string packed;
+    append(packed, node.number);
+    for (const std::string& text : node.texts) append(packed, number_of(text));
+    message.add_bytes(GraphField::node, packed);
+  }
+}
+
+std::string BlockEncoder::take_block() {
+  Block block(body_);
+  for (const auto& [place, columns] : std::exchange(streams_, {})) {
+    protozero::pbf_builder<StreamField> stream(block, BlockField::stream);
+    stream.add_uint32(StreamField::device, place.first);
+    stream.add_uint32(StreamField::id, place.second);
+    stream.add_bytes(StreamField::name, columns.name);
+    stream.add_bytes(StreamField::gap, columns.gap);
+    stream.add_bytes(StreamField::duration, columns.duration);
+    stream.add_bytes(StreamField::correlation_step, columns.correlation_step);
+    stream.add_bytes(StreamField::node_step, columns.node_step);
+  }
+  return std::exchange(definitions_, {}) + std::exchange(body_, {});
+}
+
+void BlockEncoder::forget() {
+  const std::uint64_t written = texts_written_;
+  *this = {};
+  texts_written_ = written;
+}
+
+}  // namespace kernmark::recording

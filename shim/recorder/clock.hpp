@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace kernmark::recording {
+
+using Time = std::int64_t;
+
+// On the clock that CUPTI converts GPU times to.
+inline Time now() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * Time{1'000'000'000} + time.tv_nsec;
+}
+
+}  // namespace kernmark::recording

@@ -1,0 +1,109 @@
+// The recorder's life in a process. Its rules:
+// - Until the driver starts, it loads no CUPTI, starts no thread and makes no file.
+// - Once it has given way or failed, it says so once and stays off.
+// - A child that is forked after the driver has started cannot use CUDA, and leaves the files alone.
+#include "recorder/control.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "ranges/granularity.hpp"
+#include "recorder/recorder.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+constinit std::mutex mutex;
+constinit Recorder* recorder = nullptr;
+constinit bool is_off = false;
+constinit std::optional<bool> is_wanted;
+// The recorder's own calls to CUPTI pass the shim's hooks too.
+constinit thread_local bool is_in_control = false;
+
+[[gnu::constructor]] void prepare_for_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    std::construct_at(&mutex);
+    is_off = is_off || std::exchange(recorder, nullptr);
+  });
+}
+
+void turn_off(Ending ending) {
+  is_off = true;
+  if (recorder) std::exchange(recorder, nullptr)->detach(ending);
+}
+
+template <class Action>
+void in_control(Action action) {
+  if (std::exchange(is_in_control, true)) return;
+  guarded([&] {
+    const std::lock_guard lock(mutex);
+    try {
+      if (!is_off) action();
+    } catch (const Recorder::Refusal& refusal) {
+      say((refusal.is_for_another_profiler ? "the recorder stands aside for " : "the recorder is off: ") +
+          refusal.reason);
+      turn_off(Ending::stood_aside);
+    }
+  });
+  is_in_control = false;
+}
+
+bool starts_by_itself() {
+  const char* value = std::getenv("KERNMARK_RECORDING_START");
+  const std::string word = normalised_word(value ? value : "");
+  if (!word.empty() && word != "auto" && word != "manual")
+    say("KERNMARK_RECORDING_START: '" + word + "' is neither auto nor manual. The default applies.");
+  return word != "manual";
+}
+
+void attach() {
+  const char* stem = std::getenv(kStemVariable);
+  if (recorder) return;
+  if (!stem || *stem == '\0') throw Recorder::Refusal{false, std::string(kStemVariable) + " is not set"};
+  if (std::getenv("NSYS_PROFILING_SESSION_ID")) throw Recorder::Refusal{true, "nsys"};
+  recorder = Recorder::attach(stem);
+  // After CUPTI's own handlers, so it runs before them.
+  std::atexit([] { in_control([] { turn_off(Ending::whole); }); });
+  if (is_wanted ? *is_wanted : starts_by_itself()) recorder->start(0);
+}
+
+int start() {
+  bool is_on = false;
+  in_control([&] {
+    is_wanted = true;
+    if (recorder) recorder->start(now());
+    is_on = true;
+  });
+  return is_on ? 1 : 0;
+}
+
+template <std::string (Recorder::*End)()>
+const char* end_period() {
+  thread_local std::string file;
+  file.clear();
+  in_control([] {
+    if (End == &Recorder::stop) is_wanted = false;
+    if (recorder) file = (recorder->*End)();
+  });
+  return file.empty() ? nullptr : file.c_str();
+}
+
+void stand_aside() {
+  in_control([] { throw Recorder::Refusal{true, "another profiler, and records no more in this process"}; });
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const Control kernmark_recorder_control{
+    start, end_period<&Recorder::stop>, end_period<&Recorder::next_period>, stand_aside};
+
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  in_control(attach);
+  return 1;
+}
+
+}  // namespace kernmark::recording

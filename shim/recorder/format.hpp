@@ -1,0 +1,64 @@
+// The recording format, shared with its reader. docs/recorder.md describes it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace kernmark::recording {
+
+inline constexpr std::string_view kExtension = ".kmrec";
+// The line ends show a copy that was made in text mode.
+inline constexpr std::array<char, 8> kMagic{'K', 'M', 'R', 'E', 'C', '\r', '\n', '\n'};
+inline constexpr std::uint32_t kVersion = 1;
+
+enum class Ending : std::uint32_t { none, whole, stood_aside };
+
+// Rewritten in place, which needs no room on a full disk.
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  std::uint32_t version = kVersion;
+  std::uint32_t process_id = 0;
+  std::int64_t process_start = 0;  // tells apart processes with one id
+  std::int64_t period_start = 0;
+  std::uint32_t period = 0;
+  Ending ending = Ending::none;
+  std::uint64_t size = sizeof(Header);  // of the file up to its last whole block
+  std::uint64_t dropped = 0;            // records that found no room in memory
+  std::uint64_t unwritten = 0;          // and no room on disk
+  std::uint64_t unfinished = 0;         // operations that had no times when recording ended
+};
+static_assert(sizeof(Header) == 72);
+
+// Stands before each block, which is a protobuf message.
+struct Frame {
+  std::uint32_t size;
+  std::uint32_t checksum;
+};
+
+enum class BlockField : std::uint32_t { text = 1, node_table, thread, stream, graph };
+enum class ThreadField : std::uint32_t { id = 1, events };
+// All but the first two are columns, with an entry for each operation.
+enum class StreamField : std::uint32_t { device = 1, id, name, gap, duration, correlation_step, node_step };
+enum class GraphField : std::uint32_t { id = 1, valid_until, node };
+
+// An event is its kind, the time since the one before, and the values named here.
+enum class Event : std::uint8_t {
+  restart,     // what the thread had open is closed, and opened again by the events that follow
+  open_own,    // text
+  open_level,  // text, category, payload
+  close,       // how many ranges were opened after this one, and are still open
+  mark,        // Mark, payload
+  call,        // correlation
+  call_end,    // Expected
+};
+
+// What a call has put on the GPU.
+enum class Expected : std::uint8_t { unknown, kernel, graph };
+
+// An operation's name is a number: the low bits say which kind, the others give a kernel's text or a copy's
+// direction.
+enum class NameKind : std::uint8_t { kernel, copy, fill };
+inline constexpr unsigned kNameKindBits = 2;
+
+}  // namespace kernmark::recording

@@ -1,0 +1,105 @@
+#include "recorder/host.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "graph/node_table.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+constexpr std::size_t kMostStartedRanges = 1 << 16;
+
+constinit thread_local ThreadLog* log_of_this_thread = nullptr;
+
+}  // namespace
+
+Host& Host::instance() {
+  static auto* const host = new Host;
+  return *host;
+}
+
+Host::Host() {
+  pthread_key_create(&thread_key_, [](void* log) {
+    log_of_this_thread = nullptr;
+    guarded([&] {
+      Host& host = instance();
+      const std::lock_guard lock(host.mutex_);
+      const auto found = std::ranges::find(host.threads_, log, &std::shared_ptr<ThreadLog>::get);
+      if ((*found)->has_batches()) host.ended_threads_.push_back(*found);
+      host.threads_.erase(found);
+    });
+  });
+  pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                 [] {
+                   // The parent's logs are left alone: other threads may have been changing them.
+                   Host& host = instance();
+                   host.period = 0;
+                   std::construct_at(&host.threads_);
+                   std::construct_at(&host.ended_threads_);
+                   std::construct_at(&host.starters_);
+                   pthread_setspecific(host.thread_key_, log_of_this_thread = nullptr);
+                   host.mutex_.unlock();
+                 });
+}
+
+ThreadLog& Host::this_thread() {
+  return log_of_this_thread ? *log_of_this_thread : instance().add_this_thread();
+}
+
+ThreadLog& Host::add_this_thread() {
+  const std::lock_guard lock(mutex_);
+  const auto id = static_cast<std::uint32_t>(syscall(SYS_gettid));
+  log_of_this_thread = threads_.emplace_back(std::make_shared<ThreadLog>(id, period)).get();
+  pthread_setspecific(thread_key_, log_of_this_thread);
+  return *log_of_this_thread;
+}
+
+const std::string& Host::keep_text(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  const std::string& kept = *texts_.emplace(text).first;
+  if (std::uint64_t id = 0; text.starts_with(kNodeTablePrefix)) {
+    std::from_chars(text.data() + kNodeTablePrefix.size(), text.data() + text.size(), id);
+    node_tables_[id] = &kept;
+  }
+  return kept;
+}
+
+const std::string* Host::node_table(std::uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = node_tables_.find(id);
+  return found == node_tables_.end() ? nullptr : found->second;
+}
+
+std::uint64_t Host::start_range(RangeStart range) {
+  ThreadLog& log = this_thread();
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t handle = range.handle = ++ranges_started_;
+  if (starters_.size() >= kMostStartedRanges)
+    std::erase_if(starters_, [](const auto& starter) { return starter.second.expired(); });
+  if (log.open(std::move(range)) >= 0) starters_[handle] = log.weak_from_this();
+  return handle;
+}
+
+void Host::end_range(std::uint64_t handle) {
+  const std::lock_guard lock(mutex_);
+  const auto starter = starters_.extract(handle);
+  if (const auto log = starter ? starter.mapped().lock() : nullptr) log->close(nullptr, handle);
+}
+
+std::vector<Batch> Host::take_batches() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Batch> all;
+  for (const auto* logs : {&ended_threads_, &threads_}) {
+    for (const auto& log : *logs) std::ranges::move(log->take_batches(), std::back_inserter(all));
+  }
+  ended_threads_.clear();
+  return all;
+}
+
+}  // namespace kernmark::recording

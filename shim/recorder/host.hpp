@@ -1,0 +1,44 @@
+// What the program's threads have done. It is never destroyed, since exit handlers use NVTX too.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string_view>
+
+#include "recorder/thread_log.hpp"
+
+namespace kernmark::recording {
+
+class Host {
+ public:
+  static Host& instance();
+  static ThreadLog& this_thread();
+
+  // 0 while nothing is recorded.
+  std::atomic<std::uint32_t> period{0};
+
+  // The result lasts as long as the process. A node table among the texts can be found by its id.
+  const std::string& keep_text(std::string_view text);
+  const std::string* node_table(std::uint64_t id);
+
+  // For ranges that any thread may end.
+  std::uint64_t start_range(RangeStart range);
+  void end_range(std::uint64_t handle);
+
+  std::vector<Batch> take_batches();
+
+ private:
+  Host();
+  ThreadLog& add_this_thread();
+
+  std::mutex mutex_;
+  unsigned thread_key_ = 0;
+  std::vector<std::shared_ptr<ThreadLog>> threads_;
+  std::vector<std::shared_ptr<ThreadLog>> ended_threads_;
+  std::set<std::string, std::less<>> texts_;
+  std::map<std::uint64_t, const std::string*> node_tables_;
+  std::map<std::uint64_t, std::weak_ptr<ThreadLog>> starters_;
+  std::uint64_t ranges_started_ = 0;
+};
+
+}  // namespace kernmark::recording

@@ -1,0 +1,150 @@
+// The recorder's side of NVTX. Each library with a copy of NVTX asks for these functions once.
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <algorithm>
+
+#include "recorder/host.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+using Attributes = nvtxEventAttributes_t;
+
+std::string narrow(const char* text) { return text ? text : ""; }
+
+std::string narrow(const wchar_t* text) {
+  rapidjson::StringBuffer bytes;
+  for (; text && *text != 0; ++text)
+    rapidjson::UTF8<>::Encode(bytes, std::min(static_cast<unsigned>(*text), 0x10FFFFU));
+  return bytes.GetString();
+}
+
+// The handle of a domain or of a registered string is its kept text.
+const std::string* text_of(const void* handle) { return static_cast<const std::string*>(handle); }
+std::string_view name_of(nvtxDomainHandle_t domain) { return domain ? *text_of(domain) : std::string_view{}; }
+
+template <class Handle, class Character>
+Handle handle_for(const Character* text) {
+  std::string* kept = nullptr;
+  guarded([&] { kept = const_cast<std::string*>(&Host::instance().keep_text(narrow(text))); });
+  return reinterpret_cast<Handle>(kept);
+}
+
+template <class Character>
+nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, const Character* text) {
+  return handle_for<nvtxStringHandle_t>(text);
+}
+
+std::uint64_t payload_of(const Attributes& event) {
+  return event.payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 ? event.payload.ullValue : 0;
+}
+
+template <class Character>
+RangeStart describe(nvtxDomainHandle_t domain, const Character* text) {
+  return {.domain = domain, .text = narrow(text)};
+}
+
+RangeStart describe(nvtxDomainHandle_t domain, const Attributes* event) {
+  const int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
+  if (type == NVTX_MESSAGE_TYPE_ASCII) return describe(domain, event->message.ascii);
+  if (type == NVTX_MESSAGE_TYPE_UNICODE) return describe(domain, event->message.unicode);
+  if (type != NVTX_MESSAGE_TYPE_REGISTERED || !event->message.registered) return {.domain = domain};
+  return {.domain = domain,
+          .lasting_text = text_of(event->message.registered),
+          .is_own = name_of(domain) != kDomain,
+          .category = event->category,
+          .payload = payload_of(*event)};
+}
+
+template <class Message>
+int push(nvtxDomainHandle_t domain, const Message* message) {
+  int depth = -1;
+  if (!is_ignored_domain(name_of(domain)))
+    guarded([&] { depth = Host::this_thread().open(describe(domain, message)); });
+  return depth;
+}
+
+int pop(nvtxDomainHandle_t domain) {
+  int depth = -1;
+  if (!is_ignored_domain(name_of(domain))) guarded([&] { depth = Host::this_thread().close(domain, 0); });
+  return depth;
+}
+
+template <class Message>
+nvtxRangeId_t start(nvtxDomainHandle_t domain, const Message* message) {
+  nvtxRangeId_t handle = 0;
+  if (!is_ignored_domain(name_of(domain)))
+    guarded([&] { handle = Host::instance().start_range(describe(domain, message)); });
+  return handle;
+}
+
+void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t handle) {
+  guarded([&] { Host::instance().end_range(handle); });
+}
+
+void mark(nvtxDomainHandle_t domain, const Attributes* event) {
+  if (name_of(domain) != kDomain || !event || event->messageType != NVTX_MESSAGE_TYPE_REGISTERED) return;
+  const std::optional<Mark> known = mark_named(*text_of(event->message.registered));
+  // "launch" places a launch inside a runtime call, and the recorder sees the driver's own.
+  if (known && known != Mark::launch) guarded([&] { Host::this_thread().mark(*known, payload_of(*event)); });
+}
+
+template <auto Function, class... Arguments>
+auto in_default_domain(Arguments... arguments) {
+  return Function(nullptr, arguments...);
+}
+
+class FunctionTable {
+ public:
+  FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
+    if (!callbacks.GetModuleFunctionTable(module, &table_, &size_)) size_ = 0;
+  }
+
+  template <class Result, class... Arguments>
+  void set(unsigned id, Result (*function)(Arguments...)) const {
+    if (id <= size_ && table_[id]) *table_[id] = reinterpret_cast<NvtxFunctionPointer>(function);
+  }
+
+ private:
+  NvtxFunctionTable table_ = nullptr;
+  unsigned size_ = 0;
+};
+
+void install(const NvtxExportTableCallbacks& callbacks) {
+  const FunctionTable plain(callbacks, NVTX_CB_MODULE_CORE);
+  plain.set(NVTX_CBID_CORE_RangePushEx, in_default_domain<push<Attributes>, const Attributes*>);
+  plain.set(NVTX_CBID_CORE_RangePushA, in_default_domain<push<char>, const char*>);
+  plain.set(NVTX_CBID_CORE_RangePushW, in_default_domain<push<wchar_t>, const wchar_t*>);
+  plain.set(
+      NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
+  plain.set(NVTX_CBID_CORE_RangeStartEx, in_default_domain<start<Attributes>, const Attributes*>);
+  plain.set(NVTX_CBID_CORE_RangeStartA, in_default_domain<start<char>, const char*>);
+  plain.set(NVTX_CBID_CORE_RangeStartW, in_default_domain<start<wchar_t>, const wchar_t*>);
+  plain.set(
+      NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t handle) { end(nullptr, handle); });
+
+  const FunctionTable domains(callbacks, NVTX_CB_MODULE_CORE2);
+  domains.set(NVTX_CBID_CORE2_DomainCreateA, handle_for<nvtxDomainHandle_t, char>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateW, handle_for<nvtxDomainHandle_t, wchar_t>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<char>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<wchar_t>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push<Attributes>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop);
+  domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start<Attributes>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end);
+  domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark);
+}
+
+}  // namespace
+}  // namespace kernmark::recording
+
+// NOLINTNEXTLINE(readability-identifier-naming): NVTX looks for this name.
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
+  const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
+  if (callbacks) kernmark::recording::install(*callbacks);
+  return callbacks ? 1 : 0;
+}

@@ -1,0 +1,56 @@
+#include "recorder/period_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "map/checksum.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+// Gives errno, or 0.
+int write_at(int file, std::uint64_t offset, const void* data, std::size_t size) {
+  for (std::size_t done = 0; done < size;) {
+    const ssize_t written =
+        pwrite(file, static_cast<const char*>(data) + done, size - done, static_cast<off_t>(offset + done));
+    if (written <= 0) return written == 0 ? EIO : errno;
+    done += static_cast<std::size_t>(written);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int PeriodFile::append(int file, const std::string& block) {
+  int error = header_.size == sizeof header_ ? write_at(file, 0, &header_, sizeof header_) : 0;
+  if (error != 0 || block.empty()) return error;
+  const Frame frame{static_cast<std::uint32_t>(block.size()), crc32(block)};
+  error = write_at(file, header_.size, &frame, sizeof frame);
+  if (error == 0) error = write_at(file, header_.size + sizeof frame, block.data(), block.size());
+  if (error == 0) header_.size += sizeof frame + block.size();
+  return error;
+}
+
+PeriodFile::Failure PeriodFile::write() {
+  if (!std::exchange(has_news_, false)) {
+    if (header_.ending != Ending::none) encoder_.forget();
+    return {};
+  }
+  const std::string block = encoder_.take_block();
+  const int file = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (exists_ ? 0 : O_CREAT | O_EXCL), 0600);
+  if (error_ == 0) error_ = file < 0 ? errno : append(file, block);
+  const Failure failure{error_, error_ == 0 ? 0 : records_};
+  header_.unwritten += failure.records;
+  records_ = 0;
+  if (file < 0) return failure;
+  exists_ = true;
+  // Last, so that a reader never counts on a block that is half there.
+  write_at(file, 0, &header_, sizeof header_);
+  close(file);
+  return failure;
+}
+
+}  // namespace kernmark::recording

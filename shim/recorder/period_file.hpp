@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "recorder/block_encoder.hpp"
+
+namespace kernmark::recording {
+
+// One period's file. It is made at the first write, and is open only while it is written, since programs
+// close descriptors that they do not know.
+class PeriodFile {
+ public:
+  PeriodFile(std::string path, const Header& header) : path_(std::move(path)), header_(header) {}
+
+  const std::string& path() const { return path_; }
+  bool exists() const { return exists_; }
+
+  // Whoever changes these calls `note`, with the number of records that were added.
+  Header& header() { return header_; }
+  BlockEncoder& encoder() { return encoder_; }
+  void note(std::uint64_t records) {
+    records_ += records;
+    has_news_ = true;
+  }
+
+  struct Failure {
+    int error = 0;
+    std::uint64_t records = 0;
+  };
+  // Once a block is lost, so are the later ones, which refer to its texts.
+  Failure write();
+
+ private:
+  int append(int file, const std::string& block);
+
+  std::string path_;
+  Header header_;
+  BlockEncoder encoder_;
+  std::uint64_t records_ = 0;
+  bool has_news_ = false;
+  bool exists_ = false;
+  int error_ = 0;
+};
+
+}  // namespace kernmark::recording

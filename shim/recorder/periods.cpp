@@ -1,0 +1,133 @@
+#include "recorder/periods.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "graph/node_id.hpp"
+#include "recorder/host.hpp"
+#include "session/log.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+namespace fs = std::filesystem;
+
+// How many periods the GPU may be behind.
+constexpr std::size_t kMostOpenPeriods = 4096;
+constexpr std::size_t kPeriodDigits = 6;
+
+// A process id comes again after exec, and in long jobs.
+std::string free_prefix(const fs::path& stem) {
+  std::error_code missing;
+  for (unsigned attempt = 1;; ++attempt) {
+    const std::string prefix = stem.filename().string() + "-" + std::to_string(getpid()) +
+                               (attempt == 1 ? "" : "." + std::to_string(attempt)) + "-";
+    const auto is_taken = [&](const fs::path& file) { return file.filename().string().starts_with(prefix); };
+    const fs::directory_iterator files(stem.parent_path(), missing);
+    if (std::ranges::none_of(files, is_taken)) return stem.parent_path() / prefix;
+  }
+}
+
+}  // namespace
+
+Periods::Periods(const std::string& stem, CaptureRanges& captures)
+    : prefix_(free_prefix(fs::absolute(stem))),
+      model_{.process_id = static_cast<std::uint32_t>(getpid()), .process_start = now()},
+      captures_(captures) {}
+
+void Periods::begin(std::uint32_t period, Time start) {
+  Header header = model_;
+  header.period = period;
+  header.period_start = start;
+  std::string number = std::to_string(period);
+  number.insert(0, kPeriodDigits - std::min(kPeriodDigits, number.size()), '0');
+  files_.try_emplace(period, prefix_ + number + std::string(kExtension), header);
+  if (files_.size() > kMostOpenPeriods) files_.erase(files_.begin());
+  last_file_ = nullptr;
+}
+
+std::string Periods::end(std::uint32_t period, Ending ending) {
+  write();
+  PeriodFile& file = files_.at(period);
+  file.header().ending = ending;
+  if (file.exists()) file.note(0);
+  write();
+  return file.exists() ? file.path() : "";
+}
+
+PeriodFile* Periods::find(std::uint32_t period) {
+  const auto found = files_.find(period);
+  return found == files_.end() ? nullptr : &found->second;
+}
+
+void Periods::count_dropped(PeriodFile& file, std::uint64_t records) {
+  if (records == 0) return;
+  file.header().dropped += records;
+  file.note(0);
+  dropped_ += records;
+}
+
+void Periods::store(const std::vector<Batch>& batches) {
+  for (const Batch& batch : batches) {
+    PeriodFile* file = find(batch.period);
+    count_dropped(file ? *file : files_.rbegin()->second, batch.dropped + (file ? 0 : batch.records.size()));
+    if (!file) continue;
+    for (const HostRecord& record : batch.records) {
+      if (record.event == Event::call)
+        call_periods_.note(static_cast<std::uint32_t>(record.value), batch.period);
+      if (record.event != Event::mark || record.detail != static_cast<std::uint32_t>(Mark::graph)) continue;
+      if (const std::string* table = Host::instance().node_table(record.value))
+        file->encoder().add_node_table(record.value, *table);
+    }
+    file->encoder().add(batch);
+    file->note(batch.records.size());
+  }
+}
+
+void Periods::store(const GpuOperation& operation) {
+  // Kernels in a conditional body have no correlation, and follow their graph's others.
+  const bool is_new_call = operation.correlation != 0 && operation.correlation != last_correlation_;
+  if (is_new_call || !last_file_) {
+    last_correlation_ = operation.correlation;
+    last_file_ = operation.correlation == 0 ? nullptr : find(call_periods_.period_of(operation.correlation));
+    if (!last_file_) last_file_ = &files_.rbegin()->second;
+    last_graph_ = 0;
+  }
+  PeriodFile& file = *last_file_;
+  file.note(operation.is_finished() ? 1 : 0);
+  if (!operation.is_finished()) {
+    ++file.header().unfinished;
+    return;
+  }
+  const std::uint32_t graph = graph_id(operation.graph_node);
+  if (graph != 0 && std::exchange(last_graph_, graph) != graph)
+    file.encoder().add_capture_ranges(graph, captures_);
+  file.encoder().add(operation);
+}
+
+void Periods::store(Activity::Delivery delivery, Activity& activity) {
+  if (files_.empty()) return;
+  count_dropped(files_.rbegin()->second, delivery.dropped);
+  for (Activity::Buffer& buffer : delivery.buffers)
+    activity.read(std::move(buffer), [this](const GpuOperation& operation) { store(operation); });
+}
+
+void Periods::write() {
+  for (auto& [period, file] : files_) {
+    const PeriodFile::Failure failure = file.write();
+    if (failure.records > 0 && unwritten_ == 0)
+      say(file.path() + ": " + std::strerror(failure.error) + "; the rest of this period is not recorded");
+    unwritten_ += failure.records;
+  }
+}
+
+void Periods::report_losses() const {
+  if (dropped_ > 0) say("the recorder fell behind, and dropped " + std::to_string(dropped_) + " records");
+  if (unwritten_ > 0) say("the recorder could not write " + std::to_string(unwritten_) + " records");
+}
+
+}  // namespace kernmark::recording

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "recorder/activity.hpp"
+#include "recorder/call_periods.hpp"
+#include "recorder/period_file.hpp"
+
+namespace kernmark::recording {
+
+// A process's files. Each record goes to the period of the call that launched it, also when it arrives after
+// that period has ended. For one thread at a time.
+class Periods {
+ public:
+  // The files are named STEM-PID-PERIOD.kmrec.
+  Periods(const std::string& stem, CaptureRanges& captures);
+
+  // The period is 1, 2 and so on.
+  void begin(std::uint32_t period, Time start);
+  // Gives the file, or the empty string if nothing was launched.
+  std::string end(std::uint32_t period, Ending ending);
+
+  void store(const std::vector<Batch>& batches);
+  void store(Activity::Delivery delivery, Activity& activity);
+  void write();
+
+  // Says how much was lost in all, if anything was.
+  void report_losses() const;
+
+ private:
+  PeriodFile* find(std::uint32_t period);
+  void store(const GpuOperation& operation);
+  void count_dropped(PeriodFile& file, std::uint64_t records);
+
+  std::string prefix_;
+  Header model_;
+  CaptureRanges& captures_;
+  std::map<std::uint32_t, PeriodFile> files_;
+  CallPeriods call_periods_;
+  // Of the operation before.
+  PeriodFile* last_file_ = nullptr;
+  std::uint32_t last_correlation_ = 0;
+  std::uint32_t last_graph_ = 0;
+  std::uint64_t dropped_ = 0;
+  std::uint64_t unwritten_ = 0;
+};
+
+}  // namespace kernmark::recording

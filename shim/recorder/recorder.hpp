@@ -1,0 +1,46 @@
+#pragma once
+
+#include "recorder/periods.hpp"
+#include "recorder/subscription.hpp"
+#include "recorder/writer_thread.hpp"
+
+namespace kernmark::recording {
+
+// A recorder that holds CUPTI. It is never destroyed, since CUPTI may still call back. For one thread at a
+// time.
+class Recorder {
+ public:
+  struct Refusal {
+    bool is_for_another_profiler;
+    std::string reason;
+  };
+  // Throws Refusal.
+  static Recorder* attach(const std::string& stem);
+
+  // `since` is 0 if the process has launched nothing yet. Throws Refusal.
+  void start(Time since);
+  // These give the file of the period that ended, or the empty string if it has none.
+  std::string next_period();
+  std::string stop();
+  // Writes what there is, and gives CUPTI up for good.
+  void detach(Ending ending);
+
+ private:
+  Recorder(const Cupti& cupti, const std::string& stem);
+
+  void begin_period(Time since);
+  std::string end_period(std::uint32_t period, Ending ending);
+  // On the writer's thread.
+  void collect();
+
+  const Cupti cupti_;
+  CaptureRanges captures_;
+  Subscription subscription_{cupti_, captures_};
+  Activity activity_{cupti_, [this] { writer_->wake(); }};
+  Periods periods_;
+  std::optional<WriterThread> writer_;
+  std::uint32_t period_ = 0;  // the newest
+  bool is_recording_ = false;
+};
+
+}  // namespace kernmark::recording

@@ -1,0 +1,73 @@
+#include "recorder/subscription.hpp"
+
+#include "recorder/host.hpp"
+#include "session/guarded.hpp"
+
+namespace kernmark::recording {
+namespace {
+
+constinit thread_local bool call_made_a_node = false;
+
+}  // namespace
+
+// By name, so that a newer CUPTI's variants are found too.
+Subscription::Call Subscription::kind_of(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (name.starts_with("cuLaunch")) return has("HostFunc") ? Call::other : Call::kernel;
+  if (name.starts_with("cuGraphLaunch")) return Call::graph;
+  if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset")) return Call::transfer;
+  return name.starts_with("cuGraphExec") && (has("Update") || has("SetParams")) ? Call::update : Call::other;
+}
+
+CUptiResult Subscription::begin() {
+  const auto callback = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+    auto& subscription = *static_cast<Subscription*>(self);
+    guarded([&] {
+      if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < subscription.calls_.size())
+        subscription.on_call(subscription.calls_[id], *static_cast<const CUpti_CallbackData*>(data));
+      if (domain != CUPTI_CB_DOMAIN_RESOURCE) return;
+      const void* node = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+      subscription.on_node(id, *static_cast<const CUpti_GraphData*>(node));
+    });
+  };
+  if (const CUptiResult result = cupti_.subscribe(&subscriber_, callback, this); result != CUPTI_SUCCESS)
+    return result;
+  for (CUpti_CallbackId id = 1; id < calls_.size(); ++id) {
+    const char* name = nullptr;
+    if (cupti_.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name) continue;
+    calls_[id] = kind_of(name);
+    if (calls_[id] != Call::other) cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
+  for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
+    cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  return CUPTI_SUCCESS;
+}
+
+void Subscription::end() { cupti_.unsubscribe(subscriber_); }
+
+void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
+  if (call == Call::update) return captures_.on_update();
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    call_made_a_node = false;
+    return Host::this_thread().begin_call(data.correlationId);
+  }
+  const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+  Expected expected = Expected::unknown;
+  if (succeeded && call == Call::kernel && !call_made_a_node) expected = Expected::kernel;
+  if (succeeded && call == Call::graph) expected = Expected::graph;
+  Host::this_thread().end_call(expected);
+}
+
+void Subscription::on_node(CUpti_CallbackId event, const CUpti_GraphData& data) {
+  call_made_a_node = true;
+  std::uint64_t node = 0;
+  std::uint64_t original = 0;
+  if (cupti_.node_id(data.node, &node) != CUPTI_SUCCESS) return;
+  if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+    captures_.on_made(node, Host::this_thread().own_ranges());
+  } else if (cupti_.node_id(data.originalNode, &original) == CUPTI_SUCCESS) {
+    captures_.on_copied(node, original);
+  }
+}
+
+}  // namespace kernmark::recording

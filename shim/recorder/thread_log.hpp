@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ranges/marks.hpp"
+#include "recorder/clock.hpp"
+#include "recorder/format.hpp"
+
+namespace kernmark::recording {
+
+struct HostRecord {
+  Event event;
+  std::uint32_t detail = 0;  // a category, a Mark, or the length of a text in Batch::characters
+  Time time = 0;
+  std::uint64_t value = 0;
+  const std::string* lasting_text = nullptr;
+};
+
+// What one thread did in one period, since the writer last asked.
+struct Batch {
+  std::uint32_t thread;
+  std::uint32_t period;
+  std::vector<HostRecord> records;
+  std::string characters;
+  std::uint64_t dropped = 0;
+};
+
+// One of the application's ranges, kept for the graph nodes that were made inside it.
+struct CaptureRange {
+  std::string text;
+  std::shared_ptr<const CaptureRange> outer;
+  std::shared_ptr<const std::atomic<Time>> end;
+};
+
+struct RangeStart {
+  const void* domain;
+  std::uint64_t handle = 0;  // 0 for a pushed range
+  const std::string* lasting_text = nullptr;
+  std::string text;  // unless there is a lasting one
+  bool is_own = true;
+  std::uint32_t category = 0;
+  std::uint64_t payload = 0;
+};
+
+// One thread's ranges and calls. It always follows the open ranges, but logs only from the thread's first
+// launch in a period, and begins with those. So each period stands alone, and idle threads cost nothing.
+class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
+ public:
+  static constexpr std::size_t kDeepestOwnRange = 1024;
+  static constexpr std::size_t kMostPendingBytes = 32 << 20;
+
+  // `period` is 0 while nothing is recorded.
+  ThreadLog(std::uint32_t thread, const std::atomic<std::uint32_t>& period)
+      : thread_(thread), current_period_(period) {}
+
+  // These give the range's depth in its domain, or -1.
+  int open(RangeStart range);
+  int close(const void* domain, std::uint64_t handle);
+
+  void mark(Mark mark, std::uint64_t payload);
+  void begin_call(std::uint32_t correlation);
+  void end_call(Expected expected);
+
+  // Null if none is open.
+  std::shared_ptr<const CaptureRange> own_ranges();
+
+  bool has_batches();
+  std::vector<Batch> take_batches();
+
+ private:
+  struct OpenRange : RangeStart {
+    Time start;
+    std::vector<HostRecord> work;
+    std::shared_ptr<std::atomic<Time>> end;
+    std::shared_ptr<const CaptureRange> captured;
+  };
+
+  Time tick();
+  int depth_in(const void* domain) const;
+  bool is_logging();
+  void begin_logging(std::uint32_t period);
+  Batch& batch_for(std::uint32_t period);
+  void log(const HostRecord& record);
+  void log_opening(const OpenRange& range, Time time);
+
+  const std::uint32_t thread_;
+  const std::atomic<std::uint32_t>& current_period_;
+  // Contended only by the writer, and by a thread that ends a range which this one started.
+  std::mutex mutex_;
+  std::vector<OpenRange> open_;
+  std::size_t pushes_beyond_depth_ = 0;
+  std::optional<HostRecord> graph_mark_;  // until its launch is over
+  Time last_time_ = 0;
+  std::uint32_t logged_period_ = 0;
+  bool is_logging_ = false;
+  bool is_in_call_ = false;
+  std::vector<Batch> batches_;
+  std::size_t pending_bytes_ = 0;
+};
+
+}  // namespace kernmark::recording

@@ -1,0 +1,111 @@
+"""What profilers cost on a CUDA graph of many scopes. Needs a GPU, PyTorch, Triton and nsys.
+
+Each variant runs tests/gpu/programs/graph_scopes.py alone on the GPU. "To report" is the time from the start of
+the capture until the process has ended and a table by scope is on disk.
+"""
+
+import argparse
+import csv
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = [sys.executable, ROOT / "tests/gpu/programs/graph_scopes.py"]
+VARIANTS = ["none", "floor", "proton", "proton-hook", "nsys", "kernmark", "kernmark-long"]
+NSYS_FLAGS = ["-t", "cuda,nvtx", "--cuda-graph-trace=node", "-s", "none", "--cpuctxsw=none"]
+
+
+def steps(variant, build, folder):
+    """The command, its environment, and the command that makes the report. Proton writes its own as it ends."""
+    if variant == "floor":
+        return [*PROGRAM, "none"], {"CUDA_INJECTION64_PATH": str(build / "tests/libcupti_floor.so")}, None
+    if variant == "nsys":
+        report = ["nsys", "stats", "-q", "-r", "cuda_gpu_kern_sum", "-f", "csv", folder / "trace.nsys-rep"]
+        return ["nsys", "profile", *NSYS_FLAGS, "-o", folder / "trace", *PROGRAM, "nvtx"], {}, report
+    if variant.startswith("kernmark"):
+        command = [build / "kernmark", "run", "--profiler=cupti", "-o", folder, "--", *PROGRAM, "kernmark"]
+        return command, {}, [build / "kernmark", "report", folder, "--format=csv"]
+    return [*PROGRAM, variant, f"--output={folder}/proton"], {}, None
+
+
+def run(command, env):
+    """Gives the output and the peak memory in KiB."""
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(command, env=os.environ | env, stdout=output, stderr=subprocess.STDOUT)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        text = output.read()
+    if status != 0:
+        sys.exit(f"{command} failed:\n{text[-3000:]}")
+    return text, usage.ru_maxrss
+
+
+def check_counts(table, options, replays):
+    launches = Counter()
+    for row in csv.DictReader(table.splitlines()):
+        launches[row["scope"].split("/")[0]] += int(row["launches"])
+    # A product may be more than one kernel.
+    each = launches["scope1"] // replays
+    expected = [replays * (each + (index % options.every == 0)) for index in range(options.scopes)]
+    if each < 4 or [launches[f"scope{index}"] for index in range(options.scopes)] != expected:
+        sys.exit("kernmark's launch counts are wrong")
+
+
+def measure(variant, options):
+    replays = options.replays * (10 if variant == "kernmark-long" else 1)
+    sizes = [f"--{name}={getattr(options, name)}" for name in ("scopes", "size", "every", "period")]
+    with tempfile.TemporaryDirectory() as folder:
+        command, env, report = steps(variant, options.build.resolve(), Path(folder))
+        output, _ = run([*command, *sizes, f"--replays={replays}"], env)
+        size = sum(file.stat().st_size for file in Path(folder).iterdir() if file.is_file())
+        table, report_kib = run(report, {}) if report else ("", 0)
+        finished = time.time()
+    if variant.startswith("kernmark"):
+        check_counts(table, options, replays)
+    if variant == "floor" and int(re.search(r"floor: (\d+)", output)[1]) < 4 * options.scopes * replays:
+        sys.exit("the floor lost records")
+    own = json.loads(re.search(r"result (.*)", output)[1])
+    return {
+        "capture s": own["captured"] - own["started"],
+        "replay ms": (own["replayed"] - own["captured"]) / replays * 1e3,
+        "to report s": finished - own["started"],
+        "peak MiB": own["peak_kib"] / 1024,
+        "report MiB": report_kib / 1024,
+        "files MiB": size / 2**20,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--scopes", type=int, default=5000)
+    parser.add_argument("--size", type=int, default=64, help="of the square matrices")
+    parser.add_argument("--every", type=int, default=10, help="n-th scope has a Triton kernel; at least 2")
+    parser.add_argument("--replays", type=int, default=100, help="kernmark-long makes ten times as many")
+    parser.add_argument("--period", type=int, default=10, help="replays")
+    parser.add_argument("--rounds", type=int, default=3, help="nsys and kernmark-long run in the first alone")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
+    options = parser.parse_args()
+
+    results = {variant: [] for variant in options.variants}
+    for turn in range(options.rounds):
+        for variant in options.variants:
+            if turn == 0 or variant not in ("nsys", "kernmark-long"):
+                results[variant].append(measure(variant, options))
+                print(variant, *(f"{value:.2f}" for value in results[variant][-1].values()), file=sys.stderr)
+    columns = list(results[options.variants[0]][0])
+    print(f"{'medians':14}", *(f"{column:>12}" for column in columns))
+    for variant, runs in results.items():
+        print(f"{variant:14}", *(f"{statistics.median(each[column] for each in runs):12.2f}" for column in columns))
+
+
+if __name__ == "__main__":
+    main()

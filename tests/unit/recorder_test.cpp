@@ -1,0 +1,89 @@
+#include <random>
+
+#include "catch.hpp"
+#include "map/checksum.hpp"
+#include "recorder/call_periods.hpp"
+#include "recorder/thread_log.hpp"
+
+using namespace kernmark;
+using namespace kernmark::recording;
+
+namespace {
+
+std::vector<Event> events_in(const std::vector<Batch>& batches) {
+  std::vector<Event> events;
+  for (const Batch& batch : batches) {
+    for (const HostRecord& record : batch.records) events.push_back(record.event);
+  }
+  return events;
+}
+
+void launch(ThreadLog& log) {
+  log.begin_call(1);
+  log.end_call(Expected::kernel);
+}
+
+}  // namespace
+
+TEST_CASE("the checksum is zlib's") {
+  CHECK(crc32("") == 0);
+  CHECK(crc32("123456789") == 0xCBF43926);
+  CHECK(crc32("The quick brown fox jumps over the lazy dog") == 0x414FA339);
+}
+
+TEST_CASE("calls keep their periods, in any order and across the ids' wrap-around") {
+  std::mt19937 random(7);
+  for (const std::uint32_t first : {1U, 0xFFFFFF00U}) {
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> calls;
+    // Around each cut, threads disagree about the period.
+    for (std::uint32_t call = 0; call < 500; ++call)
+      calls.emplace_back(first + call, 1 + (call + random() % 8) / 50);
+    std::shuffle(calls.begin(), calls.end(), random);
+    CallPeriods periods;
+    for (const auto& [id, period] : calls) periods.note(id, period);
+    for (const auto& [id, period] : calls) REQUIRE(periods.period_of(id) == period);
+  }
+}
+
+TEST_CASE("a thread that outruns the writer counts what it drops, and starts afresh") {
+  const std::atomic<std::uint32_t> period{1};
+  ThreadLog log(1, period);
+  log.open({.text = "outer"});
+  const std::size_t launches = ThreadLog::kMostPendingBytes / sizeof(HostRecord);
+  for (std::size_t done = 0; done < launches; ++done) launch(log);
+  const std::vector<Batch> full = log.take_batches();
+  REQUIRE(full.size() == 1);
+  CHECK(full[0].records.size() <= launches + 2);
+  CHECK(static_cast<std::size_t>(std::ranges::count(full[0].records, Event::call, &HostRecord::event)) +
+            full[0].dropped ==
+        launches);
+
+  launch(log);
+  const std::vector<Batch> after = log.take_batches();
+  CHECK(events_in(after) == std::vector{Event::restart, Event::open_own, Event::call, Event::call_end});
+  CHECK(after[0].records[1].time > full[0].records.back().time);
+}
+
+TEST_CASE("a cut between a graph's mark and its launch takes the mark along") {
+  std::atomic<std::uint32_t> period{1};
+  ThreadLog log(1, period);
+  launch(log);
+  log.mark(Mark::graph, 42);
+  period = 2;
+  launch(log);
+  const std::vector<Batch> batches = log.take_batches();
+  REQUIRE(batches.size() == 2);
+  CHECK(events_in({batches[1]}) == std::vector{Event::restart, Event::mark, Event::call, Event::call_end});
+  CHECK(batches[1].records[1].value == 42);
+}
+
+TEST_CASE("ranges that are never closed stop being followed") {
+  const std::atomic<std::uint32_t> period{0};
+  ThreadLog log(1, period);
+  const int deepest = ThreadLog::kDeepestOwnRange;
+  for (int depth = 0; depth < deepest + 5; ++depth) REQUIRE(log.open({}) == (depth < deepest ? depth : -1));
+  for (int depth = deepest + 4; depth >= 0; --depth)
+    REQUIRE(log.close(nullptr, 0) == (depth < deepest ? depth : -1));
+  CHECK(log.close(nullptr, 0) == -1);
+  CHECK(log.take_batches().empty());
+}
