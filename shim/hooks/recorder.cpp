@@ -26,8 +26,8 @@ const recording::Control* recorder() noexcept {
 
 }  // namespace
 
-void make_recorder_stand_aside() noexcept {
-  if (const auto* control = recorder()) control->stand_aside();
+void make_recorder_stand_aside(const void* cupti_function) noexcept {
+  if (const auto* control = recorder()) control->stand_aside(cupti_function);
 }
 
 }  // namespace kernmark

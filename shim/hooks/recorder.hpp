@@ -6,12 +6,12 @@
 namespace kernmark {
 
 // Nothing happens unless this process is being recorded.
-void make_recorder_stand_aside() noexcept;
+void make_recorder_stand_aside(const void* cupti_function) noexcept;
 
 // For the calls with which a profiler takes CUPTI, which serves only one. Their parameters are all words.
 template <class... Words>
 CUresult give_way(CUresult (*real)(Words...), Words... arguments) {
-  make_recorder_stand_aside();
+  make_recorder_stand_aside(reinterpret_cast<const void*>(real));
   return real(arguments...);
 }
 

@@ -30,9 +30,9 @@ constinit thread_local bool is_in_control = false;
   });
 }
 
-void turn_off(Ending ending) {
+void turn_off(Ending ending, const void* successor = nullptr) {
   is_off = true;
-  if (recorder) std::exchange(recorder, nullptr)->detach(ending);
+  if (recorder) std::exchange(recorder, nullptr)->detach(ending, successor);
 }
 
 template <class Action>
@@ -91,8 +91,11 @@ const char* end_period() {
   return file.empty() ? nullptr : file.c_str();
 }
 
-void stand_aside() {
-  in_control([] { throw Recorder::Refusal{true, "another profiler, and records no more in this process"}; });
+void stand_aside(const void* function) {
+  in_control([&] {
+    say("the recorder stands aside for another profiler, and records no more in this process");
+    turn_off(Ending::stood_aside, function);
+  });
 }
 
 }  // namespace

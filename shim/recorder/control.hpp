@@ -11,8 +11,8 @@ struct Control {
   int (*start)();
   const char* (*stop)();
   const char* (*next_period)();
-  // Someone is about to use CUPTI.
-  void (*stand_aside)();
+  // Someone is about to call this function of CUPTI's.
+  void (*stand_aside)(const void* function);
 };
 inline constexpr const char* kControlSymbol = "kernmark_recorder_control";
 

@@ -22,12 +22,25 @@ std::string Cupti::name_of(CUptiResult result) const {
   return name ? name : "error " + std::to_string(result);
 }
 
-int driver_release() {
+bool Cupti::owns(const void* function) const {
+  const auto library_of = [](const void* address) {
+    Dl_info found{};
+    return dladdr(address, &found) != 0 ? found.dli_fbase : nullptr;
+  };
+  // Not a function that the shim wraps.
+  return library_of(function) == library_of(reinterpret_cast<const void*>(finalize));
+}
+
+bool call_driver(const char* symbol, void* argument) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  const auto ask = reinterpret_cast<int (*)(int*)>(driver ? dlsym(driver, "cuDriverGetVersion") : nullptr);
+  const auto function = reinterpret_cast<CUresult (*)(void*)>(driver ? dlsym(driver, symbol) : nullptr);
   dlerror();
+  return function && function(argument) == CUDA_SUCCESS;
+}
+
+int driver_release() {
   int version = 0;
-  return (ask && ask(&version) == 0 ? version : CUDA_VERSION) / 1000;
+  return (call_driver("cuDriverGetVersion", &version) ? version : CUDA_VERSION) / 1000;
 }
 
 }  // namespace kernmark::recording

@@ -12,6 +12,7 @@ namespace kernmark::recording {
   X(describe_result, cuptiGetResultString)            \
   X(subscribe, cuptiSubscribe)                        \
   X(unsubscribe, cuptiUnsubscribe)                    \
+  X(finalize, cuptiFinalize)                          \
   X(enable_callback, cuptiEnableCallback)             \
   X(callback_name, cuptiGetCallbackName)              \
   X(node_id, cuptiGetGraphNodeId)                     \
@@ -32,7 +33,11 @@ struct Cupti {
   static std::optional<Cupti> load(const std::string& path);
 
   std::string name_of(CUptiResult result) const;
+  bool owns(const void* function) const;
 };
+
+// Calls a function of the loaded driver that takes one pointer, and tells whether it succeeded.
+bool call_driver(const char* symbol, void* argument);
 
 // The CUDA release that the loaded driver is for, such as 13.
 int driver_release();

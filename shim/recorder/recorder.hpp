@@ -22,8 +22,9 @@ class Recorder {
   // These give the file of the period that ended, or the empty string if it has none.
   std::string next_period();
   std::string stop();
-  // Writes what there is, and gives CUPTI up for good.
-  void detach(Ending ending);
+  // Writes what there is, and gives CUPTI up for good. `successor` is null, or a function of the CUPTI that
+  // is about to be used.
+  void detach(Ending ending, const void* successor);
 
  private:
   Recorder(const Cupti& cupti, const std::string& stem);

@@ -15,9 +15,11 @@ class Subscription {
 
   CUptiResult begin();
   void end();
+  // Ends it so that another copy of CUPTI can attach: the driver takes only one.
+  void free_driver();
 
  private:
-  enum class Call : std::uint8_t { other, kernel, graph, transfer, update };
+  enum class Call : std::uint8_t { other, kernel, graph, transfer, update, farewell };
 
   static Call kind_of(std::string_view name);
   void on_call(Call call, const CUpti_CallbackData& data);
@@ -27,6 +29,7 @@ class Subscription {
   CaptureRanges& captures_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::array<Call, 2048> calls_{};  // by callback id
+  CUpti_CallbackId farewell_id_ = 0;
 };
 
 }  // namespace kernmark::recording

@@ -16,8 +16,9 @@ void print_file(const char* file) { std::printf("file %s\n", file ? file : "none
 
 template <class... Arguments>
 int call_cupti(const char* symbol, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcupti.so.13", RTLD_NOW), symbol))(
-      arguments...);
+  const char* library = std::getenv("OTHER_CUPTI");
+  return reinterpret_cast<int (*)(Arguments...)>(
+      dlsym(dlopen(library ? library : "libcupti.so.13", RTLD_NOW), symbol))(arguments...);
 }
 
 // Prints how many bytes of records it was given.

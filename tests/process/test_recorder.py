@@ -201,6 +201,11 @@ def test_it_stands_aside_for_another_profiler(record, puppet, script, granularit
     assert len(recorded.files) == script.startswith("init")
 
 
+def test_it_frees_the_driver_for_a_profiler_with_its_own_cupti(record, puppet, tmp_path):
+    other = shutil.copy(puppet.standin / "libcupti.so.13", tmp_path / "libcupti.so")
+    assert "subscribed 0\nthe other profiler got" in record("init a profiler { b }", OTHER_CUPTI=other).result.stdout
+
+
 def test_it_stands_aside_for_another_tool_in_the_environment(record, puppet):
     recorded = record("init a", NVTX_INJECTION64_PATH=puppet.tool)
     assert recorded.messages == [f"the recorder stands aside for the profiler in NVTX_INJECTION64_PATH, {puppet.tool}"]

@@ -33,8 +33,13 @@ struct Buffer {
   std::size_t running = 0;
 };
 
-constexpr std::array<std::string_view, 6> kCallbacks{
-    "", "cuLaunchKernel", "cuGraphLaunch", "cuMemsetD8Async", "cuGraphExecUpdate_v2", "cuLaunchHostFunc"};
+constexpr std::array<std::string_view, 7> kCallbacks{"",
+                                                     "cuLaunchKernel",
+                                                     "cuGraphLaunch",
+                                                     "cuMemsetD8Async",
+                                                     "cuGraphExecUpdate_v2",
+                                                     "cuLaunchHostFunc",
+                                                     "cuCtxGetCurrent"};
 constexpr std::uint64_t kDuration = 1000;
 
 struct State {
@@ -154,11 +159,11 @@ using standin::state;
 // NOLINTBEGIN(readability-identifier-naming)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* user) {
   const std::lock_guard lock(state.mutex);
-  if (state.callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  if (state.callback || !standin::standinObserve(&standin::kObserver))
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   Dl_info self{};
   dladdr(&standin::kObserver, &self);
   standin::record("cupti", "", self.dli_fname);
-  standin::standinObserve(&standin::kObserver);
   *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state);
   state.callback = callback;
   state.user = user;
@@ -170,6 +175,11 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
     state.callback = nullptr;
     state.enabled_callbacks.clear();
   });
+}
+
+CUptiResult cuptiFinalize() {
+  standin::standinObserve(nullptr);
+  return cuptiUnsubscribe(nullptr);
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,

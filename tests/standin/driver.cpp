@@ -120,7 +120,11 @@ Result launch(const char* entry, const Kernel* kernel, void* stream) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-void standinObserve(const Observer* observer) { the_observer = observer; }
+bool standinObserve(const Observer* observer) {
+  if (observer && the_observer != &kNobody && the_observer != observer) return false;
+  the_observer = observer ? observer : &kNobody;
+  return true;
+}
 
 // nsys's injection library needs the real driver.
 Result cuInit(unsigned) {
@@ -134,6 +138,9 @@ Result cuDriverGetVersion(int* version) {
   return kSuccess;
 }
 Result cuDevicePrimaryCtxRetain(void** context, int) { return make_owner(context); }
+Result cuCtxGetCurrent(void**) {
+  return observed("cuCtxGetCurrent", [] { return kSuccess; });
+}
 Result cuCtxSetCurrent(void*) { return kSuccess; }
 Result cuCtxSynchronize() {
   observer().synchronise();

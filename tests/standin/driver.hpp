@@ -42,7 +42,8 @@ struct Observer {
   void (*node)(std::uint64_t node, std::uint64_t original);
   void (*synchronise)();
 };
-extern "C" void standinObserve(const Observer* observer);  // NOLINT(readability-identifier-naming)
+// False if another is there already. Null removes it.
+extern "C" bool standinObserve(const Observer* observer);  // NOLINT(readability-identifier-naming)
 const Observer& observer();
 
 template <class Call>
