@@ -13,5 +13,4 @@ endif
 
 subdir('unit')
 subdir('process')
-executable('hinted_step', 'bench/hinted_step.cpp', include_directories: public_include, dependencies: [cuda_headers, dl])
-shared_module('cupti_floor', 'bench/cupti_floor.cpp', dependencies: [recorder_core, core], link_args: static_cpp_runtime)
+subdir('bench')

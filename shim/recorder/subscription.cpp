@@ -66,7 +66,9 @@ void Subscription::free_driver() {
 
 void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
   if (call == Call::farewell) {
-    if (data.callbackSite == CUPTI_API_EXIT && std::exchange(is_freeing_driver, false)) cupti_.finalize();
+    if (data.callbackSite != CUPTI_API_EXIT || !std::exchange(is_freeing_driver, false)) return;
+    end();
+    cupti_.finalize();
     return;
   }
   if (call == Call::update) return captures_.on_update();

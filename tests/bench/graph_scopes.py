@@ -26,7 +26,7 @@ NSYS_FLAGS = ["-t", "cuda,nvtx", "--cuda-graph-trace=node", "-s", "none", "--cpu
 def steps(variant, build, folder):
     """The command, its environment, and the command that makes the report. Proton writes its own as it ends."""
     if variant == "floor":
-        return [*PROGRAM, "none"], {"CUDA_INJECTION64_PATH": str(build / "tests/libcupti_floor.so")}, None
+        return [*PROGRAM, "none"], {"CUDA_INJECTION64_PATH": str(build / "tests/bench/libcupti_floor.so")}, None
     if variant == "nsys":
         report = ["nsys", "stats", "-q", "-r", "cuda_gpu_kern_sum", "-f", "csv", folder / "trace.nsys-rep"]
         return ["nsys", "profile", *NSYS_FLAGS, "-o", folder / "trace", *PROGRAM, "nvtx"], {}, report

@@ -1,0 +1,1 @@
+empty_driver = shared_library('cuda', 'driver.cpp', soversion: '1')

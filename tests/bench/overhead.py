@@ -1,0 +1,117 @@
+"""What the shim costs: at start-up, at each launch, and to load a map. The case under nsys needs a GPU."""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+STEP, LARGE, HUGE = 12, 7143, 71430  # blocks of 14 sites
+
+
+class Bench:
+    def __init__(self, build, folder, rounds):
+        self.build, self.folder, self.rounds = build, folder, rounds
+        self.program = build / "tests/bench/launch_cost"
+        self.empty_driver = {"LD_LIBRARY_PATH": str(build / "tests/bench/empty")}
+        self.empty_tool = {"NVTX_INJECTION64_PATH": str(build / "tests/standin/libnvtx_tool.so")}
+        self.shim = {"LD_PRELOAD": str(build / "libkernmark.so")}
+
+    def map(self, blocks, other_blocks=0):
+        file = self.folder / f"{blocks}-{other_blocks}.json"
+        if not file.exists():
+            command = [self.program, "map", file, str(blocks), str(other_blocks)]
+            subprocess.run(command, env=self.empty_driver, check=True)
+        return {"KERNMARK_MAP": str(file)}
+
+    def figures(self, env, *words, prefix=()):
+        command = [*prefix, self.program, *map(str, words)]
+        result = subprocess.run(command, env=os.environ | self.shim | env, capture_output=True, text=True)
+        found = re.search(r"result (.*)", result.stdout)
+        if not found or "kernmark:" in result.stdout + result.stderr:
+            raise SystemExit(f"{command} failed:\n{result.stdout}{result.stderr}")
+        return [float(figure) for figure in found[1].split()]
+
+    def in_turns(self, cases):
+        """The medians of each case's figures."""
+        runs = [
+            [self.figures(self.empty_driver | env, *words) for env, *words in cases.values()]
+            for _ in range(self.rounds)
+        ]
+        return {
+            name: [statistics.median(figure) for figure in zip(*results, strict=True)]
+            for name, results in zip(cases, zip(*runs, strict=True), strict=True)
+        }
+
+    def start_up(self):
+        def milliseconds(env):
+            started = time.perf_counter()
+            os.waitpid(os.posix_spawn(program, [program], env), 0)
+            return (time.perf_counter() - started) * 1e3
+
+        program = shutil.which("true")
+        added = statistics.median(milliseconds(self.shim) - milliseconds({}) for _ in range(1000))
+        print(f"{'no profiler, process start':52}{added:8.2f} ms")
+
+    def launches(self):
+        tool, step = self.empty_tool, self.map(STEP)
+        cases = {
+            "no profiler, looked-up function": (step, "launch", STEP, 1),
+            "no profiler, linked function": (step, "linked", STEP, 1),
+            "empty tool, 168 sites": (tool | step, "launch", STEP, 1),
+            "empty tool, 168 sites, linked function": (tool | step, "linked", STEP, 1),
+            "empty tool, 168 sites, each of 8 threads": (tool | step, "launch", STEP, 8),
+            "empty tool, 168 sites of a map of 100,000": (tool | self.map(STEP, LARGE), "launch", STEP, 1),
+            "empty tool, all 100,000 sites in turn": (tool | self.map(LARGE), "launch", LARGE, 1),
+        }
+        for name, (added,) in self.in_turns(cases).items():
+            print(f"{name:52}{added:8.1f} ns a launch")
+
+    def loading(self):
+        cases = {
+            f"loading {blocks * 14:,} sites": (self.empty_tool | self.map(blocks), "load") for blocks in (LARGE, HUGE)
+        }
+        for name, (milliseconds, mebibytes) in self.in_turns(cases).items():
+            print(f"{name:52}{milliseconds:8.0f} ms, {mebibytes:.0f} MiB")
+
+    def under_nsys(self):
+        if not (shutil.which("nsys") and shutil.which("nvidia-smi")):
+            print(f"{'under nsys':52} skipped: it needs a GPU, and nsys on PATH")
+            return
+        nsys = [
+            "nsys",
+            "profile",
+            "-t",
+            "cuda,nvtx",
+            "-s",
+            "none",
+            "--cpuctxsw=none",
+            "-f",
+            "true",
+            "-o",
+            self.folder / "t",
+        ]
+        by_hand, by_shim = self.figures(self.map(STEP), "by_hand", STEP, prefix=nsys)
+        print(f"{'under nsys':52}{by_shim:8.2f} us a launch, {by_shim / by_hand:.3f}x the {by_hand:.2f} by hand")
+
+
+def main():
+    parts = ["start_up", "launches", "loading", "under_nsys"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=5, help="processes for each case")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.build.resolve(), Path(folder), options.rounds)
+        for part in options.only:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

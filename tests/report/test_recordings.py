@@ -1,0 +1,68 @@
+"""Recordings from a real GPU, whole and damaged."""
+
+import lzma
+import sqlite3
+import struct
+
+import pytest
+
+from support.build import FIXTURES
+
+GRAPHS = FIXTURES / "recordings/format-1-graphs.kmrec"
+HEADER_SIZE = 72
+
+
+def test_format_1_has_the_launches_that_nsys_saw_of_the_same_program(build, tmp_path):
+    (tmp_path / "nsys.sqlite").write_bytes(lzma.decompress((FIXTURES / "traces/graphs.sqlite.xz").read_bytes()))
+    query = "SELECT 'n' || gridX, count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY gridX"
+    rows = build.report(GRAPHS)
+    found = [(row["buffer"], row["launches"]) for row in rows if row["kernel"][0] != "["]
+    assert sorted(found) == sorted(sqlite3.connect(tmp_path / "nsys.sqlite").execute(query))
+    assert sum(row["gpu_ns"] for row in rows) == 346478
+
+
+def test_format_1_keeps_the_ranges_of_a_graph_captured_before_the_start(build):
+    rows = build.report(FIXTURES / "recordings/format-1-late.kmrec")
+    assert {row["scope"]: row["launches"] for row in rows} == {"": 1, "own/scope": 3}
+
+
+def patched(content, offset, new):
+    return content[:offset] + new + content[offset + len(new) :]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda content: content[:40], "cut off in its header"),
+        (lambda content: content.replace(b"\r\n", b"\n"), "its line ends were changed"),
+        (lambda content: content.replace(b"\n", b"\r\n"), "its line ends were changed"),
+        (lambda content: patched(content, 8, b"\2"), "format 2, and this kernmark reads 1; upgrade"),
+        (lambda content: patched(content, 40, bytes(8)), "header is damaged"),
+        (lambda content: patched(content, HEADER_SIZE + 20, b"?"), "damaged at byte 72"),
+        (lambda content: b"", "the disk may have been full"),
+    ],
+)
+def test_an_unreadable_recording_names_the_cause(build, tmp_path, spoil, cause):
+    (tmp_path / "spoilt.kmrec").write_bytes(spoil(GRAPHS.read_bytes()))
+    result = build.kernmark("report", tmp_path / "spoilt.kmrec", check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("tail", "word"), [(b"", "cut off"), (b"\x20\0\0\0" + bytes(96), "damaged"), (bytes(100), "damaged")]
+)
+def test_the_blocks_before_a_fault_are_reported(build, tmp_path, tail, word):
+    content = GRAPHS.read_bytes()
+    (tmp_path / "long.kmrec").write_bytes(patched(content, 40, struct.pack("<Q", len(content) + 100)) + tail)
+    result = build.kernmark("report", tmp_path / "long.kmrec")
+    assert result.stdout == build.kernmark("report", GRAPHS).stdout
+    assert f"is {word} at byte {len(content)}" in result.stderr
+
+
+def test_a_period_that_could_not_be_written_does_not_hide_the_others(build, tmp_path):
+    (tmp_path / "trace-1-000001.kmrec").write_bytes(GRAPHS.read_bytes())
+    (tmp_path / "trace-1-000002.kmrec").touch()
+    result = build.kernmark("report", tmp_path)
+    assert result.stdout == build.kernmark("report", GRAPHS).stdout
+    assert "000002.kmrec: nothing could be written" in result.stderr
