@@ -41,6 +41,8 @@ dl = cpp.find_library('dl', required: false)
 public_include = include_directories('include')
 is_sanitized = get_option('b_sanitize') != 'none'
 static_cpp_runtime = is_sanitized ? [] : ['-static-libstdc++', '-static-libgcc']
+# A failed assertion would end the program that the shim is in.
+in_host_options = is_sanitized ? [] : ['b_ndebug=true']
 
 subdir('shim')
 subdir('tools')
@@ -54,6 +56,7 @@ shim = shared_library(
   gnu_symbol_visibility: 'inlineshidden',
   link_args: static_cpp_runtime + shim_link_args,
   link_depends: shim_exports,
+  override_options: in_host_options,
   install: true,
 )
 shared_module(
@@ -63,6 +66,7 @@ shared_module(
   gnu_symbol_visibility: 'inlineshidden',
   link_args: static_cpp_runtime + recorder_link_args,
   link_depends: recorder_exports,
+  override_options: in_host_options,
   install: true,
 )
 capstone = dependency('capstone', static: true, required: false)

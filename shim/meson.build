@@ -28,6 +28,7 @@ core = declare_dependency(
     ),
     include_directories: shim_include,
     gnu_symbol_visibility: 'inlineshidden',
+    override_options: in_host_options,
     pic: true,
   ),
 )
@@ -73,6 +74,7 @@ recorder_core = declare_dependency(
     ),
     dependencies: [core, cuda_headers],
     gnu_symbol_visibility: 'inlineshidden',
+    override_options: in_host_options,
     pic: true,
   ),
 )

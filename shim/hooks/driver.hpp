@@ -21,8 +21,14 @@ inline Outcome outcome_of(CUresult result) { return result == CUDA_SUCCESS ? Out
 template <class Call>
 CUresult label_kernel(const void* handle, const NameQuery& query, CUstream stream, Streams streams,
                       Call call) {
-  if (hints_have_labelled_launches && captures_in_progress.load(std::memory_order_relaxed) == 0)
-    return call();
+  if (captures_in_progress.load(std::memory_order_relaxed) == 0) {
+    if (hints_have_labelled_launches) return call();
+    if (begin_plain_launch(handle)) {
+      const CUresult result = call();
+      end_plain_launch();
+      return result;
+    }
+  }
   ThreadState* thread = begin_kernel_launch(handle, query);
   const CUresult result = call();
   if (!thread) return result;

@@ -49,8 +49,12 @@ inline void* linked_target(Hook& hook, const void* caller) noexcept {
     if (address < target->begin || address >= target->end) continue;
     if (void* real = target->real.load(std::memory_order_relaxed)) return real;
   }
-  return resolve_linked(hook, caller);
+  return nullptr;
 }
+
+// An argument for a wrapper's next step. With their signatures all alike, those steps are jumps, and a
+// launch's eleven arguments stay where they are.
+[[gnu::tls_model("initial-exec")]] constinit thread_local const void* handed_on = nullptr;
 
 template <HookIndex Index, auto Behaviour>
 struct Wrappers;
@@ -58,22 +62,41 @@ struct Wrappers;
 template <HookIndex Index, class... Arguments,
           CUresult (*Behaviour)(CUresult (*)(Arguments...), Arguments...)>
 struct Wrappers<Index, Behaviour> {
-  [[gnu::always_inline]] static CUresult call(void* address, Arguments... arguments) {
-    const auto real = reinterpret_cast<CUresult (*)(Arguments...)>(address);
-    // The recorder also runs where the shim makes no ranges.
+  using Function = CUresult (*)(Arguments...);
+
+  // The recorder also runs where the shim makes no ranges.
+  static bool only_forwards() {
     constexpr bool kIsForRanges = !kSymbols[Index].starts_with("cupti");
-    if (kIsForRanges && forward_only.load(std::memory_order_relaxed)) return real(arguments...);
-    return Behaviour(real, arguments...);
+    return kIsForRanges && forward_only.load(std::memory_order_relaxed);
   }
 
-  // The export jumps here. The runtime's "symbol not found" has the same number as the driver's.
-  static CUresult linked(Arguments... arguments) {
-    void* real = linked_target(hooks[Index], __builtin_return_address(0));
+  [[gnu::noinline, gnu::flatten]] static CUresult behave(Arguments... arguments) {
+    return Behaviour(reinterpret_cast<Function>(const_cast<void*>(handed_on)), arguments...);
+  }
+
+  [[gnu::noinline]] static CUresult resolve_and_call(Arguments... arguments) {
+    void* real = resolve_linked(hooks[Index], handed_on);
+    // The runtime's "symbol not found" has the same number as the driver's.
     return real ? call(real, arguments...) : CUDA_ERROR_NOT_FOUND;
   }
 
+  static CUresult call(void* real, Arguments... arguments) {
+    if (only_forwards()) return reinterpret_cast<Function>(real)(arguments...);
+    handed_on = real;
+    return behave(arguments...);
+  }
+
+  // The export jumps here.
+  [[gnu::flatten]] static CUresult linked(Arguments... arguments) {
+    const void* caller = __builtin_return_address(0);
+    void* real = linked_target(hooks[Index], caller);
+    if (real) return call(real, arguments...);
+    handed_on = caller;
+    return resolve_and_call(arguments...);
+  }
+
   template <std::size_t Slot>
-  static CUresult looked_up(Arguments... arguments) {
+  [[gnu::flatten]] static CUresult looked_up(Arguments... arguments) {
     return call(hooks[Index].real_in_slot[Slot].load(std::memory_order_relaxed), arguments...);
   }
 

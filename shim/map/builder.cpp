@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -65,6 +66,14 @@ constexpr bool rules_follow_roles() {
 }
 static_assert(rules_follow_roles());
 
+// For each role, a bit for each role that can stand in it.
+constexpr auto kRolesInside = [] {
+  std::array<std::uint64_t, kRules.size()> inside{};
+  for (const Rule& rule : kRules)
+    inside[static_cast<std::size_t>(rule.parent)] |= std::uint64_t{1} << static_cast<unsigned>(rule.role);
+  return inside;
+}();
+
 const Rule& rule_for(Role role) { return kRules[static_cast<std::size_t>(role)]; }
 
 bool equal_but_for_case(std::string_view typed, std::string_view lower) {
@@ -76,8 +85,9 @@ bool equal_but_for_case(std::string_view typed, std::string_view lower) {
 Role role_inside(Role parent, std::string_view key) {
   if (parent == Role::ignored) return Role::ignored;
   if (parent == Role::kernels) return Role::site;
-  for (const Rule& rule : kRules) {
-    if (rule.parent == parent && equal_but_for_case(key, rule.key)) return rule.role;
+  for (std::uint64_t left = kRolesInside[static_cast<std::size_t>(parent)]; left != 0; left &= left - 1) {
+    const Rule& rule = kRules[static_cast<std::size_t>(std::countr_zero(left))];
+    if (equal_but_for_case(key, rule.key)) return rule.role;
   }
   return Role::ignored;
 }

@@ -6,6 +6,7 @@
 
 #include "map/builder.hpp"
 #include "map/json_position.hpp"
+#include "map/printable.hpp"
 
 namespace kernmark {
 namespace {
@@ -89,8 +90,12 @@ Map parse_map(std::string_view json, const std::string& file, TextPool& pool) {
   MapBuilder builder(pool);
   rapidjson::MemoryStream stream(json.data(), json.size());
   EventAdapter events(builder, stream);
-  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag | rapidjson::kParseValidateEncodingFlag;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, events);
+  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag;
+  // Checking the encoding takes a fifth of the time.
+  const rapidjson::ParseResult result =
+      is_ascii(json)
+          ? rapidjson::Reader().Parse<kFlags>(stream, events)
+          : rapidjson::Reader().Parse<kFlags | rapidjson::kParseValidateEncodingFlag>(stream, events);
 
   if (const auto& fault = builder.fault()) throw error_at(next_token(json, fault->offset), fault->cause);
   if (result.Code() == rapidjson::kParseErrorTermination) {

@@ -4,7 +4,9 @@
 #include <rapidjson/memorystream.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
+#include <cstring>
 
 namespace kernmark {
 namespace {
@@ -27,7 +29,18 @@ bool steers_terminal(unsigned code) {
 
 }  // namespace
 
+bool is_ascii(std::string_view text) {
+  std::uint64_t bits = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const unsigned char byte : text) bits |= byte;
+  return (bits & 0x8080808080808080U) == 0;
+}
+
 std::string valid_utf8(std::string_view text) {
+  if (is_ascii(text)) return std::string(text);
   std::string valid;
   for_each_character(text, [&](unsigned, std::string_view bytes) { valid += bytes; });
   return valid;

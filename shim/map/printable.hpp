@@ -5,6 +5,8 @@
 
 namespace kernmark {
 
+bool is_ascii(std::string_view text);
+
 // The text with U+FFFD for each byte that is not UTF-8.
 std::string valid_utf8(std::string_view text);
 

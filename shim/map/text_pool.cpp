@@ -1,24 +1,30 @@
 #include "map/text_pool.hpp"
 
+#include <array>
+
 namespace kernmark {
 
 const Text* TextPool::intern(std::string_view characters) {
   if (characters.empty()) return nullptr;
-  if (const Text* known = find(characters)) return known;
-  auto* copy = static_cast<char*>(arena_.allocate(characters.size() + 1, 1));
-  copy[characters.copy(copy, characters.size())] = '\0';
-  const std::string_view stored{copy, characters.size()};
-  return &texts_.try_emplace(stored, stored).first->second;
-}
-
-const Text* TextPool::find(std::string_view characters) const {
-  const auto found = texts_.find(characters);
-  return found == texts_.end() ? nullptr : &found->second;
+  return texts_.find_or_add(
+      std::hash<std::string_view>{}(characters), [&](const Text& text) { return text.view == characters; },
+      [&] {
+        void* place = arena_.allocate(sizeof(Text) + characters.size() + 1, alignof(Text));
+        char* copy = static_cast<char*>(place) + sizeof(Text);
+        copy[characters.copy(copy, characters.size())] = '\0';
+        return new (place) Text({copy, characters.size()});
+      });
 }
 
 const Scope* TextPool::child(const Scope* parent, const Text* name) {
   if (!name) return parent;
-  return &scopes_.try_emplace({parent, name}, Scope{parent, name, depth_of(parent) + 1}).first->second;
+  const std::array<const void*, 2> key{parent, name};
+  return scopes_.find_or_add(
+      std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.data()), sizeof key}),
+      [&](const Scope& scope) { return scope.parent == parent && scope.name == name; },
+      [&] {
+        return new (arena_.allocate(sizeof(Scope), alignof(Scope))) Scope{parent, name, depth_of(parent) + 1};
+      });
 }
 
 const Scope* TextPool::join(const Scope* outer, const Scope* inner) {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory_resource>
 #include <string_view>
-#include <unordered_map>
-#include <utility>
+
+#include "map/intern_table.hpp"
 
 namespace kernmark {
 
@@ -47,22 +47,14 @@ class TextPool {
  public:
   // The empty string is null.
   const Text* intern(std::string_view characters);
-  const Text* find(std::string_view characters) const;
   const Scope* child(const Scope* parent, const Text* name);
   // The path `outer`, then the path `inner`.
   const Scope* join(const Scope* outer, const Scope* inner);
 
  private:
-  using ScopeKey = std::pair<const Scope*, const Text*>;
-  struct ScopeHash {
-    std::size_t operator()(const ScopeKey& key) const {
-      return std::hash<const void*>{}(key.first) * 31 + std::hash<const void*>{}(key.second);
-    }
-  };
-
   std::pmr::monotonic_buffer_resource arena_;
-  std::unordered_map<std::string_view, Text> texts_;
-  std::unordered_map<ScopeKey, Scope, ScopeHash> scopes_;
+  InternTable<Text> texts_;
+  InternTable<Scope> scopes_;
 };
 
 }  // namespace kernmark

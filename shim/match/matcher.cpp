@@ -41,6 +41,10 @@ void Matcher::confine_to(const Route& route) {
 }
 
 Match Matcher::launch(const KernelFacts& kernel) {
+  if (const Place* next = plain_successor(kernel)) {
+    step_to(*next);
+    return {next->label(), next->kept, next->site, &next->route->program(), Step::new_site, Certainty::exact};
+  }
   ++launches_;
   if (kernel.names.empty()) {
     const Match match = foresee_unnamed();

@@ -34,6 +34,23 @@ class Matcher {
 
   Match launch(const KernelFacts& kernel);
 
+  // The place that this launch leads to, if it is simply the next in the invocation that the last one was
+  // in. It is null in all other cases. This and step_to are launch() for the commonest case.
+  const Place* plain_successor(const KernelFacts& kernel) const {
+    if (candidates_.size() != 1 || outside_ || departed_ || kernel.names.empty()) return nullptr;
+    const auto& [place, invocation] = candidates_[0];
+    if (place->next.size() != 1 || invocation != invocation_) return nullptr;
+    const Place* next = place->next[0];
+    return next->site->kernel == kernel.names[0] && !next->is_end() ? next : nullptr;
+  }
+  void step_to(const Place& successor) {
+    ++launches_;
+    candidates_[0].place = &successor;
+    last_named_ = successor.site->kernel;
+    repeats_ = 0;
+    in_library_call_ = false;
+  }
+
   // What launch() would say now of a kernel that no map names.
   Match foresee_unnamed() const;
 

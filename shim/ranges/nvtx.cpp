@@ -38,6 +38,14 @@ nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
   return attributes;
 }
 
+nvtxEventAttributes_t range_named(nvtxStringHandle_t text, Level level, std::uint32_t colour) {
+  nvtxEventAttributes_t attributes = event_named(text);
+  attributes.category = static_cast<std::uint32_t>(level);
+  attributes.colorType = NVTX_COLOR_ARGB;
+  attributes.color = colour;
+  return attributes;
+}
+
 std::uint64_t source_schema = 0;  // written before `domain`; 0 if sources are not sent
 
 #ifdef KERNMARK_HAS_PAYLOADS
@@ -107,18 +115,28 @@ void emit_mark(Mark mark, std::uint64_t payload) {
   nvtxDomainMarkEx(in_domain, &attributes);
 }
 
-void NvtxSink::push(const Range& range) {
+NvtxSink::NvtxSink() : sends_sources_(source_schema != 0) { choose_colours(nullptr); }
+
+void NvtxSink::choose_colours(const Text* phase) {
+  coloured_phase_ = phase;
+  const std::uint32_t rgb = phase_colour(view_of(phase));
+  for (const Level level : kLevels) colours_[static_cast<std::size_t>(level)] = range_colour(rgb, level);
+}
+
+// A registered text implies a domain.
+void NvtxSink::push_registered(const void* text, Level level, std::uint32_t colour) {
+  const nvtxEventAttributes_t attributes =
+      range_named(static_cast<nvtxStringHandle_t>(const_cast<void*>(text)), level, colour);
+  nvtxDomainRangePushEx(domain.load(std::memory_order_relaxed), &attributes);
+}
+
+void NvtxSink::push_any(Range range) {
   nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire);
   if (!in_domain) return;
-  if (range.phase != coloured_phase_ || phase_rgb_ == 0) {
-    coloured_phase_ = range.phase;
-    phase_rgb_ = phase_colour(view_of(range.phase));
-  }
+  if (range.phase != coloured_phase_) choose_colours(range.phase);
   nvtxEventAttributes_t attributes =
-      event_named(registered(in_domain, range.text->emitter_cache, range.text->c_str()));
-  attributes.category = static_cast<std::uint32_t>(range.level);
-  attributes.colorType = NVTX_COLOR_ARGB;
-  attributes.color = range_colour(phase_rgb_, range.level);
+      range_named(registered(in_domain, range.text->emitter_cache, range.text->c_str()), range.level,
+                  colours_[static_cast<std::size_t>(range.level)]);
   if (range.level == Level::program) {
     attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
     attributes.payload.ullValue = range.count;

@@ -18,12 +18,25 @@ void emit_mark(Mark mark, std::uint64_t payload);
 // Like the functions above, this does nothing unless a tool listens.
 class NvtxSink {
  public:
-  void push(const Range& range);
+  NvtxSink();
+
+  void push(const Range& range) {
+    const void* text = range.text->emitter_cache.load(std::memory_order_acquire);
+    const bool is_plain = text && range.phase == coloured_phase_ && range.level != Level::program &&
+                          !(sends_sources_ && range.source);
+    if (!is_plain) return push_any(range);
+    push_registered(text, range.level, colours_[static_cast<std::size_t>(range.level)]);
+  }
   static void pop();
 
  private:
+  void push_any(Range range);
+  static void push_registered(const void* text, Level level, std::uint32_t colour);
+  void choose_colours(const Text* phase);
+
+  const bool sends_sources_;
   const Text* coloured_phase_ = nullptr;
-  std::uint32_t phase_rgb_ = 0;
+  std::array<std::uint32_t, std::size(kLevels) + 1> colours_{};  // by level
 };
 
 }  // namespace kernmark

@@ -32,10 +32,26 @@ class RangeStack {
 
     if (label.program != open_.program) sink_.push({Level::program, label.program, phase, count});
     if (label.phase != open_.phase) sink_.push({Level::phase, label.phase, phase});
-    push_scopes(label.scope, phase);
+    if (label.scope != open_.scope) push_scopes(label.scope, phase);
     if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
     open_ = label;
     return only_closed;
+  }
+
+  // The same for a new site in the program and phase that are open, between whose sites no buffer is open.
+  // It is false, and does nothing, in any other case, or if ranges would have to close.
+  bool extend(const Label& label, const Text* phase, const Text* source) {
+    if (label.program != open_.program || label.phase != open_.phase || open_.buffer) return false;
+    const Scope* outer = label.scope;
+    while (outer != open_.scope) {
+      if (!outer) return false;
+      outer = outer->parent;
+    }
+    if (label.scope != open_.scope) push_scopes(label.scope, phase);
+    if (label.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
+    open_.scope = label.scope;
+    open_.buffer = label.buffer;
+    return true;
   }
 
   void open_kernel(const Text* name, const Text* phase) {
@@ -43,9 +59,11 @@ class RangeStack {
     kernel_is_open_ = true;
   }
 
-  // `kept` must be a part of the open label.
   void close_down_to(const Label& kept) { pop_down_to(agreement(open_, kept)); }
   void close_all() { pop_down_to({}); }
+
+  // Faster, where `kept` is known to be a part of the open label.
+  void shrink_to(const Label& kept) { pop_down_to(kept); }
 
   const Label& open_label() const { return open_; }
 
@@ -67,17 +85,14 @@ class RangeStack {
 
  private:
   void pop_down_to(const Label& kept) {
-    for (std::uint32_t pops = range_count(open_) - range_count(kept) + (kernel_is_open_ ? 1 : 0); pops > 0;
-         --pops) {
-      sink_.pop();
-    }
+    const std::uint32_t pops = range_count(open_) - range_count(kept) + (kernel_is_open_ ? 1 : 0);
     open_ = kept;
     kernel_is_open_ = false;
+    for (std::uint32_t popped = 0; popped < pops; ++popped) sink_.pop();
   }
 
   void push_scopes(const Scope* scope, const Text* phase) {
-    if (!scope || scope == open_.scope) return;
-    push_scopes(scope->parent, phase);
+    if (scope->parent != open_.scope) push_scopes(scope->parent, phase);
     sink_.push({Level::scope, scope->name, phase});
   }
 

@@ -22,6 +22,10 @@ class KernelCache {
     const KnownKernel* known = by_handle_.find(handle);
     return known ? known : identify(handle, query);
   }
+  // Null unless the kernel is at hand.
+  const KnownKernel* find_cached(const void* handle) const {
+    return epoch_ == cache_epoch.load(std::memory_order_acquire) ? by_handle_.find(handle) : nullptr;
+  }
 
  private:
   void refresh();

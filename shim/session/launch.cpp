@@ -10,6 +10,7 @@ namespace {
 // Plain data, so that it is still there when a thread-local's destructor launches a kernel.
 struct ThreadSlot {
   ThreadState* state;
+  int* error;  // errno, whose look-up is a call
   bool is_busy;
   bool is_exiting;
 };
@@ -51,6 +52,7 @@ pthread_key_t key_that_frees_states() {
   if (this_thread.is_exiting) state->begin_exit();
   const auto lock = lock_session();  // keeps fork() away from the key's one-time set-up
   pthread_setspecific(key_that_frees_states(), state);
+  this_thread.error = &errno;
   return this_thread.state = state;
 }
 
@@ -102,6 +104,22 @@ void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   guarded([&] { thread->end_launch(outcome); });
   this_thread.is_busy = false;
   hints_have_labelled_launches = thread->is_settled();
+}
+
+[[gnu::flatten]] bool begin_plain_launch(const void* handle) noexcept {
+  if (!this_thread.state || this_thread.is_busy) return false;
+  const int saved = *this_thread.error;
+  this_thread.is_busy = true;
+  this_thread.is_busy = this_thread.state->begin_plain_kernel(handle);
+  *this_thread.error = saved;
+  return this_thread.is_busy;
+}
+
+[[gnu::flatten]] void end_plain_launch() noexcept {
+  const int saved = *this_thread.error;
+  this_thread.state->end_plain_kernel();
+  *this_thread.error = saved;
+  this_thread.is_busy = false;
 }
 
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept {

@@ -17,6 +17,10 @@ ThreadState* begin_kernel_launch(const void* handle, const NameQuery& query) noe
 ThreadState* begin_graph_launch(const void* executable) noexcept;
 void end_launch(ThreadState* thread, Outcome outcome) noexcept;
 
+// A short cut to try first, while no graph is being captured. If it gives true, end_plain_launch must follow.
+bool begin_plain_launch(const void* handle) noexcept;
+void end_plain_launch() noexcept;
+
 // Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
 

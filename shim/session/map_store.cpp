@@ -61,7 +61,7 @@ bool MapStore::reload(TextPool& pool) {
     expects_maps_ = expects_maps_ || is_folder(path);
     try {
       for (const std::string& file : map_files_at(path)) {
-        if (!files.contains(file)) files[file] = load(file, files_, pool);
+        if (!files.contains(file)) files[file] = load(file, pool);
       }
     } catch (const MapError& error) {
       complain(path, error.what());
@@ -84,15 +84,17 @@ bool MapStore::reload(TextPool& pool) {
 }
 
 std::shared_ptr<const CompiledMap> MapStore::load_apart(const std::string& file, TextPool& pool) {
-  const Loaded loaded = load(file, files_apart_, pool);
-  return (files_apart_[file] = loaded).map;
+  return (files_apart_[file] = load(file, pool)).map;
 }
 
-MapStore::Loaded MapStore::load(const std::string& file, const Files& known_files, TextPool& pool) {
+MapStore::Loaded MapStore::load(const std::string& file, TextPool& pool) {
   const std::uint64_t stamp = change_stamp(file.c_str());
-  const auto known = known_files.find(file);
-  // A file that was deleted after it was read still describes the program.
-  if (known != known_files.end() && (known->second.stamp == stamp || stamp == 0)) return known->second;
+  // A live emitter's map is asked for both ways.
+  for (const Files* files : {&files_apart_, &files_}) {
+    const auto known = files->find(file);
+    // A file that was deleted after it was read still describes the program.
+    if (known != files->end() && (known->second.stamp == stamp || stamp == 0)) return known->second;
+  }
   try {
     return {stamp, load_compiled_map(file, pool)};
   } catch (const MapError& error) {

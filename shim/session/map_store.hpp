@@ -37,7 +37,7 @@ class MapStore {
 
   std::uint64_t stamp_of_all() const noexcept;
   using Files = std::map<std::string, Loaded>;
-  Loaded load(const std::string& file, const Files& known_files, TextPool& pool);
+  Loaded load(const std::string& file, TextPool& pool);
   void complain(const std::string& path, const std::string& message);
 
   std::vector<std::string> paths_;

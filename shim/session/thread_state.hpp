@@ -17,6 +17,22 @@ class ThreadState {
   void begin_graph(const void* executable);
   void end_launch(Outcome outcome);
 
+  // The same for a kernel that is simply its program's next, and is not being captured. Most are, and this
+  // takes a third of the time. False, with nothing done, for any other.
+  bool begin_plain_kernel(const void* handle) {
+    const KnownKernel* known =
+        hint_ || looks_at_kernels_ || is_exiting_ ? nullptr : kernels_.find_cached(handle);
+    const Place* place = known ? matcher_.plain_successor(known->facts) : nullptr;
+    if (!place || !ranges_.extend(levels_.filter(place->label()), place->site->phase, place->site->source))
+      return false;
+    matcher_.step_to(*place);
+    plain_place_ = place;
+    match_.certainty = Certainty::exact;
+    library_ranges_are_open_ = false;
+    return true;
+  }
+  void end_plain_kernel() { ranges_.shrink_to(levels_.filter(plain_place_->kept)); }
+
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
 
@@ -69,6 +85,7 @@ class ThreadState {
   // The launch in flight.
   const Kernel* kernel_ = nullptr;  // null for a graph
   Match match_;
+  const Place* plain_place_ = nullptr;
 };
 
 }  // namespace kernmark

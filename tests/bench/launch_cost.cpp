@@ -6,10 +6,10 @@
 //   by_hand BLOCKS                 us a launch, with the same ranges pushed by hand and by the shim
 #include <cuda.h>
 #include <dlfcn.h>
-#include <sys/resource.h>
 
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -97,10 +97,14 @@ void measure_launches(Launch wrapped, int blocks, int thread_count) {
 }
 
 void measure_load() {
+  // getrusage would count the parent's peak too.
   const auto peak_mib = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return static_cast<double>(usage.ru_maxrss) / 1024;
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    double kib = 0;
+    status >> kib;
+    return kib / 1024;
   };
   CUfunction kernel = load_kernels(bench::step_of(1))[0];
   const double before = peak_mib();

@@ -14,6 +14,10 @@ ROOT = Path(__file__).resolve().parents[2]
 STEP, LARGE, HUGE = 12, 7143, 71430  # blocks of 14 sites
 
 
+def spread(values):
+    return f"{statistics.median(values):8.1f} ({min(values):.1f} to {max(values):.1f})"
+
+
 class Bench:
     def __init__(self, build, folder, rounds):
         self.build, self.folder, self.rounds = build, folder, rounds
@@ -38,15 +42,12 @@ class Bench:
         return [float(figure) for figure in found[1].split()]
 
     def in_turns(self, cases):
-        """The medians of each case's figures."""
-        runs = [
-            [self.figures(self.empty_driver | env, *words) for env, *words in cases.values()]
-            for _ in range(self.rounds)
-        ]
-        return {
-            name: [statistics.median(figure) for figure in zip(*results, strict=True)]
-            for name, results in zip(cases, zip(*runs, strict=True), strict=True)
-        }
+        """For each case, each of its figures over all rounds."""
+        runs = {name: [] for name in cases}
+        for _ in range(self.rounds):
+            for name, (env, *words) in cases.items():
+                runs[name].append(self.figures(self.empty_driver | env, *words))
+        return {name: list(zip(*results, strict=True)) for name, results in runs.items()}
 
     def start_up(self):
         def milliseconds(env):
@@ -70,14 +71,14 @@ class Bench:
             "empty tool, all 100,000 sites in turn": (tool | self.map(LARGE), "launch", LARGE, 1),
         }
         for name, (added,) in self.in_turns(cases).items():
-            print(f"{name:52}{added:8.1f} ns a launch")
+            print(f"{name:52}{spread(added)} ns a launch")
 
     def loading(self):
         cases = {
             f"loading {blocks * 14:,} sites": (self.empty_tool | self.map(blocks), "load") for blocks in (LARGE, HUGE)
         }
         for name, (milliseconds, mebibytes) in self.in_turns(cases).items():
-            print(f"{name:52}{milliseconds:8.0f} ms, {mebibytes:.0f} MiB")
+            print(f"{name:52}{spread(milliseconds)} ms, {max(mebibytes):.0f} MiB")
 
     def under_nsys(self):
         if not (shutil.which("nsys") and shutil.which("nvidia-smi")):
