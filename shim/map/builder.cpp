@@ -77,8 +77,10 @@ constexpr auto kRolesInside = [] {
 const Rule& rule_for(Role role) { return kRules[static_cast<std::size_t>(role)]; }
 
 bool equal_but_for_case(std::string_view typed, std::string_view lower) {
-  return std::equal(typed.begin(), typed.end(), lower.begin(), lower.end(),
-                    [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; });
+  if (typed.size() != lower.size()) return false;
+  return typed == lower || std::equal(typed.begin(), typed.end(), lower.begin(), [](char a, char b) {
+           return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b;
+         });
 }
 
 // The role of what stands under `key` in `parent`; the empty key asks for a list's elements.
@@ -129,10 +131,18 @@ void MapBuilder::value(const Value& value, std::size_t offset) {
   if (value.kind == Kind::object) open_.push_back({role, Role::ignored, offset});
 }
 
-bool MapBuilder::has_right_type(Role role, const Value& value, std::size_t offset) {
+inline bool MapBuilder::has_right_type(Role role, const Value& value, std::size_t offset) {
+  const Rule& rule = rule_for(role);
+  const bool is_plain = value.kind == rule.kind && value.number >= 0 &&
+                        value.string.size() <= kMaxTextBytes &&
+                        value.string.find('\0') == std::string_view::npos;
+  return role != Role::ignored && (is_plain || check_odd_value(role, value, offset));
+}
+
+bool MapBuilder::check_odd_value(Role role, const Value& value, std::size_t offset) {
   const Rule& rule = rule_for(role);
   const bool counts_as_absent = value.kind == Kind::null && !rule.key.empty() && role != Role::format;
-  if (role == Role::ignored || counts_as_absent) return false;
+  if (counts_as_absent) return false;
   if (role == Role::next_site && value.string == "end") return true;
   if (value.kind != rule.kind) {
     fail(offset,

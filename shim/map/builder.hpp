@@ -85,6 +85,7 @@ class MapBuilder {
 
   void fail(std::size_t offset, std::string cause);
   bool has_right_type(Role role, const Value& value, std::size_t offset);
+  bool check_odd_value(Role role, const Value& value, std::size_t offset);
   void check_format(const Value& value, std::size_t offset);
   void store(Role role, const Value& value, std::size_t offset);
   void add_link(std::vector<SiteIndex>& links, const Value& value, std::size_t offset);

@@ -82,7 +82,8 @@ std::string demangle(const std::string& name) {
 }
 
 std::string canonical_name(std::string_view name) {
-  if (std::all_of(name.begin(), name.end(), is_word_character)) return std::string(name);
+  if (std::all_of(name.begin(), name.end(), [](char c) { return is_word_character(c); }))
+    return std::string(name);
   const Tokens tokens = tokenize(name);
   std::string canonical;
   std::vector<bool> const_is_due{false};  // one entry per open bracket

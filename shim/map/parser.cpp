@@ -15,10 +15,10 @@ using Kind = MapBuilder::Kind;
 
 // Hands RapidJSON's events to the builder, each with the offset at which the token before it ended.
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes these names.
-class EventAdapter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, EventAdapter> {
+template <class Stream>
+class EventAdapter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, EventAdapter<Stream>> {
  public:
-  EventAdapter(MapBuilder& builder, const rapidjson::MemoryStream& stream)
-      : builder_(builder), stream_(stream) {}
+  EventAdapter(MapBuilder& builder, const Stream& stream) : builder_(builder), stream_(stream) {}
 
   bool Null() { return pass({Kind::null}); }
   bool Bool(bool value) { return pass({Kind::boolean, value ? 1.0 : 0.0}); }
@@ -58,7 +58,7 @@ class EventAdapter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
   }
 
   MapBuilder& builder_;
-  const rapidjson::MemoryStream& stream_;
+  const Stream& stream_;
   std::size_t token_end_ = 0;
 };
 
@@ -78,9 +78,22 @@ std::string syntax_cause(std::string_view json, const rapidjson::ParseResult& re
   return slip.empty() ? std::string("not valid JSON: ") + rapidjson::GetParseError_En(result.Code()) : slip;
 }
 
+// For a faultless map in ASCII. It checks no encoding and keeps no exact positions, which saves a third.
+std::optional<Map> parse_quickly(const std::string& json, TextPool& pool) {
+  if (!is_ascii(json)) return std::nullopt;
+  MapBuilder builder(pool);
+  rapidjson::StringStream stream(json.c_str());
+  EventAdapter events(builder, stream);
+  const bool is_whole = !rapidjson::Reader().Parse<rapidjson::kParseCommentsFlag>(stream, events).IsError();
+  return is_whole && !builder.fault() && stream.Tell() == json.size() ? std::optional(builder.take())
+                                                                      : std::nullopt;
+}
+
 }  // namespace
 
-Map parse_map(std::string_view json, const std::string& file, TextPool& pool) {
+Map parse_map(const std::string& content, const std::string& file, TextPool& pool) {
+  if (std::optional<Map> map = parse_quickly(content, pool)) return std::move(*map);
+  std::string_view json = content;
   if (is_utf16_or_32(json)) throw MapError(file + ":1:1: the file is UTF-16 or UTF-32; save it as UTF-8");
   if (json.starts_with("\xEF\xBB\xBF")) json.remove_prefix(3);
   const auto error_at = [&](std::size_t offset, const std::string& cause) {
@@ -90,12 +103,8 @@ Map parse_map(std::string_view json, const std::string& file, TextPool& pool) {
   MapBuilder builder(pool);
   rapidjson::MemoryStream stream(json.data(), json.size());
   EventAdapter events(builder, stream);
-  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag;
-  // Checking the encoding takes a fifth of the time.
-  const rapidjson::ParseResult result =
-      is_ascii(json)
-          ? rapidjson::Reader().Parse<kFlags>(stream, events)
-          : rapidjson::Reader().Parse<kFlags | rapidjson::kParseValidateEncodingFlag>(stream, events);
+  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag | rapidjson::kParseValidateEncodingFlag;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, events);
 
   if (const auto& fault = builder.fault()) throw error_at(next_token(json, fault->offset), fault->cause);
   if (result.Code() == rapidjson::kParseErrorTermination) {

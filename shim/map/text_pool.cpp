@@ -1,7 +1,5 @@
 #include "map/text_pool.hpp"
 
-#include <array>
-
 namespace kernmark {
 
 const Text* TextPool::intern(std::string_view characters) {
@@ -18,10 +16,11 @@ const Text* TextPool::intern(std::string_view characters) {
 
 const Scope* TextPool::child(const Scope* parent, const Text* name) {
   if (!name) return parent;
-  const std::array<const void*, 2> key{parent, name};
+  constexpr std::size_t kMixer = 0x9E3779B97F4A7C15U;
+  const std::size_t hash =
+      (std::hash<const void*>{}(parent)*kMixer + std::hash<const void*>{}(name)) * kMixer;
   return scopes_.find_or_add(
-      std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.data()), sizeof key}),
-      [&](const Scope& scope) { return scope.parent == parent && scope.name == name; },
+      hash >> 32U, [&](const Scope& scope) { return scope.parent == parent && scope.name == name; },
       [&] {
         return new (arena_.allocate(sizeof(Scope), alignof(Scope))) Scope{parent, name, depth_of(parent) + 1};
       });
