@@ -4,7 +4,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=1.0.0',
+  meson_version: '>=1.3.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
@@ -44,8 +44,33 @@ static_cpp_runtime = is_sanitized ? [] : ['-static-libstdc++', '-static-libgcc']
 # A failed assertion would end the program that the shim is in.
 in_host_options = is_sanitized ? [] : ['b_ndebug=true']
 
+if get_option('wheel')
+  python_parent = import('python').find_installation(pure: false).get_install_dir()
+  library_dir = python_parent / 'kernmark' / 'native'
+  command_dir = library_dir
+  header_dir = python_parent / 'kernmark' / 'include'
+else
+  python_parent = get_option('datadir') / 'kernmark' / 'python'
+  library_dir = get_option('libdir')
+  command_dir = get_option('bindir')
+  header_dir = get_option('includedir')
+  import('pkgconfig').generate(
+    name: 'kernmark',
+    description: 'Scopes and hints for kernmark. The library itself is preloaded, not linked.',
+    libraries: '-ldl',
+    subdirs: '.',
+    variables: ['preload=${prefix}' / library_dir / 'libkernmark.so'],
+  )
+endif
+
 subdir('shim')
-subdir('tools')
+if get_option('command')
+  subdir('tools')
+endif
+if get_option('fuzzers')
+  subdir('tests/fuzz')
+  subdir_done()
+endif
 subdir('scripts')
 
 # Declared here so that they land at the top of the build folder.
@@ -58,6 +83,7 @@ shim = shared_library(
   link_depends: shim_exports,
   override_options: in_host_options,
   install: true,
+  install_dir: library_dir,
 )
 shared_module(
   'kernmark_recorder',
@@ -68,6 +94,7 @@ shared_module(
   link_depends: recorder_exports,
   override_options: in_host_options,
   install: true,
+  install_dir: library_dir,
 )
 capstone = dependency('capstone', static: true, required: false)
 if host_machine.cpu_family() == 'x86_64' and capstone.found()
@@ -79,15 +106,22 @@ if host_machine.cpu_family() == 'x86_64' and capstone.found()
     gnu_symbol_visibility: 'inlineshidden',
     link_args: static_cpp_runtime + ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'],
     install: true,
+    install_dir: library_dir,
   )
 endif
-command = executable(
-  'kernmark',
-  command_sources,
-  dependencies: command_dependencies,
-  link_args: static_cpp_runtime,
-  install: true,
-)
-install_subdir('include/kernmark', install_dir: get_option('includedir'))
+if get_option('command')
+  executable(
+    'kernmark',
+    command_sources,
+    dependencies: [reporting, recorder_core],
+    cpp_args: installation_flags,
+    link_args: static_cpp_runtime,
+    install: true,
+    install_dir: command_dir,
+  )
+endif
+install_subdir('include/kernmark', install_dir: header_dir)
 
-subdir('tests')
+if not get_option('wheel')
+  subdir('tests')
+endif

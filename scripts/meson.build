@@ -12,8 +12,9 @@ custom_target(
   build_by_default: true,
   build_always_stale: true,
 )
-install_subdir(
-  'kernmark',
-  install_dir: python_install_dir,
-  exclude_directories: ['__pycache__', 'emitters/__pycache__', 'emitters/iree/__pycache__', 'emitters/xla/__pycache__', 'live/__pycache__', 'startup/__pycache__', 'emitters/inductor/__pycache__'],
-)
+
+caches = []
+foreach package : ['.', 'emitters', 'emitters/inductor', 'emitters/iree', 'emitters/xla', 'live', 'startup']
+  caches += package / '__pycache__'
+endforeach
+install_subdir('kernmark', install_dir: python_parent, exclude_directories: caches)

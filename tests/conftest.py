@@ -9,11 +9,43 @@ import pytest
 from support.build import ROOT, Build
 from support.nsys import Nsys
 
+SANITIZED = ("address", "thread")
+
 
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="the build folder to test")
+    parser.addoption("--variant", help="how that build was made; see scripts/test-builds")
     parser.addoption("--python", default=sys.executable, help="a Python with compilers, for the tests that run them")
     parser.addoption("--nsys", help="the nsys to use; by default the one on PATH, or from scripts/setup")
+
+
+def pytest_runtest_setup(item):
+    variant = item.config.getoption("--variant")
+    if variant and item.get_closest_marker("plain_build"):
+        pytest.skip("needs the plain build")
+    if variant in SANITIZED and item.get_closest_marker("unsanitized"):
+        pytest.skip("needs a build with no sanitizer")
+
+
+@pytest.fixture(autouse=True)
+def _variant(request, monkeypatch, tmp_path_factory):
+    """A sanitizer's report fails the test, whichever process made it."""
+    variant = request.config.getoption("--variant")
+    if variant:
+        monkeypatch.setenv("PUPPET_VARIANT", variant)
+    if variant == "aarch64":
+        monkeypatch.setenv("PUPPET_EMULATOR", shutil.which("qemu-aarch64-static"))
+        monkeypatch.setenv("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu")
+    if variant not in SANITIZED:
+        yield
+        return
+    reports = tmp_path_factory.mktemp("sanitizer")
+    # The puppet leaks on purpose, so that exit handlers can launch.
+    monkeypatch.setenv("ASAN_OPTIONS", f"log_path={reports}/asan:verify_asan_link_order=0:detect_leaks=0")
+    monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={reports}/ubsan:halt_on_error=1")
+    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={reports}/tsan:die_after_fork=0:atexit_sleep_ms=0")
+    yield
+    assert [report.read_text() for report in reports.iterdir()] == []
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +57,8 @@ def build(request):
 
 @pytest.fixture(scope="session")
 def nsys(request):
+    if request.config.getoption("--variant"):
+        pytest.skip("nsys needs the plain build")
     found = subprocess.run([ROOT / "scripts/find-nsys"], capture_output=True, text=True).stdout.strip()
     path = request.config.getoption("--nsys") or found
     if not path:

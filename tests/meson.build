@@ -1,16 +1,27 @@
 subdir('standin')
 executable('demo_program', 'demo/demo.cpp', dependencies: [cuda_headers, dl])
-
-catch2 = dependency('catch2-with-main', required: false)
-catch2_flags = ['-DKERNMARK_CATCH2_V3']
-if not catch2.found()
-  catch2 = dependency('catch2', version: '>=2.13', required: get_option('tests'))
-  catch2_flags = []
-endif
-if get_option('tests').disabled() or not catch2.found()
+if get_option('tests').disabled()
   subdir_done()
 endif
 
-subdir('unit')
 subdir('process')
-subdir('bench')
+subdir('unit')
+if get_option('command') and not is_sanitized
+  subdir('bench')
+endif
+
+# The set-ups of scripts/test-builds.
+add_test_setup('plain', is_default: true)
+foreach name : ['address', 'thread', 'aarch64', 'old_glibc']
+  add_test_setup(name, env: {'PYTEST_ADDOPTS': '--variant=' + name, 'UBSAN_OPTIONS': 'halt_on_error=1'})
+endforeach
+pytest = find_program('pytest', required: false, native: true)
+if pytest.found()
+  test(
+    'process',
+    pytest,
+    args: ['-q', '-n', 'auto', '--build', meson.project_build_root(), 'tests/process', get_option('command') ? 'tests/report' : []],
+    workdir: meson.project_source_root(),
+    timeout: 3000,
+  )
+endif

@@ -76,7 +76,7 @@ void check_compilers() {
   const auto nvcc = find_on_path("nvcc");
   show(nvcc.has_value(), "nvcc",
        nvcc ? nvcc->string() : "Only needed to build CUDA programs: install the CUDA toolkit.");
-  const auto python = find_on_path("python3");
+  const auto python = find_on_path(python_program());
   if (!python) return show(false, "python3", "`kernmark map` needs Python 3.10 or later on PATH.");
   const Finished listing =
       run_captured({*python, python_package_parent() / "kernmark" / "__main__.py", "--doctor"});

@@ -165,6 +165,9 @@ int run(int argc, char** argv) {
       },
       "Print the library to name in LD_PRELOAD");
   app.require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  kernmark run -- python train.py\n  kernmark report kernmark-out\n\nEach command has its "
+      "own --help.");
   int status = 0;
   char** const end = argv + argc;
   char** const dashes =

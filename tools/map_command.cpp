@@ -10,8 +10,8 @@ namespace kernmark {
 
 void make_map(const MapRequest& request) {
   // Run as a file, not with -m: that would let a kernmark.py in the current folder take its place.
-  Command words{"python3", python_package_parent() / "kernmark" / "__main__.py", "--output=" + request.output,
-                "--", request.compiler};
+  Command words{python_program(), python_package_parent() / "kernmark" / "__main__.py",
+                "--output=" + request.output, "--", request.compiler};
   words.insert(words.end(), request.inputs.begin(), request.inputs.end());
   replace_process(words);
   throw std::system_error(errno, std::generic_category(), "`kernmark map` needs python3 on PATH");

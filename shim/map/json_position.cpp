@@ -35,6 +35,15 @@ std::string explain_syntax_error(std::string_view json, std::size_t offset) {
   if (rest[0] == '\'' || rest.starts_with("\u201C") || rest.starts_with("\u201D")) {
     return "JSON strings take plain double quotes";
   }
+  if (rest.starts_with("```")) return "a Markdown fence stands here; remove it";
+  for (const std::string_view word : {"NaN", "Infinity"}) {
+    if (rest.starts_with(word))
+      return "JSON has no " + std::string(word) + "; give a number, or leave the key out";
+  }
+  for (const std::string_view word : {"True", "False", "None"}) {
+    if (rest.starts_with(word))
+      return "JSON has no " + std::string(word) + "; its words are true, false and null";
+  }
   if (rest[0] == '#') return "comments start with // or /*, not with #";
   if (rest.starts_with("\u00A0")) return "a no-break space stands here; use a plain space";
   return {};

@@ -19,3 +19,9 @@ def model(tmp_path):
 @pytest.fixture
 def model_labels():
     return ["p/f/l0/x0", "p/f/l0/y0", "p/f/l1/x1", "p/f/l1/y1"]
+
+
+@pytest.fixture
+def can_fork_among_threads(request):
+    """The sanitizers' allocators and qemu's own locks can be left locked in the child."""
+    return request.config.getoption("--variant") in (None, "old_glibc")

@@ -1,11 +1,14 @@
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "puppet.hpp"
@@ -23,6 +26,12 @@ void in_threads(const std::string& count, Words block) {
   for (std::thread& thread : threads) thread.join();
 }
 
+std::vector<std::thread> spawned;
+
+void join_spawned(const std::string& /*unused*/, Words /*unused*/) {
+  for (std::thread& thread : std::exchange(spawned, {})) thread.join();
+}
+
 void in_child(const std::string& /*unused*/, Words block) {
   const pid_t child = fork();
   if (child == 0) {
@@ -36,10 +45,20 @@ void in_child(const std::string& /*unused*/, Words block) {
 }
 
 void replace_process(const std::string& /*unused*/, Words block) {
-  std::vector<const char*> arguments{"puppet"};
+  // The kernel cannot start another processor's program by itself.
+  const char* emulator = std::getenv("PUPPET_EMULATOR");
+  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  std::vector<const char*> arguments{self.c_str()};
+  if (emulator) arguments.insert(arguments.begin(), emulator);
   arguments.insert(arguments.end(), block.begin(), block.end());
   arguments.push_back(nullptr);
-  execv("/proc/self/exe", const_cast<char* const*>(arguments.data()));
+  execvp(arguments[0], const_cast<char* const*>(arguments.data()));
+}
+
+void in_shell(const std::string& command, Words /*unused*/) {
+  // This machine's shell cannot load the shim of another build.
+  if (std::getenv("PUPPET_VARIANT")) unsetenv("LD_PRELOAD");
+  std::printf("shell %d\n", std::system(command.c_str()));
 }
 
 struct RunOnDestruction {
@@ -89,6 +108,8 @@ Commands process_commands() {
       {"repeat", repeat},
       {"thread", in_threads},
       {"detach", [](Text, Words block) { std::thread(run, block).detach(); }},
+      {"spawn", [](Text, Words block) { spawned.emplace_back(run, block); }},
+      {"join", join_spawned},
       {"fork", in_child},
       {"exec", replace_process},
       {"exit", [](Text status, Words) { std::exit(std::stoi(status)); }},
@@ -99,7 +120,8 @@ Commands process_commands() {
       {"spy", count_allocations_and_locks},
       {"heap", measure_heap_growth},
       {"setenv", [](Text name, Words value) { setenv(name.c_str(), value[0], 1); }},
-      {"shell", [](Text command, Words) { std::printf("shell %d\n", std::system(command.c_str())); }},
+      {"shell", in_shell},
+      {"glibc", [](Text, Words) { std::puts(gnu_get_libc_version()); }},
       {"chdir", [](Text folder, Words) { std::printf("chdir %d\n", chdir(folder.c_str())); }},
       {"sleep",
        [](Text time, Words) { std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(time))); }},

@@ -1,6 +1,8 @@
-/* Another preload: an allocator that finds the real one with dlsym, and counts allocations and locks. */
+/* Another preload: an allocator that finds the real one with dlsym, and counts allocations and locks,
+ * the loader's too. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stddef.h>
 
@@ -20,4 +22,16 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) {
   if (!next) next = (int (*)(pthread_mutex_t*))dlsym(RTLD_NEXT, "pthread_mutex_lock");
   ++calls;
   return next(mutex);
+}
+
+int dladdr(const void* address, Dl_info* found) {
+  ++calls;
+  return ((int (*)(const void*, Dl_info*))dlsym(RTLD_NEXT, "dladdr"))(address, found);
+}
+
+typedef int (*Visit)(struct dl_phdr_info*, size_t, void*);
+
+int dl_iterate_phdr(Visit visit, void* data) {
+  ++calls;
+  return ((int (*)(Visit, void*))dlsym(RTLD_NEXT, "dl_iterate_phdr"))(visit, data);
 }

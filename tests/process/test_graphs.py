@@ -129,6 +129,7 @@ def test_a_replay_costs_the_same_whatever_the_graph_holds(puppet, model):
         ),
     ],
 )
+@pytest.mark.unsanitized
 def test_memory_is_flat(puppet, model, rounds, step):
     start = "capture=g { p k k } capture=h { q k k } instantiate=e { g }"
     outcome = puppet.run(

@@ -78,6 +78,7 @@ def test_a_hinted_launch_is_not_even_identified(puppet, model, granularity, quer
     )
 
 
+@pytest.mark.plain_build
 def test_the_built_in_site_hint_of_the_python_package(puppet, model, tmp_path):
     script = """
 import gc
@@ -119,6 +120,7 @@ def test_without_the_shim_the_api_does_nothing(puppet):
     assert "kernmark " + puppet.run("version_of_shim").result.stdout == puppet.build.kernmark("--version").stdout
 
 
+@pytest.mark.plain_build
 def test_the_header_is_c(tmp_path, puppet):
     (tmp_path / "use.c").write_text("#include <kernmark/kernmark.h>\nint main(void) { return !kernmark_version(); }\n")
     run(
@@ -165,6 +167,7 @@ def test_declared_work_is_counted_once_for_each_run(puppet, tmp_path, wrapping):
 
 
 @pytest.mark.parametrize("preloaded", [True, False])
+@pytest.mark.plain_build
 def test_the_python_api(puppet, tmp_path, preloaded):
     script = """
 import kernmark

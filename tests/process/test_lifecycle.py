@@ -54,7 +54,9 @@ def test_a_child_reports_only_its_own_launches(puppet):
     assert [line.split()[1] for line in outcome.messages if "launches:" in line] == ["1", "2"]
 
 
-def test_fork_while_other_threads_launch(puppet, model):
+def test_fork_while_other_threads_launch(puppet, model, can_fork_among_threads):
+    if not can_fork_among_threads:
+        pytest.skip("needs a fork that is safe among threads")
     churn = "detach { repeat=999999999 { a b a b free=cuModuleUnload } }"
     outcome = puppet.run(f"a {churn} {churn} repeat=200 {{ fork {{ a new }} }} _exit=0", map=model, journal=False)
     assert outcome.result.stdout == ""
@@ -79,6 +81,6 @@ def test_the_programs_own_ranges_keep_their_extents(puppet, model, model_labels)
 def test_a_closed_stderr_pipe_does_not_kill_the_program(puppet):
     reader, writer = os.pipe()
     os.close(reader)
-    env = {name: str(value) for name, value in puppet.environment(log="debug").items()}
+    env = os.environ | {name: str(value) for name, value in puppet.environment(log="debug").items()}
     assert subprocess.run(puppet.command("a"), env=env, stderr=writer).returncode == 0
     os.close(writer)

@@ -43,6 +43,7 @@ def test_a_symbol_that_the_driver_lacks_looks_absent(puppet):
     ]
 
 
+@pytest.mark.unsanitized
 def test_dlopen_keeps_the_callers_run_path(puppet):
     script = f"plugin={puppet.programs}/libplugin13.so probe=plugin_dlopen {{ libold_driver.so }}"
     assert "found" in puppet.run_unharmed(script, LD_LIBRARY_PATH=None).result.stdout
@@ -50,30 +51,38 @@ def test_dlopen_keeps_the_callers_run_path(puppet):
 
 @pytest.mark.parametrize("other", ["libspy.so", "libsecond_hook.so"])
 @pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.unsanitized
 def test_other_preloads_in_either_order(puppet, other, order):
     outcome = puppet.run_unharmed("a b", preload=[puppet.build.shim, puppet.programs / other][::order])
     assert outcome.timeline() == "[a a ] [b b ]"
     assert outcome.result.stdout.count("second hook") == (2 if "hook" in other else 0)
 
 
+@pytest.mark.unsanitized
 def test_a_deepbind_plugin_runs_unharmed(puppet):
     outcome = puppet.run_unharmed("deep_plugin=libplugin13.so entry=cudaLaunchKernel a")
     assert outcome.timeline() == "( a )"
 
 
 @pytest.mark.parametrize("linking", [[], ["-static-libasan"]])
+@pytest.mark.plain_build
 def test_a_program_built_with_address_sanitizer(puppet, tmp_path, linking):
-    include = run([ROOT / "scripts/find-cuda-headers"]).stdout.strip()
+    include = run([ROOT / "scripts/find-cuda-headers"]).stdout.splitlines()[0]
     source = ROOT / "tests/demo/demo.cpp"
     run(["g++", "-fsanitize=address", *linking, f"-I{include}", source, "-o", tmp_path / "demo", "-ldl"])
     env = puppet.environment(log="info", ASAN_OPTIONS="verify_asan_link_order=0")
     assert "kernmark: 26 launches" in run([tmp_path / "demo"], env).stderr
 
 
-def test_the_shim_needs_glibc_only_and_exports_only_its_hooks(build):
-    needed = re.findall(r"NEEDED.*\[(.*)\]", run(["readelf", "-d", build.shim]).stdout)
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("library", ["libkernmark.so", "libkernmark_recorder.so"])
+def test_the_libraries_need_glibc_only(build, library):
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run(["readelf", "-d", build.folder / library]).stdout)
     assert "libc.so.6" in needed
     assert [name for name in needed if not re.match(r"(libc|libm|libdl|libpthread)\.so|ld-linux", name)] == []
+
+
+def test_the_shim_exports_only_its_hooks(build):
     exported = {line.split()[-1] for line in run(["nm", "-D", "--defined-only", build.shim]).stdout.splitlines()}
     listed = set(re.findall(r"(?:X\(|X, )(\w+),", (ROOT / "shim/hooks/list.hpp").read_text())) - {"symbol"}
     hooks = {name.removesuffix("_ptsz") for name in exported if not name.startswith("kernmark_")}
@@ -82,7 +91,15 @@ def test_the_shim_needs_glibc_only_and_exports_only_its_hooks(build):
 
 
 @pytest.mark.parametrize("command", [["bash", "-c", "echo 1 | cat"], [sys.executable, "-c", "import ctypes; print(1)"]])
+@pytest.mark.plain_build
 def test_a_process_that_launches_nothing_reads_and_prints_nothing(puppet, command):
     env = puppet.environment(map="/no/such/map", log="debug", granularity="wrong", NVTX_INJECTION64_PATH=puppet.tool)
     result = run([shutil.which(command[0]), *command[1:]], env)
     assert (result.stdout, result.stderr) == ("1\n", "")
+
+
+def test_the_shim_runs_on_glibc_2_28(puppet, request):
+    if request.config.getoption("--variant") != "old_glibc":
+        pytest.skip("needs the build for it; see scripts/test-builds")
+    outcome = puppet.run_unharmed("glibc a")
+    assert (outcome.result.stdout, outcome.labels()) == ("2.28\n", ["a"])

@@ -180,6 +180,7 @@ def test_a_full_disk_is_counted_and_the_next_period_tries_again(record):
     assert rows == {"a": 1, "c": 1}
 
 
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_replays(record):
     replays = "repeat=20 { repeat=200 { range=r { replay=e } } period }"
     script = f"init capture=g {{ repeat=50 {{ scope=s {{ a }} }} }} instantiate=e {{ g }} {replays} heap {{ repeat=10 {{ {replays} }} }}"
@@ -243,6 +244,7 @@ def test_without_cupti_the_program_runs_on(record):
     assert recorded.messages[1:] == ["nothing was recorded"]
 
 
+@pytest.mark.plain_build
 def test_the_python_api(record):
     script = """
 import ctypes, kernmark, os

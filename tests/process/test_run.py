@@ -14,6 +14,8 @@ from support.build import run
 from support.export import Export
 from support.nsys import Trace
 
+pytestmark = pytest.mark.plain_build
+
 
 @pytest.fixture(params=["none", "nsys"])
 def start(request, build, tmp_path):

@@ -124,3 +124,23 @@ def test_a_relative_path_survives_chdir(puppet, model, model_labels):
         "p/f",
         *model_labels[2:],
     ]
+
+
+def test_paths_with_spaces_and_any_letters(puppet, model, model_labels, tmp_path):
+    folder = tmp_path / "mes cartes é 地图"
+    folder.mkdir()
+    moved = model.rename(folder / "modèle (1).json")
+    for path in (moved, folder):
+        assert puppet.run_unharmed("a b a b", map=path).labels() == model_labels
+        assert str(moved) in puppet.build.kernmark("check", path).stdout
+
+
+def test_hostile_labels_reach_nvtx_unchanged_and_the_terminal_spelled_out(puppet, tmp_path):
+    text = "%s%n{0}\x1b[2J\n<script>'\"\\"
+    hostile = write_map(
+        tmp_path / "hostile.json", program(text, text, {"kernel": "a", "scope": [text], "buffers": [text]})
+    )
+    outcome = puppet.run("a", map=hostile, log="debug")
+    assert [push.text for push in outcome.of("push")] == [text] * 4
+    assert "%s%n{0}\\x1b[2J\\x0a" in outcome.result.stderr
+    assert all(line.startswith("kernmark: ") for line in outcome.messages)

@@ -1,6 +1,7 @@
 """Runs tests/process/puppet on the stand-in driver, and reads the journal."""
 
 import itertools
+import os
 import shlex
 import sqlite3
 from collections import defaultdict
@@ -89,7 +90,8 @@ class Puppet:
         self.library_path = f"{self.folder}:{self.library_path}"
 
     def command(self, script, linked=False):
-        return [self.programs / ("puppet_linked" if linked else "puppet"), *shlex.split(script)]
+        emulator = os.environ.get("PUPPET_EMULATOR", "").split()
+        return [*emulator, self.programs / ("puppet_linked" if linked else "puppet"), *shlex.split(script)]
 
     def environment(self, preload=None, **variables):
         return {

@@ -1,3 +1,14 @@
+catch2 = dependency('catch2-with-main', required: false)
+catch2_flags = ['-DKERNMARK_CATCH2_V3']
+if not catch2.found()
+  # Catch2 2 is one header, which also serves a build for another machine.
+  catch2 = []
+  catch2_flags = []
+  if not cpp.has_header('catch2/catch.hpp', required: get_option('tests'))
+    subdir_done()
+  endif
+endif
+
 unit_sources = files(
   'kernel_name_test.cpp',
   'map_writer_test.cpp',

@@ -1,5 +1,6 @@
 #include "support/installation.hpp"
 
+#include <cstdlib>
 #include <stdexcept>
 
 #include "recorder/control.hpp"
@@ -31,6 +32,11 @@ fs::path python_package_parent() {
   return find_companion("kernmark/__main__.py", {"scripts", KERNMARK_PYTHONDIR_FROM_BINDIR})
       .parent_path()
       .parent_path();
+}
+
+std::string python_program() {
+  const char* chosen = std::getenv("KERNMARK_PYTHON");
+  return chosen && *chosen != '\0' ? chosen : "python3";
 }
 
 }  // namespace kernmark

@@ -9,4 +9,7 @@ std::filesystem::path shim_library();
 std::filesystem::path recorder_library();
 std::filesystem::path python_package_parent();
 
+// The Python that runs the emitters.
+std::string python_program();
+
 }  // namespace kernmark
