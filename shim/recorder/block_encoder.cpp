@@ -1,5 +1,6 @@
 #include "recorder/block_encoder.hpp"
 
+#include <cstring>
 #include <protozero/pbf_builder.hpp>
 #include <utility>
 
@@ -31,6 +32,14 @@ std::uint64_t BlockEncoder::number_of(std::string_view text) {
   return texts_[std::string(text)] = texts_written_++;
 }
 
+// CUPTI gives a kernel's records one pointer, and comparing a long name is faster than hashing it.
+std::uint64_t BlockEncoder::number_of_kernel(const char* name) {
+  if (kernels_.size() == kMostRememberedTexts) kernels_.clear();
+  const auto [known, is_new] = kernels_.try_emplace(name);
+  if (is_new || std::strcmp(known->second.first.c_str(), name) != 0) known->second = {name, number_of(name)};
+  return known->second.second;
+}
+
 void BlockEncoder::add(const Batch& batch) {
   std::string events;
   std::string_view characters = batch.characters;
@@ -55,7 +64,7 @@ void BlockEncoder::add(const Batch& batch) {
 
 void BlockEncoder::add(const GpuOperation& operation) {
   const std::uint64_t detail = operation.kind == NameKind::kernel
-                                   ? number_of(operation.kernel ? operation.kernel : "")
+                                   ? number_of_kernel(operation.kernel ? operation.kernel : "")
                                    : operation.direction;
   Columns& columns = streams_[{operation.device, operation.stream}];
   append(columns.name, detail << kNameKindBits | static_cast<std::uint64_t>(operation.kind));

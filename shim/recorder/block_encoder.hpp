@@ -34,11 +34,13 @@ class BlockEncoder {
   };
 
   std::uint64_t number_of(std::string_view text);
+  std::uint64_t number_of_kernel(const char* name);
 
   std::string definitions_;  // a block's texts stand before their first use
   std::string body_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Columns> streams_;  // by device and stream
   std::unordered_map<std::string, std::uint64_t, TextHash, std::equal_to<>> texts_;
+  std::unordered_map<const char*, std::pair<std::string, std::uint64_t>> kernels_;
   std::uint64_t texts_written_ = 0;
   std::set<std::uint64_t> node_tables_;
   std::map<std::uint32_t, Time> graphs_valid_until_;
