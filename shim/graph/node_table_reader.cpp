@@ -94,8 +94,8 @@ std::optional<std::pair<std::uint64_t, NodeTable>> decode_node_table(std::string
   std::uint64_t id = 0;
   const char* json = std::from_chars(text.data() + kNodeTablePrefix.size(), end, id).ptr;
   rapidjson::Document document;
-  document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(
-      json, static_cast<std::size_t>(end - json));
+  // Not at full precision, where RapidJSON 1.1.0 misbehaves on numbers such as 0e99.
+  document.Parse<rapidjson::kParseIterativeFlag>(json, static_cast<std::size_t>(end - json));
   try {
     require(id != 0 && !document.HasParseError());
     return std::pair(id, Decoder(pool).decode(document));

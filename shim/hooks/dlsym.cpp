@@ -7,6 +7,7 @@
 
 #include "hooks/assembly.hpp"
 #include "hooks/loader.hpp"
+#include "hooks/recorder.hpp"
 #include "hooks/static_runtime.hpp"
 #include "hooks/table.hpp"
 #include "session/guarded.hpp"
@@ -45,10 +46,25 @@ void* look_up_near_caller(void* /*handle*/, const char* symbol) {
   return would_find_only_the_shim ? look_up_near_caller : next_dlsym();
 }
 
+// The driver refuses a second copy of CUPTI, even after the first is finalised. So a profiler that brings
+// its own is given the functions of the recorder's.
+void* look_up_in_recorders_cupti(void* handle, const char* symbol) {
+  void* library = recorders_cupti();
+  if (!next_dlsym()(handle, symbol)) return nullptr;
+  if (!next_dlsym()(library, symbol)) library = handle;
+  return find_hook(symbol) ? look_up_in_library(library, symbol) : next_dlsym()(library, symbol);
+}
+
+KERNMARK_BEFORE_SANITIZERS bool is_cupti_name(const char* name) noexcept {
+  return name[0] == 'c' && name[1] == 'u' && name[2] == 'p' && name[3] == 't' && name[4] == 'i';
+}
+
 }  // namespace
 
 extern "C" [[gnu::used]] KERNMARK_BEFORE_SANITIZERS Dlsym route_dlsym(void* handle, const char* symbol,
                                                                       const void* caller) noexcept {
+  if (symbol && is_cupti_name(symbol) && !is_pseudo_handle(handle) && recorders_cupti())
+    return look_up_in_recorders_cupti;
   return symbol && find_hook(symbol) ? route_hooked(handle, symbol, caller) : next_dlsym();
 }
 

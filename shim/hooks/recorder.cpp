@@ -26,8 +26,13 @@ const recording::Control* recorder() noexcept {
 
 }  // namespace
 
-void make_recorder_stand_aside(const void* cupti_function) noexcept {
-  if (const auto* control = recorder()) control->stand_aside(cupti_function);
+void make_recorder_stand_aside() noexcept {
+  if (const auto* control = recorder()) control->stand_aside();
+}
+
+void* recorders_cupti() noexcept {
+  const auto* control = recorder();
+  return control ? control->attached_cupti() : nullptr;
 }
 
 }  // namespace kernmark

@@ -6,12 +6,14 @@
 namespace kernmark {
 
 // Nothing happens unless this process is being recorded.
-void make_recorder_stand_aside(const void* cupti_function) noexcept;
+void make_recorder_stand_aside() noexcept;
+// The handle of the CUPTI that the recorder has attached to the driver, or null.
+void* recorders_cupti() noexcept;
 
 // For the calls with which a profiler takes CUPTI, which serves only one. Their parameters are all words.
 template <class... Words>
 CUresult give_way(CUresult (*real)(Words...), Words... arguments) {
-  make_recorder_stand_aside(reinterpret_cast<const void*>(real));
+  make_recorder_stand_aside();
   return real(arguments...);
 }
 

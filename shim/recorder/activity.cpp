@@ -13,8 +13,8 @@ constexpr std::size_t kBufferSize = 1 << 20;
 constexpr std::size_t kMostBuffers = 512;
 constexpr std::size_t kBacklog = 4;
 
-constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::array kTransferKinds{CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                    CUPTI_ACTIVITY_KIND_MEMSET};
 
 // CUPTI's buffer callbacks take no argument of ours.
 Activity* the_activity = nullptr;
@@ -49,15 +49,41 @@ CUptiResult Activity::connect() {
   return result;
 }
 
-CUptiResult Activity::enable() {
-  for (const CUpti_ActivityKind kind : kKinds) {
-    if (const CUptiResult result = cupti_.enable(kind); result != CUPTI_SUCCESS) return result;
+CUptiResult Activity::switch_transfers() {
+  const auto& [kernels_only, anything] = calls_in_progress_;
+  const bool is_wanted = is_enabled_ && (kernels_only == 0 || anything > 0);
+  CUptiResult result = CUPTI_SUCCESS;
+  if (std::exchange(records_transfers_, is_wanted) == is_wanted) return result;
+  for (const CUpti_ActivityKind kind : kTransferKinds) {
+    if (result == CUPTI_SUCCESS) result = is_wanted ? cupti_.enable(kind) : cupti_.disable(kind);
   }
-  return CUPTI_SUCCESS;
+  return result;
+}
+
+CUptiResult Activity::enable() {
+  const std::lock_guard lock(kinds_mutex_);
+  is_enabled_ = true;
+  const CUptiResult result = cupti_.enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  return result == CUPTI_SUCCESS ? switch_transfers() : result;
 }
 
 void Activity::disable() {
-  for (const CUpti_ActivityKind kind : kKinds) cupti_.disable(kind);
+  const std::lock_guard lock(kinds_mutex_);
+  is_enabled_ = false;
+  cupti_.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  switch_transfers();
+}
+
+void Activity::begin_call(Needs needs) {
+  const std::lock_guard lock(kinds_mutex_);
+  ++calls_in_progress_[static_cast<std::size_t>(needs)];
+  switch_transfers();
+}
+
+void Activity::end_call(Needs needs) {
+  const std::lock_guard lock(kinds_mutex_);
+  --calls_in_progress_[static_cast<std::size_t>(needs)];
+  switch_transfers();
 }
 
 void Activity::flush() {

@@ -18,9 +18,10 @@ namespace {
 
 constinit std::mutex mutex;
 constinit Recorder* recorder = nullptr;
+constinit std::atomic<void*> attached_cupti{nullptr};
 constinit bool is_off = false;
 constinit std::optional<bool> is_wanted;
-// The recorder's own calls to CUPTI pass the shim's hooks too.
+// CUPTI's calls to itself may pass the shim's hooks.
 constinit thread_local bool is_in_control = false;
 
 [[gnu::constructor]] void prepare_for_fork() {
@@ -30,9 +31,9 @@ constinit thread_local bool is_in_control = false;
   });
 }
 
-void turn_off(Ending ending, const void* successor = nullptr) {
+void turn_off(Ending ending) {
   is_off = true;
-  if (recorder) std::exchange(recorder, nullptr)->detach(ending, successor);
+  if (recorder) std::exchange(recorder, nullptr)->detach(ending);
 }
 
 template <class Action>
@@ -65,6 +66,7 @@ void attach() {
   if (!stem || *stem == '\0') throw Recorder::Refusal{false, std::string(kStemVariable) + " is not set"};
   if (std::getenv("NSYS_PROFILING_SESSION_ID")) throw Recorder::Refusal{true, "nsys"};
   recorder = Recorder::attach(stem);
+  attached_cupti = recorder->cupti().handle;
   // After CUPTI's own handlers, so it runs before them.
   std::atexit([] { in_control([] { turn_off(Ending::whole); }); });
   if (is_wanted ? *is_wanted : starts_by_itself()) recorder->start(0);
@@ -91,17 +93,15 @@ const char* end_period() {
   return file.empty() ? nullptr : file.c_str();
 }
 
-void stand_aside(const void* function) {
-  in_control([&] {
-    say("the recorder stands aside for another profiler, and records no more in this process");
-    turn_off(Ending::stood_aside, function);
-  });
+void stand_aside() {
+  in_control([] { throw Recorder::Refusal{true, "another profiler, and records no more in this process"}; });
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const Control kernmark_recorder_control{
-    start, end_period<&Recorder::stop>, end_period<&Recorder::next_period>, stand_aside};
+    start, end_period<&Recorder::stop>, end_period<&Recorder::next_period>, stand_aside,
+    [] { return attached_cupti.load(); }};
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {

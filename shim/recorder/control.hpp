@@ -11,8 +11,10 @@ struct Control {
   int (*start)();
   const char* (*stop)();
   const char* (*next_period)();
-  // Someone is about to call this function of CUPTI's.
-  void (*stand_aside)(const void* function);
+  // Someone is about to use CUPTI.
+  void (*stand_aside)();
+  // The handle of the CUPTI that the recorder has attached to the driver, or null.
+  void* (*attached_cupti)();
 };
 inline constexpr const char* kControlSymbol = "kernmark_recorder_control";
 

@@ -12,7 +12,6 @@ namespace kernmark::recording {
   X(describe_result, cuptiGetResultString)            \
   X(subscribe, cuptiSubscribe)                        \
   X(unsubscribe, cuptiUnsubscribe)                    \
-  X(finalize, cuptiFinalize)                          \
   X(enable_callback, cuptiEnableCallback)             \
   X(callback_name, cuptiGetCallbackName)              \
   X(node_id, cuptiGetGraphNodeId)                     \
@@ -25,6 +24,7 @@ namespace kernmark::recording {
 
 // One CUPTI, loaded for good.
 struct Cupti {
+  void* handle;
 #define KERNMARK_MEMBER(member, symbol) decltype(&symbol) member;
   KERNMARK_CUPTI_FUNCTIONS(KERNMARK_MEMBER)
 #undef KERNMARK_MEMBER
@@ -33,11 +33,7 @@ struct Cupti {
   static std::optional<Cupti> load(const std::string& path);
 
   std::string name_of(CUptiResult result) const;
-  bool owns(const void* function) const;
 };
-
-// Calls a function of the loaded driver that takes one pointer, and tells whether it succeeded.
-bool call_driver(const char* symbol, void* argument);
 
 // The CUDA release that the loaded driver is for, such as 13.
 int driver_release();

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "graph/node_table.hpp"
 #include "session/guarded.hpp"
@@ -13,6 +12,7 @@
 namespace kernmark::recording {
 namespace {
 
+constexpr std::size_t kManyNodes = 1000;
 constexpr std::size_t kMostStartedRanges = 1 << 16;
 
 constinit thread_local ThreadLog* log_of_this_thread = nullptr;
@@ -61,13 +61,24 @@ ThreadLog& Host::add_this_thread() {
 }
 
 const std::string& Host::keep_text(std::string_view text) {
+  TextPool pool;
+  const auto table = decode_node_table(text, pool);
   const std::lock_guard lock(mutex_);
   const std::string& kept = *texts_.emplace(text).first;
-  if (std::uint64_t id = 0; text.starts_with(kNodeTablePrefix)) {
-    std::from_chars(text.data() + kNodeTablePrefix.size(), text.data() + text.size(), id);
-    node_tables_[id] = &kept;
-  }
+  if (!table) return kept;
+  const auto& [id, nodes] = *table;
+  node_tables_[id] = &kept;
+  const auto may_transfer = [](const NodeLabel& node) {
+    return node.kind == NodeKind::transfer || node.kind == NodeKind::unknown;
+  };
+  if (nodes.size() >= kManyNodes && std::ranges::none_of(nodes, may_transfer))
+    tables_of_many_kernels_.insert(id);
   return kept;
+}
+
+bool Host::has_only_many_kernels(std::uint64_t node_table) {
+  const std::lock_guard lock(mutex_);
+  return tables_of_many_kernels_.contains(node_table);
 }
 
 const std::string* Host::node_table(std::uint64_t id) {

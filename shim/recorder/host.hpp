@@ -20,6 +20,7 @@ class Host {
   // The result lasts as long as the process. A node table among the texts can be found by its id.
   const std::string& keep_text(std::string_view text);
   const std::string* node_table(std::uint64_t id);
+  bool has_only_many_kernels(std::uint64_t node_table);
 
   // For ranges that any thread may end.
   std::uint64_t start_range(RangeStart range);
@@ -37,6 +38,7 @@ class Host {
   std::vector<std::shared_ptr<ThreadLog>> ended_threads_;
   std::set<std::string, std::less<>> texts_;
   std::map<std::uint64_t, const std::string*> node_tables_;
+  std::set<std::uint64_t> tables_of_many_kernels_;
   std::map<std::uint64_t, std::weak_ptr<ThreadLog>> starters_;
   std::uint64_t ranges_started_ = 0;
 };

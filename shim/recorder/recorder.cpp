@@ -79,14 +79,14 @@ std::string Recorder::stop() {
   return end_period(period_, Ending::whole);
 }
 
-void Recorder::detach(Ending ending, const void* successor) {
+void Recorder::detach(Ending ending) {
   const bool was_recording = std::exchange(is_recording_, false);
   if (was_recording) activity_.disable();
   Host::instance().period = 0;
   activity_.disconnect();
   end_period(was_recording ? period_ : 0, ending);
   writer_->stop();
-  successor && !cupti_.owns(successor) ? subscription_.free_driver() : subscription_.end();
+  subscription_.end();
   periods_.report_losses();
 }
 

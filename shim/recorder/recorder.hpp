@@ -22,9 +22,10 @@ class Recorder {
   // These give the file of the period that ended, or the empty string if it has none.
   std::string next_period();
   std::string stop();
-  // Writes what there is, and gives CUPTI up for good. `successor` is null, or a function of the CUPTI that
-  // is about to be used.
-  void detach(Ending ending, const void* successor);
+  // Writes what there is, and gives CUPTI up for good.
+  void detach(Ending ending);
+
+  const Cupti& cupti() const { return cupti_; }
 
  private:
   Recorder(const Cupti& cupti, const std::string& stem);
@@ -36,8 +37,8 @@ class Recorder {
 
   const Cupti cupti_;
   CaptureRanges captures_;
-  Subscription subscription_{cupti_, captures_};
   Activity activity_{cupti_, [this] { writer_->wake(); }};
+  Subscription subscription_{cupti_, activity_, captures_};
   Periods periods_;
   std::optional<WriterThread> writer_;
   std::uint32_t period_ = 0;  // the newest

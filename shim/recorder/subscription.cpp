@@ -1,7 +1,5 @@
 #include "recorder/subscription.hpp"
 
-#include <utility>
-
 #include "recorder/host.hpp"
 #include "session/guarded.hpp"
 
@@ -9,17 +7,13 @@ namespace kernmark::recording {
 namespace {
 
 constinit thread_local bool call_made_a_node = false;
-constinit thread_local bool is_freeing_driver = false;
-
-// It changes nothing, and works without a context.
-constexpr const char* kFarewellCall = "cuCtxGetCurrent";
+constinit thread_local Activity::Needs call_needs = Activity::Needs::anything;
 
 }  // namespace
 
 // By name, so that a newer CUPTI's variants are found too.
 Subscription::Call Subscription::kind_of(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-  if (name == kFarewellCall) return Call::farewell;
   if (name.starts_with("cuLaunch")) return has("HostFunc") ? Call::other : Call::kernel;
   if (name.starts_with("cuGraphLaunch")) return Call::graph;
   if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset")) return Call::transfer;
@@ -43,10 +37,7 @@ CUptiResult Subscription::begin() {
     const char* name = nullptr;
     if (cupti_.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name) continue;
     calls_[id] = kind_of(name);
-    if (calls_[id] == Call::farewell)
-      farewell_id_ = id;
-    else if (calls_[id] != Call::other)
-      cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (calls_[id] != Call::other) cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
   for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
     cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
@@ -55,27 +46,17 @@ CUptiResult Subscription::begin() {
 
 void Subscription::end() { cupti_.unsubscribe(subscriber_); }
 
-// CUPTI can be finalised safely only as a driver call ends.
-void Subscription::free_driver() {
-  cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, farewell_id_);
-  is_freeing_driver = true;
-  CUcontext context = nullptr;
-  call_driver(kFarewellCall, &context);
-  if (std::exchange(is_freeing_driver, false)) end();
-}
-
 void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
-  if (call == Call::farewell) {
-    if (data.callbackSite != CUPTI_API_EXIT || !std::exchange(is_freeing_driver, false)) return;
-    end();
-    cupti_.finalize();
-    return;
-  }
   if (call == Call::update) return captures_.on_update();
   if (data.callbackSite == CUPTI_API_ENTER) {
     call_made_a_node = false;
-    return Host::this_thread().begin_call(data.correlationId);
+    const std::uint64_t table = Host::this_thread().begin_call(data.correlationId);
+    const bool is_plain_graph = call == Call::graph && Host::instance().has_only_many_kernels(table);
+    call_needs = is_plain_graph ? Activity::Needs::kernels_only : Activity::Needs::anything;
+    if (call != Call::kernel) activity_.begin_call(call_needs);
+    return;
   }
+  if (call != Call::kernel) activity_.end_call(call_needs);
   const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
   Expected expected = Expected::unknown;
   if (succeeded && call == Call::kernel && !call_made_a_node) expected = Expected::kernel;

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "recorder/activity.hpp"
 #include "recorder/capture_ranges.hpp"
-#include "recorder/cupti_library.hpp"
 
 namespace kernmark::recording {
 
@@ -11,25 +11,24 @@ namespace kernmark::recording {
 // which launch a record belongs to, whatever runtime or library made the call.
 class Subscription {
  public:
-  Subscription(const Cupti& cupti, CaptureRanges& captures) : cupti_(cupti), captures_(captures) {}
+  Subscription(const Cupti& cupti, Activity& activity, CaptureRanges& captures)
+      : cupti_(cupti), activity_(activity), captures_(captures) {}
 
   CUptiResult begin();
   void end();
-  // Ends it so that another copy of CUPTI can attach: the driver takes only one.
-  void free_driver();
 
  private:
-  enum class Call : std::uint8_t { other, kernel, graph, transfer, update, farewell };
+  enum class Call : std::uint8_t { other, kernel, graph, transfer, update };
 
   static Call kind_of(std::string_view name);
   void on_call(Call call, const CUpti_CallbackData& data);
   void on_node(CUpti_CallbackId event, const CUpti_GraphData& data);
 
   const Cupti cupti_;
+  Activity& activity_;
   CaptureRanges& captures_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::array<Call, 2048> calls_{};  // by callback id
-  CUpti_CallbackId farewell_id_ = 0;
 };
 
 }  // namespace kernmark::recording

@@ -64,7 +64,8 @@ class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
   int close(const void* domain, std::uint64_t handle);
 
   void mark(Mark mark, std::uint64_t payload);
-  void begin_call(std::uint32_t correlation);
+  // Gives the node table that was just marked, or 0.
+  std::uint64_t begin_call(std::uint32_t correlation);
   void end_call(Expected expected);
 
   // Null if none is open.

@@ -83,6 +83,33 @@ torch.cuda.synchronize()"""
     assert periods == [{"": 1, "own/scope": replays} for replays in (1, 2, 3)]
 
 
+def test_copies_and_fills_around_a_large_graph_of_kernels(build, python_with, tmp_path):
+    """The recorder pauses them during its launches. Here they are in flight then, and made by another thread."""
+    script = """
+import threading, torch
+values, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
+host, large = torch.empty(1 << 24, pin_memory=True), torch.empty(1 << 24, device="cuda")
+with torch.cuda.graph(graph):
+    for _ in range(3000):
+        values.sin_()
+def read_back():
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(300):
+            host[:8].copy_(large[:8], non_blocking=True)
+reader = threading.Thread(target=read_back)
+reader.start()
+for _ in range(20):
+    torch.cuda._sleep(10**7)
+    large.copy_(host, non_blocking=True)
+    graph.replay()
+reader.join()
+torch.cuda.synchronize()"""
+    found = labelled_counts(build, record(build, tmp_path / "out", [python_with("torch"), "-c", script]).folder)
+    by_kernel = {label[-1]: count for label, count in found.items()}
+    assert (by_kernel["[memcpy HtoD]"], by_kernel["[memcpy DtoH]"]) == (20, 300)
+    assert max(row["launches"] for row in build.report(tmp_path / "out")) == 60000
+
+
 def test_a_killed_process(build, python_with, tmp_path):
     script = "import os, time, torch; [torch.ones(8, device='cuda') for _ in range(9)]; time.sleep(2); os.kill(os.getpid(), 9)"
     command = ["run", "--profiler=cupti", "-o", tmp_path, "--", python_with("torch"), "-c", script]

@@ -1,7 +1,6 @@
 """Each way to install, used outside the checkout. `scripts/test-builds install` runs these."""
 
 import os
-import shlex
 import shutil
 import sys
 
@@ -62,7 +61,11 @@ def test_a_program_builds_against_it(prefix, tmp_path):
         flags = ["-I" + run([prefix / "bin/python", "-c", script], cwd=tmp_path).stdout.strip()]
     else:
         (found,) = prefix.rglob("kernmark.pc")
-        flags = shlex.split(run(["pkg-config", "--cflags", "--libs", found]).stdout)
+        (tmp_path / "prefix").symlink_to(prefix)
+        query = ["pkg-config", "--define-variable=prefix=prefix", "kernmark"]
+        flags = run([*query, "--cflags", "--libs"], {"PKG_CONFIG_PATH": found.parent}).stdout.split()
+        preload = run([*query, "--variable=preload"], {"PKG_CONFIG_PATH": found.parent}).stdout.strip()
+        assert (tmp_path / preload).is_file()
     (tmp_path / "app.c").write_text("#include <kernmark/kernmark.h>\nint main(void) { return !kernmark_version(); }")
     run(["cc", "app.c", *flags], cwd=tmp_path)
     assert run(["./a.out"], cwd=tmp_path, check=False).returncode == 1

@@ -127,6 +127,23 @@ def test_an_update_ends_the_applications_ranges_of_a_graph(record, between):
     assert record(f"{script} update=e {{ h }} replay=e").counts() == {"own/a": 1, "a": 1}
 
 
+@pytest.mark.parametrize(("node", "pauses"), [("", 2), ("fill", 0), ("unwatched=b", 0)])
+def test_fills_pause_only_while_a_large_graph_of_kernels_is_launched(record, tmp_path, node, pauses):
+    graph = (
+        f"capture=g {{ repeat=1000 {{ a }} {node} }}" if node == "fill" else f"build=g {{ repeat=1000 {{ a }} {node} }}"
+    )
+    script = f"init {graph} instantiate=e {{ g }} repeat=2 {{ replay=e fill }}"
+    recorded = record(script, KERNMARK_TEST_JOURNAL=tmp_path / "journal")
+    assert recorded.counts()["[memset]"] == (4 if node == "fill" else 2)
+    # Once more as the recording ends.
+    assert len(Outcome(recorded.result, tmp_path / "journal").of("fills off")) == pauses + 1
+
+
+def test_other_threads_fills_are_recorded_beside_such_a_graph(record):
+    script = "init build=g { repeat=1000 { a } } instantiate=e { g } spawn { repeat=20000 { fill } } repeat=200 { replay=e } join"
+    assert record(script).counts() == {"a": 200000, "[memset]": 20000}
+
+
 def test_every_kind_of_nvtx_range(record):
     script = "init begin=x a range=y { wide { b } thread { end } c } d domain=TSL { domain=mine { e } }"
     assert record(script).counts() == {"x/a": 1, "x/y/é/b": 1, "y/c": 1, "d": 1, "mine/e": 1}
@@ -202,7 +219,7 @@ def test_it_stands_aside_for_another_profiler(record, puppet, script, granularit
     assert len(recorded.files) == script.startswith("init")
 
 
-def test_it_frees_the_driver_for_a_profiler_with_its_own_cupti(record, puppet, tmp_path):
+def test_a_profiler_with_its_own_cupti_gets_the_one_that_the_driver_has(record, puppet, tmp_path):
     other = shutil.copy(puppet.standin / "libcupti.so.13", tmp_path / "libcupti.so")
     assert "subscribed 0\nthe other profiler got" in record("init a profiler { b }", OTHER_CUPTI=other).result.stdout
 

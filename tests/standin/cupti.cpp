@@ -33,13 +33,8 @@ struct Buffer {
   std::size_t running = 0;
 };
 
-constexpr std::array<std::string_view, 7> kCallbacks{"",
-                                                     "cuLaunchKernel",
-                                                     "cuGraphLaunch",
-                                                     "cuMemsetD8Async",
-                                                     "cuGraphExecUpdate_v2",
-                                                     "cuLaunchHostFunc",
-                                                     "cuCtxGetCurrent"};
+constexpr std::array<std::string_view, 6> kCallbacks{
+    "", "cuLaunchKernel", "cuGraphLaunch", "cuMemsetD8Async", "cuGraphExecUpdate_v2", "cuLaunchHostFunc"};
 constexpr std::uint64_t kDuration = 1000;
 
 struct State {
@@ -177,11 +172,6 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
   });
 }
 
-CUptiResult cuptiFinalize() {
-  standin::standinObserve(nullptr);
-  return cuptiUnsubscribe(nullptr);
-}
-
 CUptiResult cuptiEnableCallback(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
   return locked([&] { state.enabled_callbacks.emplace(domain, id); });
@@ -213,6 +203,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_MEMSET) standin::record("fills off");
   return locked([&] { state.enabled_kinds.erase(kind); });
 }
 

@@ -121,8 +121,8 @@ Result launch(const char* entry, const Kernel* kernel, void* stream) {
 extern "C" {
 
 bool standinObserve(const Observer* observer) {
-  if (observer && the_observer != &kNobody && the_observer != observer) return false;
-  the_observer = observer ? observer : &kNobody;
+  if (the_observer != &kNobody && the_observer != observer) return false;
+  the_observer = observer;
   return true;
 }
 
@@ -138,9 +138,6 @@ Result cuDriverGetVersion(int* version) {
   return kSuccess;
 }
 Result cuDevicePrimaryCtxRetain(void** context, int) { return make_owner(context); }
-Result cuCtxGetCurrent(void**) {
-  return observed("cuCtxGetCurrent", [] { return kSuccess; });
-}
 Result cuCtxSetCurrent(void*) { return kSuccess; }
 Result cuCtxSynchronize() {
   observer().synchronise();

@@ -42,7 +42,7 @@ struct Observer {
   void (*node)(std::uint64_t node, std::uint64_t original);
   void (*synchronise)();
 };
-// False if another is there already. Null removes it.
+// False if another is there already.
 extern "C" bool standinObserve(const Observer* observer);  // NOLINT(readability-identifier-naming)
 const Observer& observer();
 
