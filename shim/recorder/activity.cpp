@@ -49,9 +49,7 @@ CUptiResult Activity::connect() {
   return result;
 }
 
-CUptiResult Activity::switch_transfers() {
-  const auto& [kernels_only, anything] = calls_in_progress_;
-  const bool is_wanted = is_enabled_ && (kernels_only == 0 || anything > 0);
+CUptiResult Activity::record_transfers(bool is_wanted) {
   CUptiResult result = CUPTI_SUCCESS;
   if (std::exchange(records_transfers_, is_wanted) == is_wanted) return result;
   for (const CUpti_ActivityKind kind : kTransferKinds) {
@@ -64,26 +62,30 @@ CUptiResult Activity::enable() {
   const std::lock_guard lock(kinds_mutex_);
   is_enabled_ = true;
   const CUptiResult result = cupti_.enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  return result == CUPTI_SUCCESS ? switch_transfers() : result;
+  return result == CUPTI_SUCCESS ? record_transfers(true) : result;
 }
 
 void Activity::disable() {
   const std::lock_guard lock(kinds_mutex_);
   is_enabled_ = false;
   cupti_.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  switch_transfers();
+  record_transfers(false);
 }
 
-void Activity::begin_call(Needs needs) {
+void Activity::before_graph_of_kernels() {
   const std::lock_guard lock(kinds_mutex_);
-  ++calls_in_progress_[static_cast<std::size_t>(needs)];
-  switch_transfers();
+  if (calls_with_transfers_ == 0) record_transfers(false);
 }
 
-void Activity::end_call(Needs needs) {
+void Activity::begin_call_with_transfers() {
   const std::lock_guard lock(kinds_mutex_);
-  --calls_in_progress_[static_cast<std::size_t>(needs)];
-  switch_transfers();
+  ++calls_with_transfers_;
+  record_transfers(is_enabled_);
+}
+
+void Activity::end_call_with_transfers() {
+  const std::lock_guard lock(kinds_mutex_);
+  --calls_with_transfers_;
 }
 
 void Activity::flush() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -22,11 +21,10 @@ class Activity {
   void disable();
 
   // CUPTI takes a sixth longer to launch a graph while it records copies and fills, even if the graph has
-  // none. So they are off while only such launches are in progress. These enclose each call that may make
-  // one.
-  enum class Needs : std::uint8_t { kernels_only, anything };
-  void begin_call(Needs needs);
-  void end_call(Needs needs);
+  // none. So they are off from the launch of such a graph until a call that may make one.
+  void before_graph_of_kernels();
+  void begin_call_with_transfers();
+  void end_call_with_transfers();
 
   // Makes finished work available, without waiting for the GPU.
   void flush();
@@ -50,14 +48,14 @@ class Activity {
   static void receive_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
                              std::size_t used);
   void count_dropped(CUcontext context, std::uint32_t stream);
-  CUptiResult switch_transfers();
+  CUptiResult record_transfers(bool is_wanted);
 
   const Cupti cupti_;
   const std::function<void()> on_backlog_;
   std::recursive_mutex kinds_mutex_;  // CUPTI may call the driver, and so call back
   bool is_enabled_ = false;
   bool records_transfers_ = false;
-  std::array<int, 2> calls_in_progress_{};  // by Needs
+  int calls_with_transfers_ = 0;
   // Held over flushes, which call back; so it comes before the other.
   std::mutex flush_mutex_;
   bool is_connected_ = false;

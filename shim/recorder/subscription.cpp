@@ -7,7 +7,7 @@ namespace kernmark::recording {
 namespace {
 
 constinit thread_local bool call_made_a_node = false;
-constinit thread_local Activity::Needs call_needs = Activity::Needs::anything;
+constinit thread_local bool call_may_transfer = false;
 
 }  // namespace
 
@@ -52,11 +52,12 @@ void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
     call_made_a_node = false;
     const std::uint64_t table = Host::this_thread().begin_call(data.correlationId);
     const bool is_plain_graph = call == Call::graph && Host::instance().has_only_many_kernels(table);
-    call_needs = is_plain_graph ? Activity::Needs::kernels_only : Activity::Needs::anything;
-    if (call != Call::kernel) activity_.begin_call(call_needs);
+    call_may_transfer = call != Call::kernel && !is_plain_graph;
+    if (is_plain_graph) activity_.before_graph_of_kernels();
+    if (call_may_transfer) activity_.begin_call_with_transfers();
     return;
   }
-  if (call != Call::kernel) activity_.end_call(call_needs);
+  if (call_may_transfer) activity_.end_call_with_transfers();
   const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
   Expected expected = Expected::unknown;
   if (succeeded && call == Call::kernel && !call_made_a_node) expected = Expected::kernel;

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -44,7 +44,7 @@ def run(command, env):
         output.seek(0)
         text = output.read()
     if status != 0:
-        sys.exit(f"{command} failed:\n{text[-3000:]}")
+        raise ChildProcessError(f"{command[0]} ended with {os.waitstatus_to_exitcode(status)}:\n{text[-1000:]}")
     return text, usage.ru_maxrss
 
 
@@ -95,17 +95,26 @@ def main():
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
     options = parser.parse_args()
 
-    results = {variant: [] for variant in options.variants}
+    results = defaultdict(list)
+    failures = 0
     for turn in range(options.rounds):
         for variant in options.variants:
-            if turn == 0 or variant not in ("nsys", "kernmark-long"):
-                results[variant].append(measure(variant, options))
-                print(variant, *(f"{value:.2f}" for value in results[variant][-1].values()), file=sys.stderr)
-    columns = list(results[options.variants[0]][0])
+            if turn > 0 and variant in ("nsys", "kernmark-long"):
+                continue
+            try:
+                figures = measure(variant, options)
+            except ChildProcessError as error:
+                failures += 1
+                print(variant, "failed:", error, file=sys.stderr)
+                continue
+            results[variant].append(figures)
+            print(variant, *(f"{value:.2f}" for value in figures.values()), file=sys.stderr)
+    columns = list(next(iter(results.values()), [{}])[0])
     print(f"{'medians':14}", *(f"{column:>12}" for column in columns))
     for variant, runs in results.items():
         print(f"{variant:14}", *(f"{statistics.median(each[column] for each in runs):12.2f}" for column in columns))
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

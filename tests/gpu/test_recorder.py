@@ -84,7 +84,7 @@ torch.cuda.synchronize()"""
 
 
 def test_copies_and_fills_around_a_large_graph_of_kernels(build, python_with, tmp_path):
-    """The recorder pauses them during its launches. Here they are in flight then, and made by another thread."""
+    """The recorder pauses them for its launches. Here they are in flight then, and made by another thread."""
     script = """
 import threading, torch
 values, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()

@@ -128,7 +128,7 @@ def test_an_update_ends_the_applications_ranges_of_a_graph(record, between):
 
 
 @pytest.mark.parametrize(("node", "pauses"), [("", 2), ("fill", 0), ("unwatched=b", 0)])
-def test_fills_pause_only_while_a_large_graph_of_kernels_is_launched(record, tmp_path, node, pauses):
+def test_fills_pause_only_for_a_large_graph_of_kernels(record, tmp_path, node, pauses):
     graph = (
         f"capture=g {{ repeat=1000 {{ a }} {node} }}" if node == "fill" else f"build=g {{ repeat=1000 {{ a }} {node} }}"
     )
