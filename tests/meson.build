@@ -8,6 +8,7 @@ subdir('process')
 subdir('unit')
 if get_option('command') and not is_sanitized
   subdir('bench')
+  subdir('fuzz')
 endif
 
 # The set-ups of scripts/test-builds.

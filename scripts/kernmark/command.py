@@ -13,5 +13,5 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     # The environment need not be activated, so python3 may be another.
-    os.environ["KERNMARK_PYTHON"] = sys.executable
+    os.environ.setdefault("KERNMARK_PYTHON", sys.executable)
     os.execv(Path(__file__).parent / "native" / "kernmark", sys.argv)

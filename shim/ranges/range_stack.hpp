@@ -30,10 +30,10 @@ class RangeStack {
     const bool only_closed = lasting != open_ && lasting == label;
     pop_down_to(lasting);
 
-    if (label.program != open_.program) sink_.push({Level::program, label.program, phase, count});
-    if (label.phase != open_.phase) sink_.push({Level::phase, label.phase, phase});
-    if (label.scope != open_.scope) push_scopes(label.scope, phase);
-    if (label.buffer != open_.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
+    if (label.program && !open_.program) sink_.push({Level::program, label.program, phase, count});
+    if (label.phase && !open_.phase) sink_.push({Level::phase, label.phase, phase});
+    if (label.scope && label.scope != open_.scope) push_scopes(label.scope, phase);
+    if (label.buffer && !open_.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
     open_ = label;
     return only_closed;
   }
@@ -47,7 +47,7 @@ class RangeStack {
       if (!outer) return false;
       outer = outer->parent;
     }
-    if (label.scope != open_.scope) push_scopes(label.scope, phase);
+    if (label.scope && label.scope != open_.scope) push_scopes(label.scope, phase);
     if (label.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
     open_.scope = label.scope;
     open_.buffer = label.buffer;
@@ -92,7 +92,7 @@ class RangeStack {
   }
 
   void push_scopes(const Scope* scope, const Text* phase) {
-    if (scope->parent != open_.scope) push_scopes(scope->parent, phase);
+    if (scope->parent && scope->parent != open_.scope) push_scopes(scope->parent, phase);
     sink_.push({Level::scope, scope->name, phase});
   }
 

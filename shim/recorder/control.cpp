@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include <climits>
 #include <cstdlib>
 #include <utility>
 
@@ -23,6 +24,8 @@ constinit bool is_off = false;
 constinit std::optional<bool> is_wanted;
 // CUPTI's calls to itself may pass the shim's hooks.
 constinit thread_local bool is_in_control = false;
+// Plain data, since an exit handler may end a period.
+constinit thread_local std::array<char, PATH_MAX> ended_file{};
 
 [[gnu::constructor]] void prepare_for_fork() {
   pthread_atfork(nullptr, nullptr, [] {
@@ -84,13 +87,12 @@ int start() {
 
 template <std::string (Recorder::*End)()>
 const char* end_period() {
-  thread_local std::string file;
-  file.clear();
+  ended_file[0] = '\0';
   in_control([] {
     if (End == &Recorder::stop) is_wanted = false;
-    if (recorder) file = (recorder->*End)();
+    if (recorder) ended_file[(recorder->*End)().copy(ended_file.data(), ended_file.size() - 1)] = '\0';
   });
-  return file.empty() ? nullptr : file.c_str();
+  return ended_file[0] == '\0' ? nullptr : ended_file.data();
 }
 
 void stand_aside() {

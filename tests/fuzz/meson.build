@@ -1,3 +1,10 @@
 foreach name : ['map', 'recording']
-  executable(name + '_fuzzer', name + '_fuzzer.cpp', dependencies: reporting, link_args: '-fsanitize=fuzzer')
+  # Any other build declares them only so that clang-tidy knows their flags.
+  executable(
+    name + '_fuzzer',
+    name + '_fuzzer.cpp',
+    dependencies: reporting,
+    link_args: '-fsanitize=fuzzer',
+    build_by_default: get_option('fuzzers'),
+  )
 endforeach

@@ -8,11 +8,11 @@ from collections import Counter
 import pytest
 
 from support.build import FIXTURES, run
-from support.gpu import PROGRAMS, results
+from support.gpu import PROGRAMS, is_copy, results
 
 
 def kernel_rows(build, *arguments):
-    return [row for row in build.report(*arguments) if not row["kernel"].startswith(("[mem", "memcpy", "memset"))]
+    return [row for row in build.report(*arguments) if not is_copy(row)]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from support.build import run
-from support.gpu import graphs_map, nvcc, results
+from support.gpu import graphs_map, is_copy, nvcc, results
 
 
 @pytest.mark.parametrize(
@@ -21,12 +21,9 @@ def test_replayed_kernels_have_their_labels(build, nsys, tmp_path, runtime, coll
         "SELECT 'n' || gridX, count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE graphNodeId AND gridX >= 50 GROUP BY gridX"
     )
     rows = build.report(tmp_path / "graphs.nsys-rep", env=nsys.on_path)
-    is_copy = [row["kernel"].startswith(("[mem", "memcpy", "memset")) for row in rows]
     assert len(truth) > 30
-    assert sorted(
-        (r["buffer"], r["launches"], r["gpu_ns"]) for r, copy in zip(rows, is_copy, strict=True) if not copy
-    ) == sorted(truth)
-    assert sum(row["launches"] for row, copy in zip(rows, is_copy, strict=True) if copy and row["scope"] == "all") == 18
+    assert sorted((r["buffer"], r["launches"], r["gpu_ns"]) for r in rows if not is_copy(r)) == sorted(truth)
+    assert sum(row["launches"] for row in rows if is_copy(row) and row["scope"] == "all") == 18
 
 
 def test_whole_graph_launches_are_named_for_what_they_hold(build, nsys, tmp_path):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.build import run
-from support.gpu import PROGRAMS, results
+from support.gpu import PROGRAMS, is_copy, results
 
 PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
 WARM_UP, STEADY = 3, 4
@@ -62,9 +62,7 @@ def test_stock_models(build, nsys, python_with, tmp_path, record_property, model
         assert shares[0] >= 0.99
         steady = Counter()
         for row in build.report(trace.path.parent, f"--skip={WARM_UP}"):
-            if row["buffer"] not in ("", "cudagraph_inputs") and not row["kernel"].startswith(
-                ("[mem", "memcpy", "memset")
-            ):
+            if row["buffer"] not in ("", "cudagraph_inputs") and not is_copy(row):
                 steady[row["phase"], row["scope"], row["buffer"]] += row["launches"]
         labels.append(steady)
     truth = json.loads((tmp_path / "truth.json").read_text())

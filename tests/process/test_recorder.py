@@ -83,6 +83,12 @@ def test_control_before_the_driver_starts(record, script, options):
     assert record(script, *options).counts() == {"a": 1}
 
 
+def test_an_exit_handler_may_end_a_period(record):
+    recorded = record("init a period atexit { b stop }")
+    assert recorded.result.stdout.split()[1::2] == list(map(str, recorded.files))
+    assert recorded.periods() == [{"a": 1}, {"b": 1}]
+
+
 def test_without_the_recorder_the_api_does_nothing(puppet):
     assert puppet.run_unharmed("init start a period stop").result.stdout == "started 0\nfile none\nfile none\n"
 

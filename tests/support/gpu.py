@@ -22,6 +22,11 @@ def results(process):
     return found
 
 
+def is_copy(row):
+    """The driver runs some copies and fills as kernels of its own."""
+    return row["kernel"].startswith(("[mem", "memcpy", "memset"))
+
+
 def shim_counts(process):
     """Kernel and graph launches, as KERNMARK_LOG=info printed them."""
     (found,) = re.findall(r"kernmark: (\d+) launches:.*; (\d+) graph launches", process.stdout + process.stderr)

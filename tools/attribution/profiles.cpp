@@ -48,7 +48,7 @@ class TraceVisitor {
   void read(const std::string& file, const ReportMaps& maps) {
     Trace trace = open_trace(file, pool_);
     check_for_whole_graphs(file, trace);
-    for (const std::string& gap : trace.gaps) warn(file + ": " + gap);
+    for (const std::string& gap : trace.gaps) warn(std::string(file).append(": ").append(gap));
     if (trace.processes.empty())
       without_gpu_work_.push_back(file + (trace.recorded_process ? kNothingRecorded : kNoCudaData));
     const Matching matching =
