@@ -54,11 +54,12 @@ void prepare_environment(const RunRequest& request, const RunFolder& folder, con
 enum class Profiler { none, nsys, cupti };
 
 Profiler choose_profiler(const RunRequest& request) {
-  if (request.profiler == "none") return Profiler::none;
   const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
   if (request.profiler == "cupti" && needs_nsys)
     throw std::runtime_error("--nsys-args needs --profiler nsys");
-  if (request.waits_for_start && needs_nsys) throw std::runtime_error("--paused needs --profiler cupti");
+  if (request.waits_for_start && (needs_nsys || request.profiler == "none"))
+    throw std::runtime_error("--paused needs --profiler cupti");
+  if (request.profiler == "none") return Profiler::none;
   if (request.profiler != "cupti" && !request.waits_for_start && find_nsys()) return Profiler::nsys;
   if (needs_nsys) {
     throw std::runtime_error(

@@ -1,6 +1,7 @@
 // Graphs and executables go by names: capture=g { a b } instantiate=e { g } replay=e
 #include <cuda.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <utility>
 #include <vector>

@@ -3,6 +3,8 @@
 #include <cupti_callbacks.h>
 #include <kernmark/kernmark.h>
 
+#include <array>
+#include <cstdint>
 #include <cstdio>
 
 #include "puppet.hpp"

@@ -155,6 +155,8 @@ def test_a_build_in_a_folder_with_spaces(build, tmp_path):
         ([], 2, "A command after --"),
         (["--frce", "--", "true"], 2, "--frce"),
         (["--map", "gone.json", "--", "true"], 1, "gone.json: cannot be read"),
+        (["--profiler=none", "--paused", "--", "true"], 1, "--paused needs --profiler cupti"),
+        (["--profiler=cupti", "--nsys-args=-s cpu", "--", "true"], 1, "--nsys-args needs --profiler nsys"),
         (["--profiler=nsys", "--", "/bin/true"], 1, "nsys was not found"),
     ],
 )

@@ -2,6 +2,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdint>
 #include <string>
 
 #include "journal.hpp"
