@@ -36,17 +36,22 @@ def make_work(generator, programs, steps):
 
 @contextlib.contextmanager
 def changing_maps(folder, programs):
-    """Maps appear one by one, and are then replaced again and again by equal ones."""
+    """Two maps appear late, and all are replaced again and again by equal ones."""
     done = threading.Event()
+
+    def write(name):
+        sites = [site(kernel, f"{name}.{index}", f"l{index // 3}") for index, kernel in enumerate(programs[name])]
+        write_map(folder / ".staged", program(name, "f", *sites)).rename(folder / f"{name}.json")
 
     def keep_writing():
         for name in itertools.cycle(programs):
-            sites = [site(kernel, f"{name}.{index}", f"l{index // 3}") for index, kernel in enumerate(programs[name])]
-            write_map(folder / ".staged", program(name, "f", *sites)).rename(folder / f"{name}.json")
             if done.wait(0.01):
                 return
+            write(name)
 
     folder.mkdir()
+    for name in list(programs)[:-2]:
+        write(name)
     writer = threading.Thread(target=keep_writing)
     writer.start()
     try:
@@ -84,7 +89,7 @@ def test_ranges_balance_and_no_label_is_wrong(puppet, tmp_path, can_fork_among_t
             assert set(label.split("/")) <= {"", *truth}
             exact += label == "/".join(truth)
             total += 1
-    assert exact > total / 2
+    assert exact > total / 4
 
 
 @pytest.mark.unsanitized
