@@ -7,7 +7,7 @@
 namespace kernmark {
 
 // A set of pointers, found by a hash and a test. With the hashes in the table, a look-up costs one cache miss
-// where std::unordered_map's costs several, and that is most of the time that a large map takes to load.
+// where std::unordered_map's costs several, which slows the loading of a large map.
 template <class Value>
 class InternTable {
  public:

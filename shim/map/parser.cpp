@@ -78,7 +78,7 @@ std::string syntax_cause(std::string_view json, const rapidjson::ParseResult& re
   return slip.empty() ? std::string("not valid JSON: ") + rapidjson::GetParseError_En(result.Code()) : slip;
 }
 
-// For a faultless map in ASCII. It checks no encoding and keeps no exact positions, which saves a third.
+// For a faultless map in ASCII. It checks no encoding and keeps no exact positions, to save time.
 std::optional<Map> parse_quickly(const std::string& json, TextPool& pool) {
   if (!is_ascii(json)) return std::nullopt;
   MapBuilder builder(pool);
