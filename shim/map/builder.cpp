@@ -131,6 +131,7 @@ void MapBuilder::value(const Value& value, std::size_t offset) {
   if (value.kind == Kind::object) open_.push_back({role, Role::ignored, offset});
 }
 
+// Nearly every value is plain, and is passed without the call that would word a fault.
 inline bool MapBuilder::has_right_type(Role role, const Value& value, std::size_t offset) {
   const Rule& rule = rule_for(role);
   const bool is_plain = value.kind == rule.kind && value.number >= 0 &&
@@ -291,7 +292,6 @@ void MapBuilder::finish_program(const Container& container) {
   for (Site& site : program_.sites) {
     if (!site.phase) site.phase = program_.phase;
   }
-  program_.sites.shrink_to_fit();
   map_.programs.push_back(std::move(program_));
 }
 

@@ -13,34 +13,39 @@ class InternTable {
  public:
   // `make()` gives the value if none passes `is_it(value)`.
   template <class IsIt, class Make>
-  const Value* find_or_add(std::size_t hash, IsIt is_it, Make make) {
+  Value* find_or_add(std::size_t hash, IsIt is_it, Make make) {
     if ((size_ + 1) * 4 > slots_.size() * 3) grow();
-    Slot& slot = slot_for(hash, is_it);
+    Slot& slot = slots_[index_for(hash, is_it)];
     if (slot.value) return slot.value;
     slot = {hash, make()};
     ++size_;
     return slot.value;
   }
 
+  template <class IsIt>
+  const Value* find(std::size_t hash, IsIt is_it) const {
+    return slots_.empty() ? nullptr : slots_[index_for(hash, is_it)].value;
+  }
+
  private:
   struct Slot {
     std::size_t hash;
-    const Value* value;
+    Value* value;
   };
 
   template <class IsIt>
-  Slot& slot_for(std::size_t hash, IsIt is_it) {
+  std::size_t index_for(std::size_t hash, IsIt is_it) const {
     const std::size_t mask = slots_.size() - 1;
     std::size_t at = hash & mask;
     while (slots_[at].value && !(slots_[at].hash == hash && is_it(*slots_[at].value))) at = (at + 1) & mask;
-    return slots_[at];
+    return at;
   }
 
   void grow() {
     const std::vector<Slot> old =
         std::exchange(slots_, std::vector<Slot>(slots_.empty() ? 64 : slots_.size() * 2));
     for (const Slot& slot : old) {
-      if (slot.value) slot_for(slot.hash, [](const Value&) { return false; }) = slot;
+      if (slot.value) slots_[index_for(slot.hash, [](const Value&) { return false; })] = slot;
     }
   }
 

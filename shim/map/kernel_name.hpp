@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +20,16 @@ std::vector<std::string> name_aliases(const std::string& driver_name);
 
 // Stands before a site's kernel that is a pattern. No canonical name has a space.
 inline constexpr char kPatternMark = ' ';
+inline bool is_pattern(std::string_view kernel) { return kernel.starts_with(kPatternMark); }
 
 // In a pattern, "*" stands for any text and "?" for one byte; nothing else is special. Allocates nothing.
 bool fits_pattern(std::string_view pattern, std::string_view canonical);
+
+// Whether a site's kernel that is a pattern fits one of a launch's aliases.
+template <class Aliases, class Spelling = std::identity>
+bool fits_any(std::string_view kernel, const Aliases& aliases, Spelling spelling = {}) {
+  const auto fits = [&](std::string_view alias) { return fits_pattern(kernel.substr(1), alias); };
+  return std::ranges::any_of(aliases, fits, spelling);
+}
 
 }  // namespace kernmark

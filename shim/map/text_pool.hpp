@@ -53,8 +53,8 @@ class TextPool {
 
  private:
   std::pmr::monotonic_buffer_resource arena_;
-  InternTable<Text> texts_;
-  InternTable<Scope> scopes_;
+  InternTable<const Text> texts_;
+  InternTable<const Scope> scopes_;
 };
 
 }  // namespace kernmark

@@ -29,48 +29,59 @@ Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infe
       routes_.push_back(route.get());
       for (const Place& place : route->places())
         uses_of(place.site->kernel).anywhere.add(place.label(), place.site);
-      for (const Place* first : route->start().next) uses_of(first->site->kernel).starts.push_back(first);
+      for (const Place* first : route->start().next)
+        rare_uses_of(first->site->kernel).starts.push_back(first);
     }
     for (const Site& site : map->kernels) {
-      Uses& uses = uses_of(site.kernel);
+      RareUses& uses = rare_uses_of(site.kernel);
       (site.image ? uses.listed_by_image[site.image->view] : uses.listed).add(label_of(nullptr, site), &site);
     }
   }
   std::sort(routes_.begin(), routes_.end(), std::less<>{});
 }
 
+const Catalog::Uses* Catalog::find(std::string_view name) const {
+  return uses_by_name_.find(std::hash<std::string_view>{}(name),
+                            [&](const Uses& uses) { return uses.name->view == name; });
+}
+
 Catalog::Uses& Catalog::uses_of(const Text* name) {
-  Uses& uses = uses_[name->view];
-  if (!uses.name && name->view[0] == kPatternMark) patterns_.push_back(name);
-  uses.name = name;
-  return uses;
+  return *uses_by_name_.find_or_add(
+      std::hash<std::string_view>{}(name->view), [&](const Uses& uses) { return uses.name == name; },
+      [&] {
+        if (is_pattern(name->view)) patterns_.push_back(name);
+        return &uses_.emplace_back(Uses{name});
+      });
+}
+
+Catalog::RareUses& Catalog::rare_uses_of(const Text* name) {
+  std::unique_ptr<RareUses>& rare = uses_of(name).rare;
+  if (!rare) rare = std::make_unique<RareUses>();
+  return *rare;
 }
 
 KernelFacts Catalog::look_up(const std::string& driver_name, std::string_view image) const {
   KernelFacts facts;
   if (uses_.empty()) return facts;
-  std::vector<std::string> aliases = name_aliases(driver_name);
-  const std::size_t exact_names = aliases.size();
-  for (const Text* pattern : patterns_) {
-    const auto fits = [&](const std::string& name) { return fits_pattern(pattern->view.substr(1), name); };
-    if (std::any_of(aliases.begin(), aliases.begin() + static_cast<std::ptrdiff_t>(exact_names), fits))
-      aliases.emplace_back(pattern->view);
-  }
-  bool is_listed_by_name = false;
-  for (const std::string& alias : aliases) {
-    const auto found = uses_.find(alias);
-    if (found == uses_.end()) continue;
-    const Uses& uses = found->second;
-    facts.names.push_back(uses.name);
-    facts.starts.insert(facts.starts.end(), uses.starts.begin(), uses.starts.end());
-    facts.anywhere.add(uses.anywhere);
-    // An entry with the very name wins over patterns.
-    if (alias[0] == kPatternMark && is_listed_by_name) continue;
-    if (!uses.listed_by_image.contains(image)) facts.listed.add(uses.listed);
-    for (const auto& [its_image, entries] : uses.listed_by_image) {
+  const std::vector<std::string> aliases = name_aliases(driver_name);
+  const auto add_uses = [&](const Uses* uses, bool with_listed) {
+    if (!uses) return;
+    facts.names.push_back(uses->name);
+    facts.anywhere.add(uses->anywhere);
+    if (!uses->rare) return;
+    const auto& [starts, listed, listed_by_image] = *uses->rare;
+    facts.starts.insert(facts.starts.end(), starts.begin(), starts.end());
+    if (!with_listed) return;
+    if (!listed_by_image.contains(image)) facts.listed.add(listed);
+    for (const auto& [its_image, entries] : listed_by_image) {
       if (image.empty() || its_image == image) facts.listed.add(entries);
     }
-    if (alias[0] != kPatternMark) is_listed_by_name = facts.listed.has_any;
+  };
+  for (const std::string& alias : aliases) add_uses(find(alias), true);
+  // An entry with the very name wins over patterns.
+  const bool is_listed_by_name = facts.listed.has_any;
+  for (const Text* pattern : patterns_) {
+    if (fits_any(pattern->view, aliases)) add_uses(find(pattern->view), !is_listed_by_name);
   }
   facts.anywhere.add(facts.listed);
   return facts;

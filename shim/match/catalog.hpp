@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "match/route.hpp"
@@ -50,19 +50,27 @@ class Catalog {
   bool empty() const { return maps_.empty(); }
 
  private:
-  struct Uses {
-    const Text* name = nullptr;
+  // Apart, since few of a large program's kernels have any.
+  struct RareUses {
     std::vector<const Place*> starts;
     SiteConsensus listed;
-    SiteConsensus anywhere;
     std::map<std::string_view, SiteConsensus> listed_by_image;
   };
 
+  struct Uses {
+    const Text* name;
+    SiteConsensus anywhere;
+    std::unique_ptr<RareUses> rare;
+  };
+
+  const Uses* find(std::string_view name) const;
   Uses& uses_of(const Text* name);
+  RareUses& rare_uses_of(const Text* name);
 
   std::vector<std::shared_ptr<const CompiledMap>> maps_;
   std::vector<const Route*> routes_;  // sorted
-  std::unordered_map<std::string_view, Uses> uses_;
+  std::deque<Uses> uses_;
+  InternTable<Uses> uses_by_name_;
   std::vector<const Text*> patterns_;
 };
 

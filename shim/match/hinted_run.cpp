@@ -28,10 +28,7 @@ Match HintedRun::launch(std::span<const Text* const> aliases) {
       if (!route_->places_of(alias).empty()) facts_.names.push_back(alias);
     }
     for (const Text* pattern : route_->patterns()) {
-      const auto fits = [&](const Text* alias) {
-        return fits_pattern(pattern->view.substr(1), view_of(alias));
-      };
-      if (std::any_of(aliases.begin(), aliases.end(), fits)) facts_.names.push_back(pattern);
+      if (fits_any(pattern->view, aliases, view_of)) facts_.names.push_back(pattern);
     }
     Match match = matcher_.launch(facts_);
     if (range_count(match.kept) < range_count(base())) match.kept = base();

@@ -14,6 +14,18 @@ namespace {
 constexpr std::size_t kStepsAllowed = 4'000'000;
 constexpr std::size_t kStepsAllowedPerSite = 16;
 
+// Sorts keys beside the places, since following each to its site misses the cache.
+std::vector<const Place*> sorted_by_kernel(std::span<const Place> places) {
+  std::vector<std::pair<const Text*, const Place*>> keyed;
+  keyed.reserve(places.size());
+  for (const Place& place : places) keyed.emplace_back(place.site->kernel, &place);
+  std::ranges::stable_sort(keyed, {}, &std::pair<const Text*, const Place*>::first);
+  std::vector<const Place*> sorted;
+  sorted.reserve(places.size());
+  for (const auto& [kernel, place] : keyed) sorted.push_back(place);
+  return sorted;
+}
+
 struct ByKernel {
   static const Text* key(const Text* kernel) { return kernel; }
   static const Text* key(const Place* place) { return place->site->kernel; }
@@ -113,17 +125,18 @@ Route::Route(Program program) : program_(std::move(program)) {
   for (std::size_t index = 0; index < sites.size(); ++index) {
     if (sites[index].is_library_call()) continue;
     place_of_site[index] = &places_.emplace_back(Place{.route = this, .site = &sites[index]});
-    by_kernel_.push_back(place_of_site[index]);
   }
-  std::stable_sort(by_kernel_.begin(), by_kernel_.end(), ByKernel{});
+  by_kernel_ = sorted_by_kernel(places_);
   for (const Place* place : by_kernel_) {
     const Text* kernel = place->site->kernel;
-    if (kernel->view[0] == kPatternMark && (patterns_.empty() || patterns_.back() != kernel))
+    if (is_pattern(kernel->view) && (patterns_.empty() || patterns_.back() != kernel))
       patterns_.push_back(kernel);
   }
 
   // Spans are made last, since links_ moves as it grows.
   std::vector<std::size_t> link_ends;
+  link_ends.reserve(places_.size() + 1);
+  links_.reserve(places_.size());
   const auto add_links = [&](const Gap& gap) {
     for (const SiteIndex index : gap.named) links_.push_back(place_of_site[index]);
     link_ends.push_back(links_.size());

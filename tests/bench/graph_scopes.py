@@ -17,10 +17,10 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import NSYS_PROFILE, ROOT
+
 PROGRAM = [sys.executable, ROOT / "tests/gpu/programs/graph_scopes.py"]
 VARIANTS = ["none", "floor", "proton", "proton-hook", "nsys", "kernmark", "kernmark-long"]
-NSYS_FLAGS = ["-t", "cuda,nvtx", "--cuda-graph-trace=node", "-s", "none", "--cpuctxsw=none"]
 
 
 def steps(variant, build, folder):
@@ -29,7 +29,7 @@ def steps(variant, build, folder):
         return [*PROGRAM, "none"], {"CUDA_INJECTION64_PATH": str(build / "tests/bench/libcupti_floor.so")}, None
     if variant == "nsys":
         report = ["nsys", "stats", "-q", "-r", "cuda_gpu_kern_sum", "-f", "csv", folder / "trace.nsys-rep"]
-        return ["nsys", "profile", *NSYS_FLAGS, "-o", folder / "trace", *PROGRAM, "nvtx"], {}, report
+        return [*NSYS_PROFILE, "-o", folder / "trace", *PROGRAM, "nvtx"], {}, report
     if variant.startswith("kernmark"):
         command = [build / "kernmark", "run", "--profiler=cupti", "-o", folder, "--", *PROGRAM, "kernmark"]
         return command, {}, [build / "kernmark", "report", folder, "--format=csv"]

@@ -1,6 +1,7 @@
 """What the shim costs: at start-up, at each launch, and to load a map. The case under nsys needs a GPU."""
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -10,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import NSYS_PROFILE, ROOT
+
 STEP, LARGE, HUGE = 12, 7143, 71430  # blocks of 14 sites
 
 
@@ -31,6 +33,14 @@ class Bench:
         if not file.exists():
             command = [self.program, "map", file, str(blocks), str(other_blocks)]
             subprocess.run(command, env=self.empty_driver, check=True)
+        return {"KERNMARK_MAP": str(file)}
+
+    def map_of_distinct_kernels(self, blocks):
+        """The worst case: no two sites share a kernel."""
+        numbers = itertools.count()
+        shared = Path(self.map(blocks)["KERNMARK_MAP"]).read_text()
+        file = self.folder / f"{blocks}-distinct.json"
+        file.write_text(re.sub(r'"kernel": "\w+', lambda kernel: f"{kernel[0]}_{next(numbers)}", shared))
         return {"KERNMARK_MAP": str(file)}
 
     def figures(self, env, *words, prefix=()):
@@ -74,9 +84,12 @@ class Bench:
             print(f"{name:52}{spread(added)} ns a launch")
 
     def loading(self):
-        cases = {
-            f"loading {blocks * 14:,} sites": (self.empty_tool | self.map(blocks), "load") for blocks in (LARGE, HUGE)
+        maps = {
+            "loading 100,000 sites": self.map(LARGE),
+            "loading 100,000 sites, no two with the same kernel": self.map_of_distinct_kernels(LARGE),
+            "loading 1,000,000 sites": self.map(HUGE),
         }
+        cases = {name: (self.empty_tool | file, "load") for name, file in maps.items()}
         for name, (milliseconds, mebibytes) in self.in_turns(cases).items():
             print(f"{name:52}{spread(milliseconds)} ms, {max(mebibytes):.0f} MiB")
 
@@ -84,19 +97,7 @@ class Bench:
         if not (shutil.which("nsys") and shutil.which("nvidia-smi")):
             print(f"{'under nsys':52} skipped: it needs a GPU, and nsys on PATH")
             return
-        nsys = [
-            "nsys",
-            "profile",
-            "-t",
-            "cuda,nvtx",
-            "-s",
-            "none",
-            "--cpuctxsw=none",
-            "-f",
-            "true",
-            "-o",
-            self.folder / "t",
-        ]
+        nsys = [*NSYS_PROFILE, "-o", self.folder / "trace"]
         by_hand, by_shim = self.figures(self.map(STEP), "by_hand", STEP, prefix=nsys)
         print(f"{'under nsys':52}{by_shim:8.2f} us a launch, {by_shim / by_hand:.3f}x the {by_hand:.2f} by hand")
 

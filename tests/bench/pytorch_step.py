@@ -16,7 +16,8 @@ import time
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import NSYS_PROFILE, ROOT
+
 BASELINE = "nsys alone"
 VARIANTS = [BASELINE, "kernmark phase", "kernmark buffer", "annotate_training", "emit_nvtx"]
 
@@ -61,11 +62,8 @@ def work(variant, address):
 def start(variant, index, folder, options):
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/cache{index}"
     worker = [sys.executable, __file__, "--worker", variant, f"{folder}/socket"]
-    flags = ["-t", "cuda,nvtx", "--cuda-graph-trace=node", "-s", "none", "--cpuctxsw=none"]
     if not variant.startswith("kernmark"):
-        return subprocess.Popen(
-            ["nsys", "profile", *flags, "-o", f"{folder}/{index}", *worker], stdout=subprocess.DEVNULL
-        )
+        return subprocess.Popen([*NSYS_PROFILE, "-o", f"{folder}/{index}", *worker], stdout=subprocess.DEVNULL)
     command = [options.build / "kernmark", "run", "-o", f"{folder}/{index}", "--", *worker]
     return subprocess.Popen(
         command, env=os.environ | {"KERNMARK_GRANULARITY": variant.split()[1]}, stdout=subprocess.DEVNULL

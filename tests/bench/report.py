@@ -9,7 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import ROOT
+
 SITES, SITES_PER_LAYER, PERIOD = 200, 10, 10_000
 THREAD = 7 << 24 | 1
 
