@@ -78,7 +78,7 @@ Profiler choose_profiler(const RunRequest& request) {
 void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
   for (const char* name : kInjectionVariables) setenv(name, recorder_library().c_str(), 1);
   setenv(recording::kStemVariable, folder.trace().c_str(), 1);
-  if (request.waits_for_start) setenv("KERNMARK_RECORDING_START", "manual", 1);
+  if (request.waits_for_start) setenv(recording::kStartVariable, "manual", 1);
 }
 
 // So that the folder alone gives the report its source lines and work. Faulty maps were named by the shim.

@@ -56,10 +56,10 @@ void in_control(Action action) {
 }
 
 bool starts_by_itself() {
-  const char* value = std::getenv("KERNMARK_RECORDING_START");
+  const char* value = std::getenv(kStartVariable);
   const std::string word = normalised_word(value ? value : "");
   if (!word.empty() && word != "auto" && word != "manual")
-    say("KERNMARK_RECORDING_START: '" + word + "' is neither auto nor manual. The default applies.");
+    say(std::string(kStartVariable) + ": '" + word + "' is neither auto nor manual. The default applies.");
   return word != "manual";
 }
 

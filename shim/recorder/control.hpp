@@ -6,6 +6,7 @@ namespace kernmark::recording {
 inline constexpr const char* kLibrary = "libkernmark_recorder.so";
 // Where the files go. The recorder does nothing without it.
 inline constexpr const char* kStemVariable = "KERNMARK_RECORDING";
+inline constexpr const char* kStartVariable = "KERNMARK_RECORDING_START";
 
 struct Control {
   int (*start)();

@@ -51,6 +51,7 @@ void Periods::begin(std::uint32_t period, Time start) {
 }
 
 std::string Periods::end(std::uint32_t period, Ending ending) {
+  // A period with no launches gets no file, so its records go first and the ending after them.
   write();
   PeriodFile& file = files_.at(period);
   file.header().ending = ending;
