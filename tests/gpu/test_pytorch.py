@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.build import run
-from support.gpu import PROGRAMS, is_copy, results
+from support.gpu import PROGRAMS, aoti_program, is_copy, results
 
 PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
 WARM_UP, STEADY = 3, 4
@@ -97,40 +97,9 @@ def test_empty_grids_plain_triton_and_captured_scopes(build, nsys, python_with, 
 
 
 def test_an_aotinductor_package_in_a_cpp_program(build, nsys, python_with, tmp_path):
-    python = python_with("torch")
-    torch = run(
-        [python, "-c", "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"]
-    ).stdout.strip()
-    link = [
-        f"-L{torch}/lib",
-        f"-Wl,-rpath,{torch}/lib,--no-as-needed",
-        "-ltorch",
-        "-ltorch_cuda",
-        "-ltorch_cpu",
-        "-lc10",
-    ]
-    with ThreadPoolExecutor() as pool:
-        built = pool.submit(
-            run,
-            [
-                "g++",
-                "-std=c++20",
-                f"-I{torch}/include",
-                "-x",
-                "c++",
-                PROGRAMS / "run_package.cu",
-                "-o",
-                tmp_path / "app",
-                *link,
-            ],
-        )
-        run(
-            [python, PROGRAMS / "export_package.py", tmp_path / "model.pt2"],
-            {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"},
-        )
-    built.result()
+    app = aoti_program(python_with("torch"), tmp_path)
     build.kernmark("map", "inductor", tmp_path / "model.pt2", "-o", tmp_path / "map.json")
-    command = [tmp_path / "app", tmp_path / "model.pt2"]
+    command = [app, tmp_path / "model.pt2"]
     trace = nsys.through_run(build, tmp_path / "out", command, options=["--map", tmp_path / "map.json"])
     assert results(trace.result) == results(run(command))
     rows = [row for row in build.report(tmp_path / "out") if not row["kernel"].startswith("[")]

@@ -1,5 +1,6 @@
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +13,27 @@ def nvcc(source, folder, *flags):
     if not shutil.which("nvcc"):
         pytest.skip("needs nvcc")
     run(["nvcc", "-std=c++17", "-arch=native", f"-I{ROOT}/include", PROGRAMS / source, "-o", folder / "app", *flags])
+    return folder / "app"
+
+
+def aoti_program(python, folder):
+    """Writes model.pt2 into the folder, and gives a C++ program that runs a package."""
+    find = "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    torch = run([python, "-c", find]).stdout.strip()
+    compiler = ["g++", "-std=c++20", f"-I{torch}/include", "-x", "c++", PROGRAMS / "run_package.cu"]
+    link = [
+        f"-L{torch}/lib",
+        f"-Wl,-rpath,{torch}/lib,--no-as-needed",
+        "-ltorch",
+        "-ltorch_cuda",
+        "-ltorch_cpu",
+        "-lc10",
+    ]
+    with ThreadPoolExecutor() as pool:
+        built = pool.submit(run, [*compiler, "-o", folder / "app", *link])
+        env = {"TORCHINDUCTOR_CACHE_DIR": folder / "export-cache"}
+        run([python, PROGRAMS / "export_package.py", folder / "model.pt2"], env)
+    built.result()
     return folder / "app"
 
 

@@ -1,0 +1,93 @@
+"""The shell commands on each compiler's page, word for word and in order."""
+
+import re
+import shlex
+import shutil
+import site
+
+import pytest
+
+from support.build import FIXTURES, ROOT, run
+from support.gpu import PROGRAMS, aoti_program, is_copy, nvcc
+
+
+class Reader:
+    """Someone with a home and a project folder of their own, and kernmark and nsys on PATH."""
+
+    def __init__(self, build, nsys, folder):
+        self.build, self.folder = build, folder
+        self.env = {
+            "PATH": f"{folder}/bin:{build.folder}:{nsys.on_path['PATH']}",
+            "HOME": folder,
+            "PYTHONUSERBASE": site.getuserbase(),
+        }
+
+    def has_command(self, name, *words):
+        file = self.folder / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+        file.chmod(0o755)
+
+    def has_script(self, name, program, python):
+        shutil.copy(PROGRAMS / program, self.folder / name)
+        self.has_command("bin/python", python)
+
+    def follows(self, page, **variables):
+        for block in re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs" / page).read_text()):
+            run(["bash", "-euo", "pipefail", "-c", block], self.env | variables, cwd=self.folder)
+
+    def sees(self, column, *arguments):
+        """That column's values over the kernels in a report."""
+        rows = self.build.report(*arguments, env=self.env, cwd=self.folder)
+        return {row[column] for row in rows if not is_copy(row)} - {""}
+
+
+@pytest.fixture
+def reader(build, nsys, tmp_path):
+    return Reader(build, nsys, tmp_path)
+
+
+def test_pytorch(reader, python_with):
+    python = python_with("torch")
+    reader.has_script("train.py", "train_blocks.py", python)
+    reader.has_command("server", aoti_program(python, reader.folder), "model.pt2")
+    reader.follows("pytorch.md", TORCHINDUCTOR_CACHE_DIR=reader.folder / "first-cache")
+    assert reader.sees("phase", "kernmark-out") == {"forward", "backward"}
+    assert len(reader.sees("buffer", "kernmark-out-2")) == 5
+    assert reader.sees("phase", "report1.nsys-rep") == {"forward", "backward"}
+
+
+def test_triton(reader, python_with):
+    reader.has_script("app.py", "awkward_sites.py", python_with("triton"))
+    # The script uses torch.compile, which would move the cache.
+    reader.follows("triton.md", TRITON_CACHE_DIR=reader.folder / ".triton/cache")
+    assert "scale f32 BLOCK=128 warps=4 stages=3" in reader.sees("buffer", "kernmark-out")
+    assert "scale f32 warps=4 stages=3 #" in (reader.folder / "kernels.kernmark.json").read_text()
+
+
+def test_xla(reader, python_with):
+    reader.has_script("train.py", "jax_step.py", python_with("jax"))
+    reader.follows("xla.md", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    assert reader.sees("phase", "kernmark-out") >= {"forward", "backward"}
+    assert "jit_train_step" in reader.build.kernmark("check", reader.folder / "model.kernmark.json").stdout
+
+
+def test_iree(reader):
+    if not (shutil.which("iree-compile") and shutil.which("iree-benchmark-module")):
+        pytest.skip("needs iree-base-compiler and iree-base-runtime")
+    shutil.copy(FIXTURES / "iree/model.mlir", reader.folder)
+    reader.follows("iree.md")
+    assert reader.sees("scope", "kernmark-out") >= {"main/encoder/layer", "main/decoder/layer", "main/pool"}
+    assert "encoder" in (reader.folder / "flame.html").read_text()
+
+
+def test_dace(reader, python_with):
+    reader.has_script("app.py", "heat.py", python_with("dace"))
+    reader.follows("dace.md", DACE_compiler_cuda_backend="cuda")
+    assert reader.sees("program", "kernmark-out") == {"heat"}
+
+
+def test_cuda(reader):
+    nvcc("launches.cu", reader.folder)
+    reader.follows("cuda.md")
+    assert reader.sees("buffer", "kernmark-out") == {"add", "saxpy"}
