@@ -4,6 +4,7 @@
 #include "check.hpp"
 #include "doctor.hpp"
 #include "map_command.hpp"
+#include "ranges/granularity.hpp"
 #include "report_command.hpp"
 #include "run_command.hpp"
 #include "starter_map.hpp"
@@ -78,8 +79,9 @@ void add_map(CLI::App& app) {
   command->add_option("INPUT", request->inputs, "The compiler's output: files or folders")->required();
   command->add_option("-o,--output", request->output, "The map to write; standard output by default");
   command->footer("Example:\n  kernmark map inductor /tmp/torchinductor_$USER -o model.kernmark.json");
-  command->callback(
-      [request] { request->compiler == "trace" ? write_starter_map(*request) : make_map(*request); });
+  command->callback([request] {
+    normalised_word(request->compiler) == "trace" ? write_starter_map(*request) : make_map(*request);
+  });
 }
 
 // Options take one value each, so that a trace may follow them.

@@ -14,7 +14,9 @@ void make_map(const MapRequest& request) {
                 "--output=" + request.output, "--", request.compiler};
   words.insert(words.end(), request.inputs.begin(), request.inputs.end());
   replace_process(words);
-  throw std::system_error(errno, std::generic_category(), "`kernmark map` needs python3 on PATH");
+  throw std::system_error(errno, std::generic_category(),
+                          "`kernmark map` cannot start " + words[0] +
+                              "; put python3 on PATH, or name a Python in KERNMARK_PYTHON");
 }
 
 }  // namespace kernmark

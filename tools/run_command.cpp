@@ -111,6 +111,16 @@ void print_top_lines(const RunFolder& folder) {
   warn("for all of it: kernmark report " + fs::proximate(folder.path()).string());
 }
 
+// For a word that find_on_path did not find.
+std::string why_it_cannot_run(const std::string& word) {
+  if (is_folder(word)) return "this is a folder, not a program";
+  std::error_code missing;
+  if (!fs::exists(word, missing)) return "no such program";
+  if (find_on_path("./" + word)) return "no such program on PATH; for the file here, write ./" + word;
+  return "this file is not executable; " +
+         (word.ends_with(".py") ? "write python " + word : "name its interpreter first, or use chmod +x");
+}
+
 std::string joined(const Command& command) {
   std::string line;
   for (const std::string& word : command) append_item(line, " ", word);
@@ -121,7 +131,7 @@ std::string joined(const Command& command) {
 
 int run_profiled(const RunRequest& request) {
   if (!find_on_path(request.command.at(0))) {
-    warn(request.command[0] + ": no such program");
+    warn(request.command[0] + ": " + why_it_cannot_run(request.command[0]));
     return kCommandNotFound;
   }
   for (const std::string& map : request.maps) {

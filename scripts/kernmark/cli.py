@@ -17,10 +17,13 @@ def main(arguments: list[str]) -> int:
         print_compilers()
         return 0
     parser = argparse.ArgumentParser(prog="kernmark map")
-    parser.add_argument("compiler", type=str.lower, choices=COMPILERS)
+    parser.add_argument("compiler", type=str.lower)
     parser.add_argument("inputs", nargs="+", type=Path)
     parser.add_argument("-o", "--output", default="-")
     options = parser.parse_args(arguments)
+    if options.compiler not in COMPILERS:
+        say(f"'{options.compiler}' is no compiler that kernmark knows; choose {', '.join(COMPILERS)} or trace")
+        return 2
     try:
         result = _read(options.compiler, options.inputs)
         for problem in result.problems:

@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from support.build import FIXTURES
+
 COMMANDS = ["run", "map", "check", "report", "diff", "doctor"]
 
 
@@ -14,3 +16,21 @@ def test_the_help_lists_every_command(build):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_an_example(build, command):
     assert re.search(rf"Examples?:\n *kernmark {command}\b", build.kernmark(command, "--help").stdout)
+
+
+def test_an_unknown_compiler_is_answered_with_all_choices(build):
+    result = build.kernmark("map", "torch", ".", check=False)
+    assert result.returncode == 2
+    assert result.stderr.endswith("choose inductor, triton, xla, iree, dace or trace\n")
+
+
+@pytest.mark.parametrize("compiler", ["IREE", "Trace"])
+def test_a_compilers_name_may_have_capitals(build, compiler):
+    source = FIXTURES / ("iree" if compiler == "IREE" else "recordings/format-1-graphs.kmrec")
+    assert build.kernmark("map", compiler, source).stdout == build.kernmark("map", compiler.lower(), source).stdout
+
+
+def test_a_python_that_cannot_start_is_named(build):
+    result = build.kernmark("map", "iree", ".", check=False, env={"KERNMARK_PYTHON": "/no/python"})
+    assert result.returncode == 1
+    assert "cannot start /no/python" in result.stderr

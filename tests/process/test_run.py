@@ -168,6 +168,30 @@ def test_a_run_that_cannot_start_leaves_nothing(build, tmp_path, arguments, stat
     assert cause in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("word", "cause"),
+    [
+        ("train.py", "this file is not executable; write python train.py"),
+        ("./notes", "this file is not executable; name its interpreter first, or use chmod +x"),
+        ("app", "no such program on PATH; for the file here, write ./app"),
+        ("src", "this is a folder, not a program"),
+        ("src/app", "no such program"),
+    ],
+)
+def test_a_command_that_is_no_program_is_explained(build, tmp_path, word, cause):
+    for name, mode in [("train.py", 0o644), ("notes", 0o644), ("app", 0o755)]:
+        (tmp_path / name).touch(mode)
+    (tmp_path / "src").mkdir()
+    result = build.kernmark("run", "--", word, check=False, cwd=tmp_path, env={"PATH": "/nowhere"})
+    assert (result.returncode, result.stderr) == (127, f"kernmark: {word}: {cause}\n")
+
+
+def test_a_report_tells_a_run_without_a_trace_from_another_folder(build, tmp_path):
+    build.kernmark("run", "--profiler=none", "-o", tmp_path / "out", "--", "true")
+    assert "launched nothing on a GPU" in build.kernmark("report", tmp_path / "out", check=False).stderr
+    assert "name a folder from `kernmark run`" in build.kernmark("report", tmp_path, check=False).stderr
+
+
 def test_doctor(build, nsys, tmp_path):
     found = build.kernmark("doctor", env=nsys.on_path).stdout
     assert f"found    nsys      {nsys.path}, version 20" in found

@@ -65,9 +65,10 @@ bool RunFolder::has_recording() const {
 bool RunFolder::claim(const std::string& command_line) const {
   const std::string stem = trace();
   // A report would add up a job's ranks and a single process's run.
-  if (fs::exists(path_ / (rank_ ? "trace.command" : "rank0.command")) || fs::exists(stem + ".nsys-rep"))
+  if (fs::exists((path_ / (rank_ ? "trace" : "rank0")) += kCommandExtension) ||
+      fs::exists(stem + ".nsys-rep"))
     return false;
-  std::FILE* file = std::fopen((stem + ".command").c_str(), "wxe");
+  std::FILE* file = std::fopen((stem + kCommandExtension).c_str(), "wxe");
   if (!file && errno != EEXIST)
     throw std::system_error(errno, std::generic_category(), path_.string() + ": cannot be written");
   if (!file) return false;
@@ -83,7 +84,7 @@ void RunFolder::remove_earlier_run() const {
     const bool is_ranks = owner.starts_with("rank") && owner.size() > 4 &&
                           owner.find_first_not_of("0123456789", 4) == std::string::npos;
     const fs::path kind = entry.path().extension();
-    const bool is_ours = kind == ".command" || kind == ".nsys-rep" || kind == ".sqlite" ||
+    const bool is_ours = kind == kCommandExtension || kind == ".nsys-rep" || kind == ".sqlite" ||
                          kind == ".qdstrm" || kind == recording::kExtension;
     // The other ranks may have begun already.
     if (is_ours && (owner == name_ || owner == "trace" || (is_ranks && !rank_)))

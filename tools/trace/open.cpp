@@ -76,8 +76,10 @@ Trace read_any(const std::string& file, TextPool& pool) {
 std::vector<std::string> trace_files_at(const std::string& path) {
   if (!fs::is_directory(path)) return {path};
   std::vector<std::string> files;
+  bool is_of_a_run = false;
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const fs::path extension = entry.path().extension();
+    is_of_a_run = is_of_a_run || extension == kCommandExtension;
     if (extension == recording::kExtension) files.push_back(entry.path());
     if (extension != ".nsys-rep" && extension != ".sqlite") continue;
     // A report and its export are one trace. The export is quicker to read, unless it is stale.
@@ -88,9 +90,11 @@ std::vector<std::string> trace_files_at(const std::string& path) {
         (fs::exists(exported) && fs::last_write_time(exported) >= fs::last_write_time(report));
     if (entry.path() == (export_serves ? exported : report)) files.push_back(entry.path());
   }
-  if (files.empty())
-    throw TraceError(path +
-                     ": the folder holds no trace; name a folder from `kernmark run`, or a trace file");
+  if (files.empty()) {
+    throw TraceError(path + ": the folder holds no trace; " +
+                     (is_of_a_run ? "its run has not ended, launched nothing on a GPU, or had no profiler"
+                                  : "name a folder from `kernmark run`, or a trace file"));
+  }
   std::sort(files.begin(), files.end());
   return files;
 }

@@ -8,6 +8,9 @@
 
 namespace kernmark {
 
+// Of the file in which `kernmark run` notes its command line, and so claims a folder.
+inline constexpr const char* kCommandExtension = ".command";
+
 // The file itself, or the traces in a folder, each once. Throws TraceError.
 std::vector<std::string> trace_files_at(const std::string& path);
 
