@@ -89,7 +89,7 @@ def test_ranges_balance_and_no_label_is_wrong(puppet, tmp_path, can_fork_among_t
             assert set(label.split("/")) <= {"", *truth}
             exact += label == "/".join(truth)
             total += 1
-    assert exact > total / 4
+    assert exact > total / 2
 
 
 @pytest.mark.unsanitized
