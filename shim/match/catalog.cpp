@@ -49,8 +49,9 @@ Catalog::Uses& Catalog::uses_of(const Text* name) {
   return *uses_by_name_.find_or_add(
       std::hash<std::string_view>{}(name->view), [&](const Uses& uses) { return uses.name == name; },
       [&] {
-        if (is_pattern(name->view)) patterns_.push_back(name);
-        return &uses_.emplace_back(Uses{name});
+        Uses* added = &uses_.emplace_back(Uses{name});
+        if (is_pattern(name->view)) patterns_.push_back(added);
+        return added;
       });
 }
 
@@ -80,8 +81,8 @@ KernelFacts Catalog::look_up(const std::string& driver_name, std::string_view im
   for (const std::string& alias : aliases) add_uses(find(alias), true);
   // An entry with the very name wins over patterns.
   const bool is_listed_by_name = facts.listed.has_any;
-  for (const Text* pattern : patterns_) {
-    if (fits_any(pattern->view, aliases)) add_uses(find(pattern->view), !is_listed_by_name);
+  for (const Uses* pattern : patterns_) {
+    if (fits_any(pattern->name->view, aliases)) add_uses(pattern, !is_listed_by_name);
   }
   facts.anywhere.add(facts.listed);
   return facts;

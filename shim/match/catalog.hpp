@@ -71,7 +71,7 @@ class Catalog {
   std::vector<const Route*> routes_;  // sorted
   std::deque<Uses> uses_;
   InternTable<Uses> uses_by_name_;
-  std::vector<const Text*> patterns_;
+  std::vector<const Uses*> patterns_;
 };
 
 }  // namespace kernmark
