@@ -119,9 +119,14 @@ void add_report_options(CLI::App& command, ReportRequest& request) {
   command.add_flag("--fold", request.grouping.folds,
                    "Add up equal layers: layers.0 and layers.1 become layers.*");
   command
-      .add_option("--skip", request.sources.skipped_invocations,
+      .add_option("--skip", request.sources.warm_up.invocations,
                   "Leave out each program's first N invocations")
       ->check(kCount);
+  command
+      .add_option_function<std::string>(
+          "--from", [&request](const std::string& name) { request.sources.warm_up.ending_program = name; },
+          "Leave out all that began before this program's first invocation that --skip keeps")
+      ->type_name("PROGRAM");
   command.add_option("--top", request.limits.children, "Show the N largest at each level")->check(kCount);
 }
 
@@ -139,6 +144,7 @@ void add_report(CLI::App& app) {
                     "List each step's host time, GPU time and idle gaps");
   command->footer(
       "Examples:\n  kernmark report report1.nsys-rep --skip 2 --fold\n"
+      "  kernmark report kernmark-out --from jit_train_step\n"
       "  kernmark report plain.sqlite --map model.kernmark.json --format csv\n"
       "  kernmark report rank*.nsys-rep --format html -o flame.html");
   command->callback([request] { report(*request); });

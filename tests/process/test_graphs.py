@@ -3,6 +3,7 @@
 import pytest
 
 from support.build import program, site, write_map
+from support.export import export_journal
 
 P = ["p/f/x0", "p/f/x1", "p/f/x2"]
 Q = ["q/g/y0", "q/g/y1", "q/g/y2"]
@@ -99,6 +100,12 @@ def test_a_launch_is_named_for_what_its_nodes_agree_on(puppet, model):
     outcome = puppet.run(f"{script} replay=one replay=phase replay=none replay=foreign replay=one", map=model)
     assert outcome.labels() == ["p/f", "CUDA graph/g", "CUDA graph", "CUDA graph", "p/f"]
     assert [push.field("payload") for push in outcome.of("push") if push.field("category") == 1][-5:] == [1, 1, 1, 1, 2]
+
+
+def test_a_report_can_begin_at_a_program_that_shares_its_graph(build, puppet, model, tmp_path):
+    outcome = puppet.run("capture=g { loose p k k } instantiate=e { g } q k k replay=e replay=e", map=model)
+    rows = build.report(export_journal(outcome, tmp_path / "trace.sqlite"), "--from=p")
+    assert {row["buffer"]: row["launches"] for row in rows} == {"w": 2, "x0": 2, "x1": 2, "x2": 2}
 
 
 def test_a_replay_costs_the_same_whatever_the_graph_holds(puppet, model):

@@ -63,6 +63,12 @@ def test_every_format_and_diff_work_on_periods(record, model, tmp_path):
     assert "leaves nothing" in kernmark("report", recorded.folder, "--skip=5", check=False).stderr
 
 
+def test_a_report_can_begin_in_a_later_period(record, model):
+    recorded = record("init tune period tune a b a b log period log", "-m", model)
+    counted = recorded.counts("--from=p")
+    assert (counted["log"], sum(counted.values())) == (2, 6)
+
+
 def test_a_period_alone_finds_the_runs_maps(record, model):
     recorded = record("init a b a b period a", "-m", model, granularity="phase")
     assert "p/f/l1/y1/b" in counts(recorded.build, recorded.files[0])

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "attribution/attribute.hpp"
-#include "attribution/warm_up.hpp"
 #include "map/files.hpp"
 #include "recorder/format.hpp"
 #include "support/progress.hpp"
@@ -81,14 +80,13 @@ class TraceVisitor {
  private:
   void begin_process(const std::string& file) {
     check_warm_up();
-    warm_up_.emplace(sources_.skipped_invocations);
+    warm_up_.emplace(sources_.warm_up);
     first_file_ = file;
   }
 
   void check_warm_up() const {
-    if (!warm_up_ || warm_up_->is_over()) return;
-    throw TraceError(first_file_ + ": no program ran more than " +
-                     counted(sources_.skipped_invocations, "time") + ", so --skip leaves nothing");
+    if (warm_up_ && !warm_up_->is_over())
+      throw TraceError(first_file_ + ": " + warm_up_->why_nothing_stayed());
   }
 
   const ProfileSources& sources_;

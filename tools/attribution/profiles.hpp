@@ -3,13 +3,14 @@
 #include <functional>
 
 #include "attribution/profile.hpp"
+#include "attribution/warm_up.hpp"
 
 namespace kernmark {
 
 struct ProfileSources {
   std::vector<std::string> traces;  // files, or folders from `kernmark run`
   std::vector<std::string> maps;
-  std::uint64_t skipped_invocations = 0;
+  WarmUpRule warm_up;
   // Of one rank, while the others may still be writing: see owner_of.
   std::string only_files_named;
 
