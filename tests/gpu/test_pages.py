@@ -57,18 +57,29 @@ def test_pytorch(reader, python_with):
     assert reader.sees("phase", "report1.nsys-rep") == {"forward", "backward"}
 
 
-def test_triton(reader, python_with):
-    reader.has_script("app.py", "awkward_sites.py", python_with("triton"))
+def test_triton(reader, nsys, python_with):
+    python = python_with("triton")
+    reader.has_script("app.py", "awkward_sites.py", python)
     # The script uses torch.compile, which would move the cache.
-    reader.follows("triton.md", TRITON_CACHE_DIR=reader.folder / ".triton/cache")
+    cache = {"TRITON_CACHE_DIR": reader.folder / ".triton/cache"}
+    reader.follows("triton.md", **cache)
     assert "scale f32 BLOCK=128 warps=4 stages=3" in reader.sees("buffer", "kernmark-out")
-    assert "scale f32 warps=4 stages=3 #" in (reader.folder / "kernels.kernmark.json").read_text()
+
+    # The map from the cache tells the two specialisations apart with the shim alone.
+    shim = {"LD_PRELOAD": reader.build.shim, "KERNMARK_MAP": reader.folder / "kernels.kernmark.json"}
+    package = {"PYTHONPATH": reader.build.folder / "scripts"}
+    trace = nsys.profile(reader.folder / "by-cache", [python, reader.folder / "app.py"], cache | shim | package)
+    labels = {label for label in reader.sees("buffer", trace.path) if label.startswith("scale")}
+    assert [label.split("#")[0] for label in labels] == ["scale f32 warps=4 stages=3 "] * 2
 
 
 def test_xla(reader, python_with):
     reader.has_script("train.py", "jax_step.py", python_with("jax"))
     reader.follows("xla.md", XLA_PYTHON_CLIENT_PREALLOCATE="false")
     assert reader.sees("phase", "kernmark-out") >= {"forward", "backward"}
+    # The script launches nothing but its steps from then on, so a kernel with no label would be an autotuner's trial.
+    steps = reader.build.report("kernmark-out", "--from=jit_train_step", env=reader.env, cwd=reader.folder)
+    assert [row["kernel"] for row in steps if not row["program"] and not row["buffer"] and not is_copy(row)] == []
     assert "jit_train_step" in reader.build.kernmark("check", reader.folder / "model.kernmark.json").stdout
 
 
