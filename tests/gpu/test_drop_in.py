@@ -76,12 +76,16 @@ def test_nvcc_programs(build, nsys, tmp_path, runtime, stream):
         assert [projected[f"kernmark:y{step}"] for step in range(1, 7)] == ["6"] * 6
 
 
-def test_a_range_encloses_a_cublas_call(build, nsys, tmp_path):
-    app = nvcc("gemm.cu", tmp_path, "-lcublas")
+@pytest.mark.parametrize("library", ["cuBLAS", "cuDNN"])
+def test_a_range_encloses_a_library_call(build, nsys, python_with, tmp_path, library):
+    if library == "cuBLAS":
+        command = [nvcc("gemm.cu", tmp_path, "-lcublas")]
+    else:
+        command = [python_with("torch"), PROGRAMS / "convolution.py"]
     path = write_map(
         tmp_path / "map.json", program("app", "step", site("fill", "a"), site("*", "product"), site("halve", "c"))
     )
-    trace = nsys.profile(tmp_path / "trace", [app], {"LD_PRELOAD": build.shim, "KERNMARK_MAP": path})
+    trace = nsys.profile(tmp_path / "trace", command, {"LD_PRELOAD": build.shim, "KERNMARK_MAP": path})
     assert results(trace.result) == ["result 256"]
     labels = [
         (launch.kernel in ("fill", "halve"), launch.enclosing.get(BUFFER) == ["product"]) for launch in trace.launches()

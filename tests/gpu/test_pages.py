@@ -68,7 +68,12 @@ def test_triton(reader, nsys, python_with):
     # The map from the cache tells the two specialisations apart with the shim alone.
     shim = {"LD_PRELOAD": reader.build.shim, "KERNMARK_MAP": reader.folder / "kernels.kernmark.json"}
     package = {"PYTHONPATH": reader.build.folder / "scripts"}
-    trace = nsys.profile(reader.folder / "by-cache", [python, reader.folder / "app.py"], cache | shim | package)
+    trace = nsys.profile(
+        reader.folder / "by-cache",
+        [python, reader.folder / "app.py"],
+        cache | shim | package,
+        ["--cuda-graph-trace=node"],
+    )
     labels = {label for label in reader.sees("buffer", trace.path) if label.startswith("scale")}
     assert [label.split("#")[0] for label in labels] == ["scale f32 warps=4 stages=3 "] * 2
 
