@@ -86,8 +86,11 @@ cudaGraphExec_t instantiate(cudaGraph_t graph) {
   std::printf("result node types");
   for (cudaGraphNode_t node : nodes_of(graph)) {
     cudaGraphNodeType type;
-    check(cudaGraphNodeGetType(node, &type));
-    std::printf(" %d", type);
+    // The runtime of CUDA 12.6 has no answer for a conditional node.
+    if (cudaGraphNodeGetType(node, &type) == cudaSuccess)
+      std::printf(" %d", type);
+    else
+      std::printf(" %s", cudaGetErrorName(cudaGetLastError()));
   }
   std::printf("\n");
   cudaGraphExec_t executable;
