@@ -44,13 +44,12 @@ void WarmUp::remove_from(Profile& profile) {
 
   Time steady_from = is_over_ ? std::numeric_limits<Time>::min() : kNever;
   for (const Attribution& attribution : profile.attributions) {
-    if (attribution.invocation == kNoInvocation) continue;
+    if (attribution.invocation == kNoInvocation || starts[attribution.invocation] >= steady_from) continue;
     // The two differ in a graph whose nodes do not all belong to one program.
     for (const Text* program : {profile.invocations[attribution.invocation].program,
                                 profile.contexts[attribution.context].label.program}) {
       if (program && rule_.ending_program) programs_.insert(program);
-      if (is_warm[attribution.invocation] && can_end(program))
-        steady_from = std::min(steady_from, starts[attribution.invocation]);
+      if (is_warm[attribution.invocation] && can_end(program)) steady_from = starts[attribution.invocation];
     }
   }
   is_over_ = steady_from != kNever;
