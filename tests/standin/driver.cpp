@@ -173,7 +173,7 @@ using U = unsigned;
 #define STANDIN_LAUNCHES(suffix)                                                                         \
   Result cuLaunchKernel##suffix(Kernel* kernel, U x, U y, U z, U bx, U by, U bz, U shared, void* stream, \
                                 void**, void**) {                                                        \
-    return x * y * z * bx * by * bz == 0 || shared > 1U << 16U ? kInvalidValue                           \
+    return x * y * z * bx * by * bz == 0 || shared > 1U << 18U ? kInvalidValue                           \
                                                                : launch(__func__, kernel, stream);       \
   }                                                                                                      \
   Result cuLaunchCooperativeKernel##suffix(Kernel* kernel, U, U, U, U, U, U, U, void* stream, void**) {  \
