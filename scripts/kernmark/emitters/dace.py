@@ -32,12 +32,13 @@ def read(inputs: list[Path]) -> Map:
 
 
 def _add(result: Map, file: Path, _was_named: bool) -> None:
-    program = _read_program(file)
+    program, problems = _read_program(file)
+    result.problems += problems
     if program.sites:
         result.programs.append(program)
 
 
-def _read_program(file: Path) -> Program:
+def _read_program(file: Path) -> tuple[Program, list[str]]:
     try:
         data = file.read_bytes()
         sdfg = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
@@ -48,7 +49,9 @@ def _read_program(file: Path) -> Program:
         if version.split(".")[0] not in ("1", "2"):
             raise InputError(f"{file}: it is from DaCe {version}; kernmark reads versions 1 and 2")
         walk = _Walk(sdfg, "".join(map(read_dump, sorted(file.parent.glob("src/cpu/*.cpp")))))
-        return walk.flow.program(sdfg["attributes"]["name"], None, walk.region(sdfg, []))
+        program = walk.flow.program(sdfg["attributes"]["name"], None, walk.region(sdfg, []))
+        missed = sorted(walk.call_order.keys() - {site.kernel for site in program.sites})
+        return program, [f"{file}: the generated code launches {name}, which kernmark did not find here" for name in missed]
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise InputError(f"{file}: this is no SDFG that kernmark knows ({type(error).__name__}: {error})") from None
 
@@ -66,7 +69,7 @@ class _Walk:
         self._files = sdfg.get("source_files", [])
         # The SDFG leaves the order of independent maps open; the generated code has settled it.
         calls = re.findall(r"^\s+__dace_runkernel_(\w+)\(__state", host_code, re.MULTILINE)
-        self._call_order = {name: position for position, name in enumerate(calls)}
+        self.call_order = {name: position for position, name in enumerate(calls)}
 
     def region(self, region: Json, scope: list[str]) -> Span:
         first = len(self.flow)
@@ -100,7 +103,7 @@ class _Walk:
 
         first = len(self.flow)
         spans, is_ordered = [], True
-        for node in sorted(members, key=lambda node: self._call_order.get(kernel_name(node), 0)):
+        for node in sorted(members, key=lambda node: self.call_order.get(kernel_name(node), 0)):
             attributes = node["attributes"]
             if node["type"] == "MapEntry" and attributes.get("schedule") in _KERNEL_SCHEDULES:
                 span = self.flow.site(self._kernel(state, nodes, node, kernel_name(node), scope))
@@ -108,13 +111,13 @@ class _Walk:
                 span = self.flow.loop(self._level(state, state_id, str(node["id"]), [*scope, attributes["label"]]))
             elif node["type"] == "NestedSDFG":
                 span = self.region(attributes["sdfg"], [*scope, node["label"]])
-            elif node["type"] == "Tasklet" and _LIBRARY.search(json.dumps(attributes.get("code"))):
+            elif node["type"] == "LibraryNode" or _LIBRARY.search(json.dumps(attributes.get("code"))):
                 span = self.flow.site(Site(LIBRARY_CALL, None, scope, _written(state, node["id"]), [node["label"]]))
             else:
                 continue
             if span.first:
                 spans.append(span)
-                is_ordered = is_ordered and kernel_name(node) in self._call_order
+                is_ordered = is_ordered and kernel_name(node) in self.call_order
         return self.flow.sequence(spans) if is_ordered or len(spans) == 1 else self.flow.in_any_order(first)
 
     def _kernel(self, state: Json, nodes: dict[int, Json], entry: Json, name: str, scope: list[str]) -> Site:

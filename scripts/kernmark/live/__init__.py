@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 
 from kernmark.live.imports import after_import
 
@@ -32,7 +33,14 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
 
 
 def _install(emitter: str) -> None:
-    from kernmark.live.output import harmless
+    from kernmark.live.output import harmless, leave_note
+    from kernmark.versions import TESTED
 
     with harmless(f"the {emitter} emitter is off"):
+        compiler = TESTED[emitter]
+        # JAX is still being imported, and has its version only in a module of its own.
+        module = sys.modules.get(f"{compiler.package}.version", sys.modules[compiler.package])
+        version = str(getattr(module, "__version__", ""))
+        if version and (doubt := compiler.doubt_about(version)):
+            leave_note(compiler.name, f"{compiler.name} {version} is {doubt}")
         importlib.import_module(f"kernmark.live.{emitter}").install()

@@ -12,7 +12,9 @@ from kernmark.emitters.files import source_line
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 # The names under which Dynamo knows the module that was compiled.
 _ROOTS = {"self", "fn", "mod", "args"}
-_NOT_NAMES = {"L", "G", "getattr", "_modules", "_orig_mod", "__self__"}
+#: The attributes in which PyTorch's wrappers keep the module that they wrap.
+WRAPPED_MODULE = ("_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module")
+_NOT_NAMES = {"L", "G", "getattr", "_modules", "__dict__", "__self__", *WRAPPED_MODULE}
 
 
 class Origin(NamedTuple):
@@ -33,6 +35,30 @@ def scope_of(modules: Iterable[str]) -> list[str]:
     """The module that holds them all, with each index beside its container: ["layers.7", "mlp"]."""
     shared = ".".join(os.path.commonprefix([module.split(".") for module in modules]))
     return re.findall(r"[^.]+(?:\.\d+(?=\.|$))?", shared)
+
+
+def shared_path(modules: Iterable[str]) -> str:
+    """What is true of code that may be running in any of the modules: "layers.mlp" for each layer's "layers.N.mlp"."""
+    shared: list[str] = []
+    lacks_number = False
+    for names in zip(*(module.split(".") for module in set(modules)), strict=False):
+        if len(set(names)) > 1 and all(name.isdigit() for name in names):
+            lacks_number = True
+        # A child's number must not pass for the number that was left out.
+        elif len(set(names)) > 1 or (lacks_number and names[0].isdigit()):
+            break
+        else:
+            shared.append(names[0])
+            lacks_number = False
+    return ".".join(shared)
+
+
+def without_numbers(module: str) -> str:
+    return shared_path([module, re.sub(r"(?<![^.])\d+(?![^.])", r"\g<0>0", module)])
+
+
+def is_inside(module: str, outer: str) -> bool:
+    return not outer or f"{module}.".startswith(f"{outer}.")
 
 
 def origin_of(node: Any) -> Origin | None:

@@ -10,14 +10,12 @@ from typing import Any
 
 from kernmark.emitters.files import read_text
 from kernmark.emitters.inductor.wrapper import Wrapper
-from kernmark.live import inductor_hints, inductor_origins
-from kernmark.live.imports import after_import
-from kernmark.live.output import harmless, publish
-from kernmark.maps import Map
+from kernmark.live import inductor_cache, inductor_hints, inductor_origins, inductor_requests, inductor_schedule
+from kernmark.live.inductor_kernels import ask_module
+from kernmark.live.output import harmless, publish, say_problems
+from kernmark.maps import Map, Program
 
-_WITHOUT_ORIGINS = (
-    "this PyTorch lacks a hook for module paths and source lines; labels come from the wrapper's text alone"
-)
+_NO_MAP = "some Inductor graphs have no map"
 
 
 def install() -> None:
@@ -28,29 +26,15 @@ def install() -> None:
     def load_and_describe(*arguments: Any, **keywords: Any) -> Any:
         module = load(*arguments, **keywords)
         # Kernels are loaded this way too.
-        if hasattr(module, "call") and not hasattr(module, "_kernmark_seen"):
-            module._kernmark_seen = True
-            with harmless("some Inductor graphs have no map"):
+        with harmless(_NO_MAP):
+            if hasattr(module, "call") and not hasattr(module, "_kernmark_seen"):
+                module._kernmark_seen = True
                 _describe(module)
         return module
 
     code_cache.load_by_key_path = classmethod(load_and_describe)
-    after_import("torch._inductor.scheduler", _watch_scheduler)
-
-
-def _watch_scheduler() -> None:
-    with harmless(_WITHOUT_ORIGINS):
-        scheduler_class = sys.modules["torch._inductor.scheduler"].Scheduler
-        generate = scheduler_class.codegen
-
-        @functools.wraps(generate)
-        def generate_and_note(scheduler: Any, *arguments: Any, **keywords: Any) -> Any:
-            result = generate(scheduler, *arguments, **keywords)
-            with harmless(_WITHOUT_ORIGINS):
-                inductor_origins.note_schedule(scheduler)
-            return result
-
-        scheduler_class.codegen = generate_and_note
+    for part in (inductor_requests, inductor_schedule, inductor_cache):
+        part.install()
 
 
 def _describe(module: ModuleType) -> None:
@@ -59,12 +43,15 @@ def _describe(module: ModuleType) -> None:
     # Inductor also loads small wrappers of its own, to time fusions.
     if "AOT ID:" not in text:
         return
-    wrapper = Wrapper(text, path, is_live=True)
-    program = wrapper.program()
+    program = Program("")
+    with harmless(_NO_MAP):
+        wrapper = Wrapper(text, path, functools.partial(ask_module, module))
+        program = wrapper.program()
+        say_problems(wrapper.problems)
+    with harmless(inductor_requests.WITHOUT_ORIGINS):
+        inductor_origins.add_origins(program, path, inductor_requests.current_request())
     if not program.sites:
         return
-    with harmless(_WITHOUT_ORIGINS):
-        inductor_origins.add_origins(program, wrapper, path)
     # Until hints are in place, the shim must infer the program.
     hints = None
     with harmless("some Inductor graphs get no hints, so their sites are inferred from order"):

@@ -16,12 +16,38 @@ from kernmark.maps import Map, write_whole
 from kernmark.messages import say
 
 _said: set[str] = set()
+#: In the maps' folder. `kernmark run` ends with these messages if much GPU time has no label.
+_NOTE_SUFFIX = ".note"
 
 
-def say_once(topic: str, detail: str = "") -> None:
-    if topic not in _said:
-        _said.add(topic)
-        say(f"{topic}: {detail}" if detail else topic)
+def say_once(topic: str, detail: str = "", costs_labels: bool = True) -> None:
+    if topic in _said:
+        return
+    _said.add(topic)
+    message = f"{topic}: {detail}" if detail else topic
+    # The program's stderr may be closed, and the folder gone.
+    with contextlib.suppress(Exception):
+        say(message)
+    if costs_labels:
+        leave_note(topic, message)
+
+
+def leave_note(topic: str, message: str) -> None:
+    """Ranks that note one topic write one file."""
+    if folder := os.environ.get("KERNMARK_LIVE_MAPS"):
+        with contextlib.suppress(OSError):
+            write_whole(Path(folder) / f"run-{_digest(topic)}{_NOTE_SUFFIX}", message + "\n")
+
+
+def say_problems(problems: list[str]) -> None:
+    """Each begins with a file and a line, and is said for the first file alone."""
+    for problem in problems:
+        place, _, cause = problem.partition(": ")
+        say_once(cause, f"see {place}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 @contextlib.contextmanager
@@ -50,7 +76,7 @@ def publish(made: Map, compiler: str) -> Path:
     watched = [path for path in os.environ.get("KERNMARK_MAP", "").split(":") if os.path.isdir(path)]
     folder = Path(os.environ.get("KERNMARK_LIVE_MAPS") or (watched[0] if watched else _temporary_folder()))
     text = made.to_json()
-    path = folder / f"run-{compiler}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}.json"
+    path = folder / f"run-{compiler}-{_digest(text)}.json"
     if not path.exists():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(path, text)

@@ -24,11 +24,14 @@ def install() -> None:
     load = compiled_kernel._init_handles
 
     @functools.wraps(load)
-    def load_and_describe(kernel: Any) -> None:
-        if kernel.module is None:
-            load(kernel)
+    def load_and_describe(kernel: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = load(kernel, *arguments, **keywords)
+        # Triton calls this at every launch, and returns at once if the kernel is loaded.
+        if not getattr(kernel, "_kernmark_seen", False):
             with harmless("some Triton kernels have no map"):
+                kernel._kernmark_seen = True
                 _describe(kernel)
+        return result
 
     compiled_kernel._init_handles = load_and_describe
 
@@ -45,7 +48,8 @@ def _describe(kernel: Any) -> None:
     ir = kernel.asm.get("ttir") or kernel.asm.get("ttgir", "")
     publish(Map(kernels=[kernel_site(kernel.metadata._asdict(), ir, kernel.kernel, constants)]), "triton")
     if getattr(function, "launch_metadata", None):
-        kernel._run = _LauncherInScope(kernel._run)
+        with harmless("launch_metadata gives no scopes with this Triton; that needs 3.5 or later"):
+            kernel._run = _LauncherInScope(kernel._run)
 
 
 class _LauncherInScope:
@@ -55,7 +59,7 @@ class _LauncherInScope:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._launcher, name)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         declared = None
         with harmless("a Triton kernel's launch_metadata is not used"):
             facts = arguments[_LAUNCH_METADATA].get()
@@ -63,6 +67,6 @@ class _LauncherInScope:
             flops = sum(float(value) for key, value in facts.items() if key.rstrip("0123456789") == "flops")
             declared = scope(facts["name"], flops, facts.get("bytes", 0))
         if declared is None:
-            return self._launcher(*arguments)
+            return self._launcher(*arguments, **keywords)
         with declared:
-            return self._launcher(*arguments)
+            return self._launcher(*arguments, **keywords)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from kernmark.emitters.files import map_files, read_dump, read_text
 from kernmark.emitters.inductor.cpp_wrapper import read_cpp_wrapper, wrappers_in_package
+from kernmark.emitters.inductor.logs import wrappers_in_log
 from kernmark.emitters.inductor.wrapper import Wrapper, is_wrapper
-from kernmark.maps import Map, Program
+from kernmark.maps import InputError, Map, Program
 
 
 def read(inputs: list[Path]) -> Map:
@@ -22,16 +23,29 @@ def read(inputs: list[Path]) -> Map:
 
 
 def _add(result: Map, file: Path, was_named: bool) -> None:
-    for program in _programs_in(file, was_named):
+    for program, problems in _programs_in(file, was_named):
+        result.problems += problems
         if program.sites and all(program.name != known.name for known in result.programs):
             result.programs.append(program)
 
 
-def _programs_in(file: Path, was_named: bool) -> Iterator[Program]:
+def _programs_in(file: Path, was_named: bool) -> Iterator[tuple[Program, list[str]]]:
+    """Each with what was not understood in it."""
     if file.suffix in (".pt2", ".zip"):
         for name, text in wrappers_in_package(file):
             yield read_cpp_wrapper(text, name)
     elif file.suffix == ".cpp":
         yield read_cpp_wrapper(read_dump(file), str(file))
-    elif is_wrapper(text := read_text(file)) or was_named:
-        yield Wrapper(text, file).program()
+    else:
+        for text in _python_wrappers(file, was_named):
+            wrapper = Wrapper(text, file)
+            yield wrapper.program(), wrapper.problems
+
+
+def _python_wrappers(file: Path, was_named: bool) -> list[str]:
+    text = read_text(file)
+    if not text.strip() and file.name != "__init__.py":
+        raise InputError(f"{file}: the file is empty; the disk may have been full. Delete it, and run the program again")
+    if "[__output_code]" in text and (logged := wrappers_in_log(read_dump(file))):
+        return logged
+    return [text] if was_named or is_wrapper(text) else []

@@ -10,17 +10,27 @@ from pathlib import Path
 
 from kernmark.emitters.brackets import split_outside_brackets
 from kernmark.emitters.inductor.kernels import KernelDefinition, read_triton_source
+from kernmark.emitters.inductor.library_calls import VIEW_OPERATORS
 from kernmark.emitters.inductor.wrapper import listed_in_comment, op_names, program_name
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
 _KERNEL = re.compile(r"void (call_\w+)\([^{]*\{\s*/\*\s*async_compile\.triton\('(\w+)', '''\n(.*?)'''", re.DOTALL)
 _BODY = re.compile(r"::run_impl\(.*?\)\s*\{\n(.*?)^\} // AOTInductorModel::run_impl", re.DOTALL | re.MULTILINE)
-_CALL = re.compile(
-    r"\b(call_\w+|aoti_torch_cuda_\w+|aoti_torch_(?:copy_|zero_|index_put_out|scatter\w*_out|proxy_executor_call_function))\((.*)\);"
+_CALL = re.compile(r"\b(call_\w+|aoti_torch_\w+|kernels\.\w+)\((.*)\);")
+_TENSOR = re.compile(r"\b(?:tmp_)?(\w*buf\d+|arg\d+_\d+)(?:_handle|(?<=\d)_\d+)?\b")
+# The runtime's functions, without their `aoti_torch_`.
+_LIBRARY_CALL = re.compile(
+    r"cuda_\w+|copy_|tensor_copy_|_foreach_copy_|clone|zero_|index_put_out|scatter\w*_out|_mm_plus_mm_out"
+    r"|proxy_executor_call_function|call_dispatcher|check_inf_and_nan"
 )
-_TENSOR = re.compile(r"\b(\w*buf\d+|arg\d+_\d+)(?:_handle)?\b")
-_NO_LAUNCH = ("aoti_torch_cuda_guard", "aoti_torch_cuda_stream_guard")
+_NO_LAUNCH = re.compile(
+    r"(cpu|get|item|scalar_to_tensor|dtype|device_type|layout|memory_format|new|create|delete|is|grad_mode)_\w+"
+    r"|empty_strided\w*|assign_tensors\w*|_alloc_from_pool|_reinterpret_tensor|as_strided|check|warn|\w+_to_ivalue"
+    r"|(print|save)_tensor_handle|\w*guard\w*|cuda_caching_allocator\w+|synchronize_device|cuda_view_dtype"
+    # This one launches only for an input that is misaligned.
+    r"|clone_preserve_strides"
+)
 
 
 def wrappers_in_package(path: Path) -> Iterator[tuple[str, str]]:
@@ -36,7 +46,8 @@ def wrappers_in_package(path: Path) -> Iterator[tuple[str, str]]:
         raise InputError(f"{path}: this is no whole .pt2 package ({error})") from None
 
 
-def read_cpp_wrapper(text: str, name: str) -> Program:
+def read_cpp_wrapper(text: str, name: str) -> tuple[Program, list[str]]:
+    """Also gives what was not understood."""
     body = _BODY.search(text)
     if not body:
         raise InputError(f"{name}: there is no whole run_impl, so this is no AOTInductor wrapper, or it was cut off")
@@ -44,9 +55,11 @@ def read_cpp_wrapper(text: str, name: str) -> Program:
         call: read_triton_source(kernel, textwrap.dedent(source)) for call, kernel, source in _KERNEL.findall(text)
     }
     flow = FlowBuilder()
-    program = flow.program("", "inference", _Reader(flow, kernels, body[1].split("\n")).block())
+    reader = _Reader(flow, kernels, body[1].split("\n"))
+    program = flow.program("", "inference", reader.block())
     program.name = program_name(program.phase, program.sites)
-    return program
+    unknown = sorted(reader.unknown)
+    return program, [f"{name}: kernmark does not know {call}(). It is mapped like a library call" for call in unknown]
 
 
 class _Reader:
@@ -58,6 +71,7 @@ class _Reader:
         self._lines = iter(lines)
         self._ops: list[str] = []
         self._closed_by = ""
+        self.unknown: set[str] = set()
 
     def block(self) -> Span:
         spans = []
@@ -69,7 +83,7 @@ class _Reader:
                 self._ops = op_names(listed_in_comment("Original ATen", [line])) or self._ops
             elif line.endswith("{"):
                 spans.append(self._nested(line))
-            elif (call := _CALL.search(line)) and not call[1].startswith(_NO_LAUNCH):
+            elif (call := _CALL.search(line)) and _may_launch(call[1]):
                 spans.append(self._flow.site(self._site(call[1], _arguments(call[2]))))
         return self._flow.sequence(spans)
 
@@ -87,14 +101,22 @@ class _Reader:
 
     def _site(self, callee: str, arguments: list[str]) -> Site:
         ops, self._ops = self._ops, []
-        if kernel := self._kernels.get(callee):
-            written = [arguments[position] for position in kernel.written_positions if position < len(arguments)]
-            return Site(kernel.name, buffers=_tensors(written), ops=[kernel.name] if kernel.is_users else ops)
+        if (kernel := self._kernels.get(callee)) and not kernel.problem:
+            # The device, the stream, the kernels and their folder follow what a Python wrapper would pass.
+            written = kernel.written_arguments(arguments[:-4])
+            return Site(kernel.name, buffers=_tensors(written), ops=kernel.ops(ops))
         op = re.sub(r"^aoti_torch_(cuda_)?|_out$", "", callee)
-        if callee.startswith("call_") or op.startswith("proxy"):
-            return Site(LIBRARY_CALL, ops=ops)
+        if not _LIBRARY_CALL.fullmatch(callee.removeprefix("aoti_torch_")):
+            self.unknown.add(callee)
+        if callee in self.unknown or op.startswith(("proxy", "call_dispatcher")):
+            return Site(LIBRARY_CALL, ops=ops or [op])
         results = [argument for argument in arguments if argument.startswith("&")]
         return Site(LIBRARY_CALL, buffers=_tensors(results) or _tensors(arguments[:1]), ops=[op])
+
+
+def _may_launch(callee: str) -> bool:
+    is_view = callee.removeprefix("aoti_torch_cuda_") in VIEW_OPERATORS
+    return not is_view and not _NO_LAUNCH.fullmatch(callee.removeprefix("aoti_torch_"))
 
 
 def _arguments(text: str) -> list[str]:

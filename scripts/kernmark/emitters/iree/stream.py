@@ -10,10 +10,12 @@ from kernmark.emitters.files import read_dump
 from kernmark.emitters.iree.locations import Locations
 from kernmark.emitters.iree.names import INITIALIZE, INITIALIZERS, summary_of
 from kernmark.flow import FlowBuilder, Span
-from kernmark.maps import InputError, Program, Site
+from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
 _FUNCTION = re.compile(r'util\.func (public |private )?@"?([^("]+)"?\(')
 _DISPATCH = re.compile(r'stream\.cmd\.dispatch \{?@\S+?::@"?([\w$.]+)')
+_COMMAND = re.compile(r"(?:%.*? = )?stream\.cmd\.(\w+)")
+_COMMANDS_WITHOUT_KERNELS = ("execute", "serial", "concurrent", "copy", "fill", "flush", "invalidate", "discard", "parameter")
 _BRANCH = re.compile(r"cf\.(cond_br|br|switch) ")
 
 
@@ -59,7 +61,7 @@ def read_stream_phase(path: Path) -> list[Program]:
     programs = []
     try:
         for name, phase, operations in entries:
-            walk = _Walk(functions, locations)
+            walk = _Walk(functions, locations, path)
             programs.append(walk.flow.program(name, phase, walk.region(operations)))
     except RecursionError:
         raise InputError(f"{path}: its functions or locations are recursive, or nested too deeply") from None
@@ -67,10 +69,11 @@ def read_stream_phase(path: Path) -> list[Program]:
 
 
 class _Walk:
-    def __init__(self, functions: dict[str, _Operation], locations: Locations) -> None:
+    def __init__(self, functions: dict[str, _Operation], locations: Locations, path: Path) -> None:
         self.flow = FlowBuilder()
         self._functions = functions
         self._locations = locations
+        self._path = path
         self._resources: dict[str, str] = {}
 
     def region(self, operations: list[_Operation]) -> Span:
@@ -82,6 +85,10 @@ class _Walk:
         text = operation.text
         if dispatch := _DISPATCH.match(text):
             return self.flow.site(self._site(dispatch[1], operation))
+        if (command := _COMMAND.match(text)) and command[1] not in _COMMANDS_WITHOUT_KERNELS:
+            if command[1] not in ("collective", "call"):
+                raise InputError(f"{self._path}: kernmark does not know this form of stream.cmd.{command[1]}: {text[:200]}")
+            return self.flow.site(Site(LIBRARY_CALL, ops=[command[1]]))
         if (call := re.search(r'util\.call @"?([^("]+)', text)) and call[1] in self._functions:
             return self._operation(self._functions[call[1]])
         if "stream.cmd.execute" in text:

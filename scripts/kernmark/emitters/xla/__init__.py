@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from kernmark.emitters.files import map_files, read_dump
@@ -12,8 +13,14 @@ from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
 from kernmark.messages import counted
 
 SEQUENCE = ".thunk_sequence.txt"
-# All other thunks without a kernel's name or thunks inside them are taken for library calls.
-_NO_LAUNCH = ("kCopy", "kMem", "kWait", "kSequential", "kHost", "kInfeed", "kOutfeed", "kPartitionId", "kReplicaId")
+_NO_LAUNCH = re.compile(r"k(Copy|Mem|Wait|Host|Infeed|Outfeed|PartitionId|ReplicaId|RngSeed)\w*|k\w+Done")
+_LIBRARY_CALL = re.compile(
+    r"k(Gemm|CublasLtMatmul|Convolution\w*|CuDnn|Norm|Fft|TriangularSolve|Cholesky|CubSort|SelectK|CustomCall"
+    r"|(Nvshmem)?(All|Collective|Ragged|ReduceScatter|Send|Recv)\w*)"
+)
+# These run the thunks inside them in order.
+_IN_ORDER = re.compile(r"k(Sequential|AsyncStart|Group\w*|DynamicSlice\w*)")
+_CONTROL_FLOW = ("kCommandBuffer", "kWhile", "kConditional")
 
 
 def read(inputs: list[Path]) -> Map:
@@ -55,6 +62,10 @@ def read_module(sequence: Path) -> Map:
         for path, other, missing in ((latest, metadata, listed - run), (metadata, latest, run - listed))
         if missing
     ]
+    problems += [
+        f"{latest}: kernmark does not know thunks of kind {kind}. They are mapped like library calls"
+        for kind in sorted(walk.unknown_kinds)
+    ]
     return Map(walk.programs, helpers if walk.programs else [], problems)
 
 
@@ -62,6 +73,7 @@ class _Walk:
     def __init__(self, name: str, hlo: HloModule, names: dict[int, str]) -> None:
         self.programs: list[Program] = []
         self.flow = FlowBuilder()
+        self.unknown_kinds: set[str] = set()
         self._name = name
         self._hlo = hlo
         self._names = names
@@ -77,8 +89,12 @@ class _Walk:
         return self.flow.sequence([self._thunk(thunk, is_recorded) for thunk in thunks])
 
     def _thunk(self, thunk: Thunk, is_recorded: bool) -> Span:
+        is_container = thunk.kind in _CONTROL_FLOW or _IN_ORDER.fullmatch(thunk.kind)
+        is_silent = _NO_LAUNCH.fullmatch(thunk.kind)
+        if not (thunk.kernel or is_container or is_silent or _LIBRARY_CALL.fullmatch(thunk.kind)):
+            self.unknown_kinds.add(thunk.kind)
         if not thunk.parts:
-            if not thunk.kernel and (thunk.kind.startswith(_NO_LAUNCH) or thunk.kind.endswith("Done")):
+            if is_silent or thunk.kind in (*_CONTROL_FLOW, "kSequential"):
                 return Span()
             return self.flow.site(self._hlo.site(thunk.kernel or LIBRARY_CALL, self._names.get(thunk.number)))
         if thunk.kind == "kCommandBuffer":

@@ -10,8 +10,9 @@ from kernmark.emitters.files import read_dump
 from kernmark.maps import InputError
 
 _THUNK = re.compile(r"( *)(\d+): (k\w+)\s*(?:\[[^\]]*\])?(.*)")
+_MISSHAPEN_THUNK = re.compile(r"\s*(\d+\W+k?[A-Z]|k[A-Z])")
 _HEADING = re.compile(r"\s*(condition|body|\w*branch\w*):\s*")
-_KERNEL = re.compile(r"\bkernel = ([\w$.]+)|^\s*([\w$.]+) grid:")
+_KERNEL = re.compile(r"\bkernel ?= ?([\w$.]+)|^\s*([\w$.]+) grid:")
 
 
 @dataclass
@@ -34,6 +35,8 @@ def read_thunks(path: Path) -> list[Thunk]:
             while open_thunks[-1][0] >= len(found[1]):
                 open_thunks.pop()
             kernel = _KERNEL.search(found[4]) if found[3].endswith("Kernel") else None
+            if found[3].endswith("Kernel") and found[3] != "kCollectiveKernel" and not kernel:
+                raise InputError(f"{path}:{line_number}: this XLA names a kernel in a form that kernmark does not know")
             thunk = Thunk(int(found[2]), found[3], kernel[1] or kernel[2] if kernel else None)
             parts = open_thunks[-1][1].parts
             parts.setdefault(heading or next(reversed(parts), ""), []).append(thunk)
@@ -41,7 +44,7 @@ def read_thunks(path: Path) -> list[Thunk]:
             heading = None
             if len(open_thunks) > 100:
                 raise InputError(f"{path}:{line_number}: thunks are nested more than 100 deep")
-        elif line.strip() and not root.parts and line.strip() != "No thunks.":
+        elif _MISSHAPEN_THUNK.match(line) or (line.strip() and not root.parts and line.strip() != "No thunks."):
             raise InputError(f"{path}:{line_number}: this XLA writes thunks in a form that kernmark does not know")
     return [thunk for part in root.parts.values() for thunk in part]
 

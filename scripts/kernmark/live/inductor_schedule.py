@@ -1,0 +1,116 @@
+"""The origins of a wrapper's sites, from Inductor's scheduler. That runs only when the caches miss."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+from typing import Any
+
+from kernmark.live.fx_origins import Origin, origin_of
+from kernmark.live.imports import after_import
+from kernmark.live.inductor_requests import WITHOUT_ORIGINS
+from kernmark.live.output import harmless
+from kernmark.maps import Site
+
+#: The buffers that a scheduler node writes, and the origins of what it computes.
+Scheduled = tuple[set[str], list[Origin]]
+
+
+def install() -> None:
+    after_import("torch._inductor.scheduler", _watch_scheduler)
+
+
+def _watch_scheduler() -> None:
+    with harmless(WITHOUT_ORIGINS):
+        scheduler_class = sys.modules["torch._inductor.scheduler"].Scheduler
+        generate = scheduler_class.codegen
+
+        @functools.wraps(generate)
+        def generate_and_note(scheduler: Any, *arguments: Any, **keywords: Any) -> Any:
+            result = generate(scheduler, *arguments, **keywords)
+            with harmless(WITHOUT_ORIGINS):
+                note_schedule(scheduler)
+            return result
+
+        scheduler_class.codegen = generate_and_note
+
+
+def is_compiling() -> bool:
+    """False while a wrapper is loaded from a cache."""
+    return hasattr(_lowering(), "wrapper_code")
+
+
+def origins_by_site(sites: list[Site]) -> list[list[Origin]]:
+    """Of the wrapper that is being compiled."""
+    return _by_site(sites, getattr(_lowering(), "_kernmark_schedule", []))
+
+
+def _lowering() -> Any:
+    from torch._inductor.virtualized import V
+
+    graph = V.graph
+    while getattr(graph, "parent", None) is not None:
+        graph = graph.parent
+    return graph
+
+
+def _computing_nodes(operation: Any, calls_to_come: set[Any]) -> list[Any]:
+    """Inductor's origins also hold views, constants that all layers share, and the call that will read the result."""
+    if call := _library_call(operation):
+        return [call]
+    nodes = [node for node in operation.get_origins() if node.op == "call_function"]
+    computing = (node for node in nodes if node.all_input_nodes and not getattr(node.target, "is_view", False))
+    return [node for node in computing if node not in calls_to_come] or nodes
+
+
+def _library_call(operation: Any) -> Any:
+    return (getattr(operation, "fx_node", None) or operation.get_origin_node()) if operation.is_extern() else None
+
+
+def _origins(node: Any) -> list[Origin]:
+    """A node that a compiler pass made in the place of others has lost its module, which its neighbours still know."""
+    origin = origin_of(node)
+    if origin and origin.module:
+        return [origin]
+    # A weight that is used twice has its second gradient added by the product itself, and that passes for a sum.
+    if getattr(node.target, "__name__", "") == "addmm.default":
+        transposed = [factor for factor in node.args[1:] if str(factor.meta.get("original_aten")) == "aten.t.default"]
+        return [found for found in map(origin_of, transposed) if found] or ([origin] if origin else [])
+    if origin:
+        return [origin]
+    # A checkpoint's random op is wrapped in one that replays its seed, whose results are unpacked as before.
+    return [found for user in node.users if user.target is operator.getitem for found in _origins(user)]
+
+
+def note_schedule(scheduler: Any) -> None:
+    schedule = vars(_lowering()).setdefault("_kernmark_schedule", [])
+    steps = [[part for part in fused.get_nodes() if part.node is not None] for fused in scheduler.nodes]
+    calls_to_come = {_library_call(part.node) for parts in steps for part in parts}
+    for parts in steps:
+        outputs = [output for part in parts for output in part.get_outputs()]
+        names = {name for output in outputs for name in (output.get_name(), *output.get_mutations())}
+        names |= {scheduler.mutation_real_name.get(name, name) for name in names}
+        nodes = {node for part in parts for node in _computing_nodes(part.node, calls_to_come)}
+        calls_to_come -= {_library_call(part.node) for part in parts}
+        origins = (origin for node in sorted(nodes, key=lambda node: node._sort_key) for origin in _origins(node))
+        schedule.append((names, list(origins)))
+
+
+def _by_site(sites: list[Site], schedule: list[Scheduled]) -> list[list[Origin]]:
+    """A buffer that is updated in place has several writers; they come in the same order in both."""
+    writers: dict[str, list[int]] = {}
+    for position, (names, _) in enumerate(schedule):
+        for name in names:
+            writers.setdefault(name, []).append(position)
+    writes: dict[str, list[Site]] = {}
+    for site in sites:
+        for name in site.buffers:
+            writes.setdefault(name, []).append(site)
+
+    def positions(site: Site, name: str) -> list[int]:
+        found = writers.get(name, [])
+        return [found[writes[name].index(site)]] if len(found) == len(writes[name]) else found
+
+    by_site = [sorted({position for name in site.buffers for position in positions(site, name)}) for site in sites]
+    return [[origin for position in found for origin in schedule[position][1]] for found in by_site]
