@@ -17,10 +17,11 @@ class Tested(NamedTuple):
     def doubt_about(self, version: str) -> str | None:
         """None for a version in the tested range."""
         release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        oldest, newest = (".".join(map(str, limit)) for limit in (self.oldest, self.newest))
         if release < self.oldest:
-            return f"older than {'.'.join(map(str, self.oldest))}, the oldest tested; upgrade it if labels are missing"
+            return f"older than {oldest}, the oldest tested; upgrade it if labels are missing"
         if release > self.newest:
-            return f"newer than {'.'.join(map(str, self.newest))}, the newest tested; upgrade kernmark if labels are missing"
+            return f"newer than {newest}, the newest tested; upgrade kernmark if labels are missing"
         return None
 
 

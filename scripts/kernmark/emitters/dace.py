@@ -51,7 +51,9 @@ def _read_program(file: Path) -> tuple[Program, list[str]]:
         walk = _Walk(sdfg, "".join(map(read_dump, sorted(file.parent.glob("src/cpu/*.cpp")))))
         program = walk.flow.program(sdfg["attributes"]["name"], None, walk.region(sdfg, []))
         missed = sorted(walk.call_order.keys() - {site.kernel for site in program.sites})
-        return program, [f"{file}: the generated code launches {name}, which kernmark did not find here" for name in missed]
+        return program, [
+            f"{file}: the generated code launches {name}, which kernmark did not find here" for name in missed
+        ]
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise InputError(f"{file}: this is no SDFG that kernmark knows ({type(error).__name__}: {error})") from None
 

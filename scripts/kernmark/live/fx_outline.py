@@ -43,7 +43,9 @@ class Outline:
         others = whole.ops if whole else []
         all_names = [op.name for op in others]
         starts = range(len(others) - len(names) + 1)
-        twins = [others[start : start + len(names)] for start in starts if all_names[start : start + len(names)] == names]
+        twins = [
+            others[start : start + len(names)] for start in starts if all_names[start : start + len(names)] == names
+        ]
         if any([op.origin for op in twin] == [op.origin for op in self.ops] for twin in twins):
             for position, op in enumerate(self.ops):
                 op.places = list({place for twin in twins for place in twin[position].places})
@@ -91,7 +93,7 @@ def _ops_of(graph_module: Any) -> list[Op]:
 
 
 def _moved(place: Origin, caller: Origin, callers: list[Origin]) -> Origin:
-    """A subgraph that several layers call, such as a nested compile region, has the paths of the one that was traced."""
+    """A subgraph that several layers call, such as a nested compile region, has the paths of the traced one."""
     homes = [each.module for each in callers if each.module and is_inside(place.module, each.module)]
     if not homes or not caller.module:
         return Origin(caller.module, place.source)

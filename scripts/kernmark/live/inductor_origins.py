@@ -1,8 +1,8 @@
 """Adds module paths and source lines to a wrapper's sites, for one use of the wrapper.
 
-Only Inductor's scheduler knows where a site came from, and it does not run on a cache hit. So its answer is saved beside
-the wrapper, together with the origins of the graph that was compiled. The next use may be another layer or another model,
-and its origins are found by position in the graph that is being compiled then.
+Only Inductor's scheduler knows where a site came from, and it does not run on a cache hit. So its answer is saved
+beside the wrapper, together with the origins of the graph that was compiled. The next use may be another layer or
+another model, and its origins are found by position in the graph that is being compiled then.
 """
 
 from __future__ import annotations
@@ -42,7 +42,11 @@ def load(wrapper: Path, graph: Outline) -> SiteOrigins | None:
         pairs = list(zip((Origin(*old) for old in saved["graph"]), graph.ops, strict=True))
         modules, sources = _tables([(old, [op.origin]) for old, op in pairs])
         return [
-            [Origin(new, _only(sources.get(source, set()))) for module, source in site for new in _find(modules, module)]
+            [
+                Origin(new, _only(sources.get(source, set())))
+                for module, source in site
+                for new in _find(modules, module)
+            ]
             for site in saved["sites"]
         ]
     except (OSError, ValueError, LookupError, TypeError):
@@ -87,7 +91,9 @@ def add_origins(program: Program, wrapper: Path, request: Request) -> None:
     """Also for a program with no sites, since a wrapper with nothing saved would be compiled again in every run."""
     if not request.piece:
         if program.sites:
-            say_once("a compiled graph was loaded without being traced, as from a saved artifact, so it has no module paths")
+            say_once(
+                "a compiled graph was loaded without being traced, as from a saved artifact, so it has no module paths"
+            )
         return
     if request.frame:
         program.name = request.frame.name
@@ -95,7 +101,9 @@ def add_origins(program: Program, wrapper: Path, request: Request) -> None:
     if not program.sites:
         return
     if sites is None or len(sites) != len(program.sites):
-        say_once("some graphs from Inductor's cache have no module paths, and could not be compiled again to learn them")
+        say_once(
+            "some graphs from Inductor's cache have no module paths, and could not be compiled again to learn them"
+        )
         return
     modules, sources = _tables([(op.origin, op.places) for op in request.piece.ops])
     root = request.frame.root if request.frame else ""

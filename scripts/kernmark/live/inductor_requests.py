@@ -1,6 +1,6 @@
 """Follows which graph Inductor is being asked for, so that a wrapper can be labelled for this one use of it.
 
-Dynamo traces a frame, and gives the graph to a backend. That calls `compile_fx`, for the whole graph or for pieces of it.
+Dynamo traces a frame, and gives the graph to a backend. That calls `compile_fx`, for the whole graph or for each piece.
 `compile_fx` calls its `inner_compile` for the forward graph, and for the backward graph when that is first needed.
 Wrappers are loaded inside `inner_compile`, or without it if AOTAutograd's cache has them.
 """
@@ -21,7 +21,9 @@ from kernmark.live.fx_outline import Outline
 from kernmark.live.imports import after_import
 from kernmark.live.output import harmless
 
-WITHOUT_ORIGINS = "this PyTorch lacks a hook for module paths and source lines; labels come from the wrapper's text alone"
+WITHOUT_ORIGINS = (
+    "this PyTorch lacks a hook for module paths and source lines; labels come from the wrapper's text alone"
+)
 
 
 @dataclass(frozen=True)

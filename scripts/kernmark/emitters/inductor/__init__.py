@@ -45,7 +45,9 @@ def _programs_in(file: Path, was_named: bool) -> Iterator[tuple[Program, list[st
 def _python_wrappers(file: Path, was_named: bool) -> list[str]:
     text = read_text(file)
     if not text.strip() and file.name != "__init__.py":
-        raise InputError(f"{file}: the file is empty; the disk may have been full. Delete it, and run the program again")
+        raise InputError(
+            f"{file}: the file is empty; the disk may have been full. Delete it, and run the program again"
+        )
     if "[__output_code]" in text and (logged := wrappers_in_log(read_dump(file))):
         return logged
     return [text] if was_named or is_wrapper(text) else []

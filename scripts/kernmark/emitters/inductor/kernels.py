@@ -132,11 +132,13 @@ def read_triton_source(name: str, source: str) -> KernelDefinition:
 
 
 def _name_in_driver(function: ast.FunctionDef, wrapper: Path) -> str:
-    """A function in a wrapper was renamed to be unique there, but the driver has the name that it was compiled under."""
+    """A wrapper renames a function to make it unique, but the driver has the name that it was compiled under."""
     heuristic = _heuristic(function)
     # That name is in the kernel's own file, if the wrapper still lies in the cache.
     own_file = wrapper.parent.parent.joinpath(*_strings(_entries(heuristic).get("filename")))
-    if own_file.is_file() and (found := re.search(r"^\)\n@\w+\.jit\b.*\ndef (\w+)\(", read_text(own_file), re.MULTILINE)):
+    if own_file.is_file() and (
+        found := re.search(r"^\)\n@\w+\.jit\b.*\ndef (\w+)\(", read_text(own_file), re.MULTILINE)
+    ):
         return found[1]
     is_users = heuristic and ast.unparse(heuristic.func).endswith("user_autotune")
     return re.sub(r"_\d+$", "", function.name) if is_users else function.name
@@ -157,7 +159,9 @@ def kernel_definitions(module: ast.Module, wrapper: Path) -> dict[str, list[Kern
             ):
                 choices = (part.id for part in ast.walk(call) if isinstance(part, ast.Name))
                 known = [kernel for choice in choices for kernel in definitions.get(choice, [])]
-                definitions[variable] = known if "multi_kernel" in backend and known else [_compiled(backend, call, wrapper)]
+                definitions[variable] = (
+                    known if "multi_kernel" in backend and known else [_compiled(backend, call, wrapper)]
+                )
     return definitions
 
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 _OPERATOR = re.compile(r"(?:torch\.ops\.(\w+)|(extern_kernels|aten|inductor_ops|_quantized))\.(\w+)")
 # PyTorch's functions outside `torch.ops` that launch, and older spellings of higher-order operators.
-_LAUNCHING_FUNCTION = re.compile(r"torch\.(_prims\.|_higher_order_ops\.|_scaled_|_C\._nn\.|(stack|cat|zeros|ones|full)$)")
+_LAUNCHING_FUNCTION = re.compile(
+    r"torch\.(_prims\.|_higher_order_ops\.|_scaled_|_C\._nn\.|(stack|cat|zeros|ones|full)$)"
+)
 _LAUNCHING_METHODS = {
     *("copy_", "zero_", "fill_", "normal_", "uniform_", "clone", "contiguous", "to"),
     *("sum", "amax", "amin", "prod", "isnan", "isinf", "any"),

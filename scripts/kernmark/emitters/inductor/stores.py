@@ -13,7 +13,6 @@ from collections.abc import Mapping
 Pointees = frozenset[str]
 
 _NONE: Pointees = frozenset()
-_LANGUAGE = {"tl", "gl", "triton", "language", "core"}
 
 
 def parameters_of(function: ast.FunctionDef) -> list[ast.arg]:
@@ -89,12 +88,14 @@ class _Walk:
         return _NONE.union(*map(self._pointees, ast.iter_child_nodes(node)))
 
     def _builtin_call(self, call: ast.Call) -> Pointees:
-        *owner, name = ast.unparse(call.func).split(".")
+        name = ast.unparse(call.func).rpartition(".")[2]
         operands: list[ast.expr] = [*call.args, *(keyword.value for keyword in call.keywords)]
         # A descriptor's methods act on the descriptor, and functions on their first argument.
-        if isinstance(call.func, ast.Attribute) and owner[0] not in _LANGUAGE and self._pointees(call.func.value):
+        if isinstance(call.func, ast.Attribute) and self._pointees(call.func.value):
             operands.insert(0, call.func.value)
-        elif named := [keyword.value for keyword in call.keywords if keyword.arg in ("pointer", "desc", "desc_pointer")]:
+        elif named := [
+            keyword.value for keyword in call.keywords if keyword.arg in ("pointer", "desc", "desc_pointer")
+        ]:
             operands = named + operands
         pointees = list(map(self._pointees, operands)) or [_NONE]
         if "store" in name or name.startswith("atomic_") or name == "scatter":

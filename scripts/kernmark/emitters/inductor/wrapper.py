@@ -210,7 +210,9 @@ class Wrapper:
         # A multi-kernel is called with the arguments of its choice that takes the most.
         kernel = max(kernels, key=lambda choice: len(choice.parameters))
         ops = kernel.ops(commented)
-        buffers = [self._described_tensors.get(name, name) for name in tensor_names(kernel.written_arguments(call.args))]
+        buffers = [
+            self._described_tensors.get(name, name) for name in tensor_names(kernel.written_arguments(call.args))
+        ]
         names = dict.fromkeys(choice.name for choice in kernels)
         return self._flow.choice([self._add(Site(name, buffers=buffers, ops=ops), statement) for name in names])
 
@@ -222,7 +224,9 @@ class Wrapper:
             return Span()
         for call, found in launching:
             if found.effect == Effect.UNKNOWN:
-                self._complain(statement, f"kernmark does not know {ast.unparse(call.func)}(). It is mapped like a library call")
+                self._complain(
+                    statement, f"kernmark does not know {ast.unparse(call.func)}(). It is mapped like a library call"
+                )
         last_call, last = launching[-1]
         assigned = statement.targets if isinstance(statement, ast.Assign) else []
         has_out = any(keyword.arg == "out" for keyword in last_call.keywords)

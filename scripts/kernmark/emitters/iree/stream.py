@@ -15,7 +15,17 @@ from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 _FUNCTION = re.compile(r'util\.func (public |private )?@"?([^("]+)"?\(')
 _DISPATCH = re.compile(r'stream\.cmd\.dispatch \{?@\S+?::@"?([\w$.]+)')
 _COMMAND = re.compile(r"(?:%.*? = )?stream\.cmd\.(\w+)")
-_COMMANDS_WITHOUT_KERNELS = ("execute", "serial", "concurrent", "copy", "fill", "flush", "invalidate", "discard", "parameter")
+_COMMANDS_WITHOUT_KERNELS = (
+    "execute",
+    "serial",
+    "concurrent",
+    "copy",
+    "fill",
+    "flush",
+    "invalidate",
+    "discard",
+    "parameter",
+)
 _BRANCH = re.compile(r"cf\.(cond_br|br|switch) ")
 
 
@@ -87,7 +97,9 @@ class _Walk:
             return self.flow.site(self._site(dispatch[1], operation))
         if (command := _COMMAND.match(text)) and command[1] not in _COMMANDS_WITHOUT_KERNELS:
             if command[1] not in ("collective", "call"):
-                raise InputError(f"{self._path}: kernmark does not know this form of stream.cmd.{command[1]}: {text[:200]}")
+                raise InputError(
+                    f"{self._path}: kernmark does not know this form of stream.cmd.{command[1]}: {text[:200]}"
+                )
             return self.flow.site(Site(LIBRARY_CALL, ops=[command[1]]))
         if (call := re.search(r'util\.call @"?([^("]+)', text)) and call[1] in self._functions:
             return self._operation(self._functions[call[1]])
