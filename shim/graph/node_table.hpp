@@ -14,6 +14,9 @@ namespace kernmark {
 
 enum class NodeKind : std::uint8_t { idle, kernel, transfer, unknown };
 
+// Keeps the numbers that a caller gives to a scope's runs apart from all others.
+inline constexpr std::uint64_t kNumberedByCaller = std::uint64_t{1} << 63U;
+
 // One run of a user's scope that declares work.
 struct DeclaredScope {
   std::uint64_t run;    // equal for the nodes of one run

@@ -43,8 +43,15 @@ std::uint64_t BlockEncoder::number_of_kernel(const char* name) {
 void BlockEncoder::add(const Batch& batch) {
   std::string events;
   std::string_view characters = batch.characters;
+  std::string runs;
   Time last_time = 0;
+  Time last_run = 0;
   for (const HostRecord& record : batch.records) {
+    if (record.event == Event::mark && record.detail == static_cast<std::uint32_t>(Mark::run)) {
+      append_time_step(runs, std::exchange(last_run, record.time), record.time);
+      append(runs, record.value);
+      continue;
+    }
     append(events, static_cast<std::uint64_t>(record.event));
     append_time_step(events, std::exchange(last_time, record.time), record.time);
     if (record.lasting_text) {
@@ -60,6 +67,17 @@ void BlockEncoder::add(const Batch& batch) {
   protozero::pbf_builder<ThreadField> thread(block, BlockField::thread);
   thread.add_uint32(ThreadField::id, batch.thread);
   thread.add_bytes(ThreadField::events, events);
+  if (!runs.empty()) thread.add_bytes(ThreadField::runs, runs);
+}
+
+void BlockEncoder::add(const ProcessRange& range) {
+  const std::uint64_t text = number_of(range.text);
+  Block block(body_);
+  protozero::pbf_builder<ProcessRangeField> message(block, BlockField::process_range);
+  message.add_uint64(ProcessRangeField::id, range.id);
+  message.add_uint64(ProcessRangeField::text, text);
+  message.add_int64(ProcessRangeField::start, range.start);
+  message.add_int64(ProcessRangeField::end, *range.end);
 }
 
 void BlockEncoder::add(const GpuOperation& operation) {

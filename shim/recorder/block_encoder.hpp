@@ -14,6 +14,7 @@ class BlockEncoder {
  public:
   void add(const Batch& batch);
   void add(const GpuOperation& operation);
+  void add(const ProcessRange& range);
   void add_node_table(std::uint64_t id, const std::string& text);
   void add_capture_ranges(std::uint32_t graph, CaptureRanges& captures);
 

@@ -36,8 +36,10 @@ struct Frame {
   std::uint32_t checksum;
 };
 
-enum class BlockField : std::uint32_t { text = 1, node_table, thread, stream, graph };
-enum class ThreadField : std::uint32_t { id = 1, events };
+enum class BlockField : std::uint32_t { text = 1, node_table, thread, stream, graph, process_range };
+enum class ThreadField : std::uint32_t { id = 1, events, runs };
+// A range that any thread may end. It is written again, under the same id, when it has ended.
+enum class ProcessRangeField : std::uint32_t { id = 1, text, start, end };
 // All but the first two are columns, with an entry for each operation.
 enum class StreamField : std::uint32_t { device = 1, id, name, gap, duration, correlation_step, node_step };
 enum class GraphField : std::uint32_t { id = 1, valid_until, node };
@@ -52,6 +54,8 @@ enum class Event : std::uint8_t {
   call,        // correlation
   call_end,    // Expected
 };
+
+// The `run` marks are no events, but pairs of a time step and a payload in a field of their own.
 
 // What a call has put on the GPU.
 enum class Expected : std::uint8_t { unknown, kernel, graph };

@@ -13,7 +13,6 @@ namespace kernmark::recording {
 namespace {
 
 constexpr std::size_t kManyNodes = 1000;
-constexpr std::size_t kMostStartedRanges = 1 << 16;
 
 constinit thread_local ThreadLog* log_of_this_thread = nullptr;
 
@@ -42,7 +41,7 @@ Host::Host() {
                    host.period = 0;
                    std::construct_at(&host.threads_);
                    std::construct_at(&host.ended_threads_);
-                   std::construct_at(&host.starters_);
+                   host.process_ranges_ = {};
                    pthread_setspecific(host.thread_key_, log_of_this_thread = nullptr);
                    host.mutex_.unlock();
                  });
@@ -87,20 +86,30 @@ const std::string* Host::node_table(std::uint64_t id) {
   return found == node_tables_.end() ? nullptr : found->second;
 }
 
-std::uint64_t Host::start_range(RangeStart range) {
-  ThreadLog& log = this_thread();
+std::uint64_t Host::start_range(std::string text) {
   const std::lock_guard lock(mutex_);
-  const std::uint64_t handle = range.handle = ++ranges_started_;
-  if (starters_.size() >= kMostStartedRanges)
-    std::erase_if(starters_, [](const auto& starter) { return starter.second.expired(); });
-  if (log.open(std::move(range)) >= 0) starters_[handle] = log.weak_from_this();
-  return handle;
+  return process_ranges_.start(std::move(text), period);
 }
 
-void Host::end_range(std::uint64_t handle) {
+void Host::end_range(std::uint64_t id) {
   const std::lock_guard lock(mutex_);
-  const auto starter = starters_.extract(handle);
-  if (const auto log = starter ? starter.mapped().lock() : nullptr) log->close(nullptr, handle);
+  process_ranges_.end(id, period);
+}
+
+std::vector<ProcessRange> Host::open_process_ranges() {
+  const std::lock_guard lock(mutex_);
+  return process_ranges_.open();
+}
+
+std::vector<ProcessRanges::News> Host::take_process_ranges() {
+  const std::lock_guard lock(mutex_);
+  return process_ranges_.take_news();
+}
+
+void Host::begin_period(std::uint32_t number) {
+  const std::lock_guard lock(mutex_);
+  process_ranges_.begin_period(number);
+  period = number;
 }
 
 std::vector<Batch> Host::take_batches() {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string_view>
 
-#include "recorder/thread_log.hpp"
+#include "recorder/process_ranges.hpp"
 
 namespace kernmark::recording {
 
@@ -23,8 +23,12 @@ class Host {
   bool has_only_many_kernels(std::uint64_t node_table);
 
   // For ranges that any thread may end.
-  std::uint64_t start_range(RangeStart range);
-  void end_range(std::uint64_t handle);
+  std::uint64_t start_range(std::string text);
+  void end_range(std::uint64_t id);
+  std::vector<ProcessRange> open_process_ranges();
+  std::vector<ProcessRanges::News> take_process_ranges();
+
+  void begin_period(std::uint32_t number);
 
   std::vector<Batch> take_batches();
 
@@ -39,8 +43,7 @@ class Host {
   std::set<std::string, std::less<>> texts_;
   std::map<std::uint64_t, const std::string*> node_tables_;
   std::set<std::uint64_t> tables_of_many_kernels_;
-  std::map<std::uint64_t, std::weak_ptr<ThreadLog>> starters_;
-  std::uint64_t ranges_started_ = 0;
+  ProcessRanges process_ranges_;
 };
 
 }  // namespace kernmark::recording

@@ -1,12 +1,10 @@
 // The recorder's side of NVTX. Each library with a copy of NVTX asks for these functions once.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-#include <rapidjson/encodings.h>
-#include <rapidjson/stringbuffer.h>
-
-#include <algorithm>
 
 #include "recorder/host.hpp"
+#include "recorder/nvtx_payloads.hpp"
+#include "recorder/wide_text.hpp"
 #include "session/guarded.hpp"
 
 namespace kernmark::recording {
@@ -16,12 +14,7 @@ using Attributes = nvtxEventAttributes_t;
 
 std::string narrow(const char* text) { return text ? text : ""; }
 
-std::string narrow(const wchar_t* text) {
-  rapidjson::StringBuffer bytes;
-  for (; text && *text != 0; ++text)
-    rapidjson::UTF8<>::Encode(bytes, std::min(static_cast<unsigned>(*text), 0x10FFFFU));
-  return bytes.GetString();
-}
+std::string narrow(const wchar_t* text) { return text ? utf8_of(std::wstring_view(text)) : ""; }
 
 // The handle of a domain or of a registered string is its kept text.
 const std::string* text_of(const void* handle) { return static_cast<const std::string*>(handle); }
@@ -43,16 +36,30 @@ std::uint64_t payload_of(const Attributes& event) {
   return event.payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 ? event.payload.ullValue : 0;
 }
 
+Payloads payloads_of(const Attributes* event) {
+  if (!event || event->payloadType != kExtendedPayload || event->payload.ullValue == 0) return {};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how NVTX passes them.
+  return {reinterpret_cast<const PayloadData*>(event->payload.ullValue),
+          static_cast<std::size_t>(event->reserved0)};
+}
+
 template <class Character>
 RangeStart describe(nvtxDomainHandle_t domain, const Character* text) {
   return {.domain = domain, .text = narrow(text)};
+}
+
+RangeStart describe(nvtxDomainHandle_t domain, const Payloads* payloads) {
+  return {.domain = domain, .text = message_in(domain, *payloads)};
 }
 
 RangeStart describe(nvtxDomainHandle_t domain, const Attributes* event) {
   const int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
   if (type == NVTX_MESSAGE_TYPE_ASCII) return describe(domain, event->message.ascii);
   if (type == NVTX_MESSAGE_TYPE_UNICODE) return describe(domain, event->message.unicode);
-  if (type != NVTX_MESSAGE_TYPE_REGISTERED || !event->message.registered) return {.domain = domain};
+  if (type != NVTX_MESSAGE_TYPE_REGISTERED || !event->message.registered) {
+    const Payloads payloads = payloads_of(event);
+    return describe(domain, &payloads);
+  }
   return {.domain = domain,
           .lasting_text = text_of(event->message.registered),
           .is_own = name_of(domain) != kDomain,
@@ -70,15 +77,18 @@ int push(nvtxDomainHandle_t domain, const Message* message) {
 
 int pop(nvtxDomainHandle_t domain) {
   int depth = -1;
-  if (!is_ignored_domain(name_of(domain))) guarded([&] { depth = Host::this_thread().close(domain, 0); });
+  if (!is_ignored_domain(name_of(domain))) guarded([&] { depth = Host::this_thread().close(domain); });
   return depth;
 }
 
 template <class Message>
 nvtxRangeId_t start(nvtxDomainHandle_t domain, const Message* message) {
   nvtxRangeId_t handle = 0;
-  if (!is_ignored_domain(name_of(domain)))
-    guarded([&] { handle = Host::instance().start_range(describe(domain, message)); });
+  if (is_ignored_domain(name_of(domain))) return handle;
+  guarded([&] {
+    const RangeStart range = describe(domain, message);
+    handle = Host::instance().start_range(range.lasting_text ? *range.lasting_text : range.text);
+  });
   return handle;
 }
 
@@ -87,7 +97,9 @@ void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t handle) {
 }
 
 void mark(nvtxDomainHandle_t domain, const Attributes* event) {
-  if (name_of(domain) != kDomain || !event || event->messageType != NVTX_MESSAGE_TYPE_REGISTERED) return;
+  if (name_of(domain) != kDomain || !event || event->messageType != NVTX_MESSAGE_TYPE_REGISTERED ||
+      !event->message.registered)
+    return;
   const std::optional<Mark> known = mark_named(*text_of(event->message.registered));
   // "launch" places a launch inside a runtime call, and the recorder sees the driver's own.
   if (known && known != Mark::launch) guarded([&] { Host::this_thread().mark(*known, payload_of(*event)); });
@@ -139,8 +151,50 @@ void install(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark);
 }
 
+// NCCL pushes its ranges in the usual way, and pops some of them with a payload.
+void install(const ExtensionModule& module) {
+  if (module.id != kPayloadModule || module.segment_count == 0) return;
+  const auto set = [&](PayloadSlot slot, auto* function) {
+    const auto index = static_cast<std::size_t>(slot);
+    if (index < module.segments->slot_count)
+      module.segments->slots[index] = reinterpret_cast<std::intptr_t>(function);
+  };
+  using Domain = nvtxDomainHandle_t;
+  using Data = const PayloadData*;
+  set(
+      PayloadSlot::register_schema, +[](Domain domain, const PayloadSchema* schema) {
+        std::uint64_t id = 0;
+        guarded([&] { id = register_schema(domain, schema); });
+        return id;
+      });
+  set(
+      PayloadSlot::push, +[](Domain domain, Data data, std::size_t count) {
+        const Payloads payloads(data, data ? count : 0);
+        return push(domain, &payloads);
+      });
+  set(
+      PayloadSlot::pop, +[](Domain domain, Data, std::size_t) { return pop(domain); });
+  set(
+      PayloadSlot::start, +[](Domain domain, Data data, std::size_t count) {
+        const Payloads payloads(data, data ? count : 0);
+        return start(domain, &payloads);
+      });
+  set(
+      PayloadSlot::end, +[](Domain domain, nvtxRangeId_t handle, Data, std::size_t) { end(domain, handle); });
+  set(
+      PayloadSlot::is_domain_enabled,
+      +[](Domain domain) -> std::uint8_t { return is_ignored_domain(name_of(domain)) ? 0 : 1; });
+}
+
 }  // namespace
 }  // namespace kernmark::recording
+
+// NOLINTNEXTLINE(readability-identifier-naming): NVTX looks for this name.
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(
+    const kernmark::recording::ExtensionModule* module) {
+  if (module) kernmark::recording::install(*module);
+  return 1;
+}
 
 // NOLINTNEXTLINE(readability-identifier-naming): NVTX looks for this name.
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {

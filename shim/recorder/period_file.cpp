@@ -35,10 +35,14 @@ int PeriodFile::append(int file, const std::string& block) {
 }
 
 PeriodFile::Failure PeriodFile::write() {
-  if (!std::exchange(has_news_, false)) {
+  if (!std::exchange(has_news_, false) && (!exists_ || process_ranges_.empty())) {
+    std::erase_if(process_ranges_, [&](const auto& entry) {
+      return entry.second.has_ended || header_.ending != Ending::none;
+    });
     if (header_.ending != Ending::none) encoder_.forget();
     return {};
   }
+  for (const auto& [id, range] : std::exchange(process_ranges_, {})) encoder_.add(range);
   const std::string block = encoder_.take_block();
   const int file = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (exists_ ? 0 : O_CREAT | O_EXCL), 0600);
   if (error_ == 0) error_ = file < 0 ? errno : append(file, block);

@@ -23,6 +23,9 @@ class PeriodFile {
     has_news_ = true;
   }
 
+  // It is written with the next records, since a period with no launches gets no file.
+  void add(const ProcessRange& range) { process_ranges_.insert_or_assign(range.id, range); }
+
   struct Failure {
     int error = 0;
     std::uint64_t records = 0;
@@ -36,6 +39,7 @@ class PeriodFile {
   std::string path_;
   Header header_;
   BlockEncoder encoder_;
+  std::map<std::uint64_t, ProcessRange> process_ranges_;
   std::uint64_t records_ = 0;
   bool has_news_ = false;
   bool exists_ = false;

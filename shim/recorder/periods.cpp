@@ -89,6 +89,12 @@ void Periods::store(const std::vector<Batch>& batches) {
   }
 }
 
+void Periods::store(const std::vector<ProcessRanges::News>& news) {
+  for (const auto& [period, range] : news) {
+    if (PeriodFile* file = find(period)) file->add(range);
+  }
+}
+
 void Periods::store(const GpuOperation& operation) {
   // Kernels in a conditional body have no correlation, and follow their graph's others.
   const bool is_new_call = operation.correlation != 0 && operation.correlation != last_correlation_;

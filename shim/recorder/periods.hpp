@@ -3,6 +3,7 @@
 #include "recorder/activity.hpp"
 #include "recorder/call_periods.hpp"
 #include "recorder/period_file.hpp"
+#include "recorder/process_ranges.hpp"
 
 namespace kernmark::recording {
 
@@ -19,6 +20,7 @@ class Periods {
   std::string end(std::uint32_t period, Ending ending);
 
   void store(const std::vector<Batch>& batches);
+  void store(const std::vector<ProcessRanges::News>& news);
   void store(Activity::Delivery delivery, Activity& activity);
   void write();
 

@@ -39,6 +39,7 @@ Recorder* Recorder::attach(const std::string& stem) {
 void Recorder::collect() {
   // In this order, every operation's call is known before the operation.
   Activity::Delivery delivery = activity_.take_delivery();
+  periods_.store(Host::instance().take_process_ranges());
   periods_.store(Host::instance().take_batches());
   periods_.store(std::move(delivery), activity_);
   periods_.write();
@@ -46,7 +47,7 @@ void Recorder::collect() {
 
 void Recorder::begin_period(Time since) {
   writer_->run([&] { periods_.begin(++period_, since); });
-  Host::instance().period = period_;
+  Host::instance().begin_period(period_);
 }
 
 std::string Recorder::end_period(std::uint32_t period, Ending ending) {

@@ -8,10 +8,10 @@ namespace kernmark::recording {
 // Attribution goes by time, so no two events may tie, even if the clock is set back.
 Time ThreadLog::tick() { return last_time_ = std::max(now(), last_time_ + 1); }
 
+// Of a range that would be opened now.
 int ThreadLog::depth_in(const void* domain) const {
-  return static_cast<int>(std::count_if(open_.begin(), open_.end(), [&](const OpenRange& range) {
-    return range.domain == domain && range.handle == 0;
-  }));
+  const auto followed = static_cast<std::size_t>(std::ranges::count(open_, domain, &OpenRange::domain));
+  return followed + ranges_given_up_ < kDeepestOwnRange ? static_cast<int>(followed + ranges_given_up_) : -1;
 }
 
 Batch& ThreadLog::batch_for(std::uint32_t period) {
@@ -55,33 +55,38 @@ void ThreadLog::begin_logging(std::uint32_t period) {
 
 int ThreadLog::open(RangeStart range) {
   const std::lock_guard lock(mutex_);
-  // Ranges that a program never closes must not use up memory.
-  if (range.is_own && (open_.size() >= kDeepestOwnRange || pushes_beyond_depth_ > 0)) {
-    if (range.handle == 0) ++pushes_beyond_depth_;
-    if (is_logging()) ++batch_for(logged_period_).dropped;
-    return -1;
-  }
   const int depth = depth_in(range.domain);
+  // Ranges that a program never closes must not use up memory. The inner ones say the most about a launch.
+  if (range.is_own && open_.size() >= kDeepestOwnRange) {
+    if (const auto oldest = std::ranges::find(open_, true, &OpenRange::is_own); oldest != open_.end()) {
+      close_at(static_cast<std::size_t>(oldest - open_.begin()));
+      ++ranges_given_up_;
+    }
+  }
   open_.push_back({std::move(range), tick()});
   if (is_logging()) log_opening(open_.back(), last_time_);
   return depth;
 }
 
-int ThreadLog::close(const void* domain, std::uint64_t handle) {
+int ThreadLog::close(const void* domain) {
   const std::lock_guard lock(mutex_);
-  const auto range = std::find_if(open_.rbegin(), open_.rend(), [&](const OpenRange& each) {
-    return each.handle == handle && (handle != 0 || each.domain == domain);
-  });
-  if (handle == 0 && pushes_beyond_depth_ > 0 && (range == open_.rend() || range->is_own)) {
-    --pushes_beyond_depth_;
+  const auto range = std::find_if(open_.rbegin(), open_.rend(),
+                                  [&](const OpenRange& each) { return each.domain == domain; });
+  if (range != open_.rend()) {
+    close_at(static_cast<std::size_t>(open_.rend() - range) - 1);
+  } else if (ranges_given_up_ > 0) {
+    --ranges_given_up_;
+  } else {
     return -1;
   }
-  if (range == open_.rend()) return -1;
-  const Time time = tick();
-  if (range->end) range->end->store(time, std::memory_order_relaxed);
-  if (is_logging()) log({Event::close, 0, time, static_cast<std::uint64_t>(range - open_.rbegin())});
-  open_.erase(std::next(range).base());
   return depth_in(domain);
+}
+
+void ThreadLog::close_at(std::size_t position) {
+  const Time time = tick();
+  if (open_[position].end) open_[position].end->store(time, std::memory_order_relaxed);
+  if (is_logging()) log({Event::close, 0, time, open_.size() - 1 - position});
+  open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(position));
 }
 
 void ThreadLog::mark(Mark mark, std::uint64_t payload) {
@@ -89,7 +94,7 @@ void ThreadLog::mark(Mark mark, std::uint64_t payload) {
   const HostRecord record{Event::mark, static_cast<std::uint32_t>(mark), tick(), payload};
   if (mark == Mark::graph) {
     graph_mark_ = record;
-  } else if (!open_.empty() && open_.back().work.size() < 2) {
+  } else if (!open_.empty() && open_.back().work.size() < 3) {
     open_.back().work.push_back(record);
   }
   if (is_logging()) log(record);
@@ -111,12 +116,17 @@ void ThreadLog::end_call(Expected expected) {
   graph_mark_.reset();
 }
 
-std::shared_ptr<const CaptureRange> ThreadLog::own_ranges() {
+std::shared_ptr<const CaptureRange> ThreadLog::own_ranges(std::span<const ProcessRange> of_process) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const CaptureRange> path;
+  const auto add_those_begun_before = [&](Time time) {
+    for (; !of_process.empty() && of_process[0].start < time; of_process = of_process.subspan(1))
+      path = std::make_shared<CaptureRange>(CaptureRange{of_process[0].text, path, of_process[0].end});
+  };
   for (OpenRange& range : open_) {
     if (!range.is_own) continue;
-    if (!range.end) range.end = std::make_shared<std::atomic<Time>>(std::numeric_limits<Time>::max());
+    add_those_begun_before(range.start);
+    if (!range.end) range.end = std::make_shared<std::atomic<Time>>(kStillOpen);
     // An outer range may have ended first.
     if (!range.captured || range.captured->outer != path) {
       range.captured = std::make_shared<CaptureRange>(
@@ -124,6 +134,7 @@ std::shared_ptr<const CaptureRange> ThreadLog::own_ranges() {
     }
     path = range.captured;
   }
+  add_those_begun_before(kStillOpen);
   return path;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,9 +39,21 @@ struct CaptureRange {
   std::shared_ptr<const std::atomic<Time>> end;
 };
 
+inline constexpr Time kStillOpen = std::numeric_limits<Time>::max();
+
+// A start/end range, which holds for every thread of the process.
+struct ProcessRange {
+  std::uint64_t id;
+  std::string text;
+  Time start;
+  std::shared_ptr<std::atomic<Time>> end = std::make_shared<std::atomic<Time>>(kStillOpen);
+  // As of this copy, whereas all copies share `end`.
+  bool has_ended = false;
+};
+
+// A push/pop range.
 struct RangeStart {
   const void* domain;
-  std::uint64_t handle = 0;  // 0 for a pushed range
   const std::string* lasting_text = nullptr;
   std::string text;  // unless there is a lasting one
   bool is_own = true;
@@ -50,7 +63,7 @@ struct RangeStart {
 
 // One thread's ranges and calls. It always follows the open ranges, but logs only from the thread's first
 // launch in a period, and begins with those. So each period stands alone, and idle threads cost nothing.
-class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
+class ThreadLog {
  public:
   static constexpr std::size_t kDeepestOwnRange = 1024;
   static constexpr std::size_t kMostPendingBytes = 32 << 20;
@@ -59,17 +72,17 @@ class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
   ThreadLog(std::uint32_t thread, const std::atomic<std::uint32_t>& period)
       : thread_(thread), current_period_(period) {}
 
-  // These give the range's depth in its domain, or -1.
+  // These give the range's depth in its domain, or -1 past the limit.
   int open(RangeStart range);
-  int close(const void* domain, std::uint64_t handle);
+  int close(const void* domain);
 
   void mark(Mark mark, std::uint64_t payload);
   // Gives the node table that was just marked, or 0.
   std::uint64_t begin_call(std::uint32_t correlation);
   void end_call(Expected expected);
 
-  // Null if none is open.
-  std::shared_ptr<const CaptureRange> own_ranges();
+  // This thread's and the process's, in the order of their starts. Null if none is open.
+  std::shared_ptr<const CaptureRange> own_ranges(std::span<const ProcessRange> of_process);
 
   bool has_batches();
   std::vector<Batch> take_batches();
@@ -84,6 +97,7 @@ class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
 
   Time tick();
   int depth_in(const void* domain) const;
+  void close_at(std::size_t position);
   bool is_logging();
   void begin_logging(std::uint32_t period);
   Batch& batch_for(std::uint32_t period);
@@ -92,10 +106,10 @@ class ThreadLog : public std::enable_shared_from_this<ThreadLog> {
 
   const std::uint32_t thread_;
   const std::atomic<std::uint32_t>& current_period_;
-  // Contended only by the writer, and by a thread that ends a range which this one started.
+  // Contended only by the writer.
   std::mutex mutex_;
   std::vector<OpenRange> open_;
-  std::size_t pushes_beyond_depth_ = 0;
+  std::size_t ranges_given_up_ = 0;
   std::optional<HostRecord> graph_mark_;  // until its launch is over
   Time last_time_ = 0;
   std::uint32_t logged_period_ = 0;

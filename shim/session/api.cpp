@@ -32,6 +32,12 @@ void kernmark_scope_push(const char* name, double flops, double bytes) {
   give([&](ThreadState& thread) { thread.push_scope(name ? name : "", {flops, bytes}); });
 }
 
+// For kernmark's own Python package, whose coroutines leave a scope and come back to it.
+extern "C" [[gnu::visibility("default")]] void kernmark_python_scope_push(const char* name, double flops,
+                                                                          double bytes, std::uint64_t run) {
+  give([&](ThreadState& thread) { thread.push_scope(name, {flops, bytes}, run); });
+}
+
 void kernmark_scope_pop() {
   give([](ThreadState& thread) { thread.pop_scope(); });
 }

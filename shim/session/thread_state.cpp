@@ -18,14 +18,24 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
 
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Step step = was_expected || (hint_ && hint_->site()) ? Step::same_site : match_.step;
-  const bool only_closed = ranges_.open(levels_.filter(match_.label), step, match_.label.phase, invocation,
-                                        match_.site ? match_.site->source : nullptr);
+  const bool only_closed = open(match_.label, step, match_.label.phase, invocation, match_.site);
   if (levels_.has(Level::kernel) && kernel_->readable_name) {
     ranges_.open_kernel(kernel_->readable_name, match_.label.phase);
   } else if (only_closed) {
     emit_mark(Mark::launch, 0);
   }
   return true;
+}
+
+inline bool ThreadState::open(const Label& label, Step step, const Text* phase, std::uint64_t count,
+                              const Site* site) {
+  const Label shown = levels_.filter(label);
+  // A user's scope, another program or a graph launch has closed the range in the meantime.
+  const bool goes_on = step == Step::same_site || (step == Step::resumed_invocation && hint_);
+  const bool reopens = goes_on && shown.buffer && (shown != ranges_.open_label() || step != Step::same_site);
+  const bool only_closed = ranges_.open(shown, step, phase, count, site ? site->source : nullptr);
+  if (reopens) emit_mark(Mark::run, 0);
+  return only_closed;
 }
 
 inline std::uint64_t ThreadState::invocation_of(const Match& match) {
@@ -40,8 +50,8 @@ void ThreadState::expect_library_launches() {
   if (hint_ || is_exiting_) return;
   const Match due = matcher_.foresee_unnamed();
   if (due.certainty == Certainty::unknown) return;
-  ranges_.open(levels_.filter(due.label), library_ranges_are_open_ ? Step::same_site : due.step,
-               due.label.phase, invocation_of(due), due.site ? due.site->source : nullptr);
+  open(due.label, library_ranges_are_open_ ? Step::same_site : due.step, due.label.phase, invocation_of(due),
+       due.site);
   library_ranges_are_open_ = true;
 }
 
@@ -61,7 +71,7 @@ void ThreadState::begin_graph(const void* executable) {
 
 void ThreadState::end_launch(Outcome outcome) {
   ranges_.close_down_to(is_exiting_ ? Label{} : match_.kept);
-  if (hint_ && !kernel_) show_hint(Step::new_site);
+  if (hint_ && !kernel_) show_hint(Step::same_site);
   if (outcome == Outcome::failed || session_.log_level() == LogLevel::quiet) return;
   if (kernel_) {
     session_.statistics().count_kernel(*kernel_, match_.certainty, outcome);
@@ -98,8 +108,7 @@ NodeLabel ThreadState::label_out_of_order(const void* handle, const NameQuery& q
 void ThreadState::show_hint(Step step) {
   if (!hint_ || is_exiting_) return ranges_.close_all();
   const Label label = hint_->standing();
-  ranges_.open(levels_.filter(label), step, label.phase, hint_->invocation(),
-               hint_->site() ? hint_->site()->source : nullptr);
+  open(label, step, label.phase, hint_->invocation(), hint_->site());
 }
 
 void ThreadState::begin_program(const HintTarget* program) {
@@ -132,8 +141,8 @@ void ThreadState::end_site() {
   ranges_.close_down_to(kept);
 }
 
-void ThreadState::push_scope(std::string_view name, const Work& work) {
-  scopes_.push(name, work);
+void ThreadState::push_scope(std::string_view name, const Work& work, std::uint64_t run) {
+  scopes_.push(name, work, run);
   if (hint_) show_hint(Step::same_site);
 }
 

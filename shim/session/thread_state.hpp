@@ -52,7 +52,7 @@ class ThreadState {
   void end_program();
   void begin_site(std::size_t index);
   void end_site();
-  void push_scope(std::string_view name, const Work& work);
+  void push_scope(std::string_view name, const Work& work, std::uint64_t run = 0);
   void pop_scope();
 
   // From now on no range outlives its launch, since nothing may come later to close it.
@@ -62,6 +62,8 @@ class ThreadState {
  private:
   // Opens what the hint in force says of all that happens now, or closes everything.
   void show_hint(Step step);
+  // Like RangeStack::open. It tells the report when a site's range is opened for a second time in one run.
+  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count, const Site* site);
   std::uint64_t invocation_of(const Match& match);
   NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site) const;
 

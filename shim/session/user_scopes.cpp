@@ -12,7 +12,7 @@ double usable(double amount) { return amount > 0 ? std::min(amount, 9e18) : 0; }
 
 }  // namespace
 
-void UserScopes::push(std::string_view name, const Work& declared) {
+void UserScopes::push(std::string_view name, const Work& declared, std::uint64_t run) {
   if (!session_.granularity().has(Level::scope)) return;
   if (name.empty()) name = "(unnamed)";
   auto text = texts_.find(name);
@@ -27,8 +27,10 @@ void UserScopes::push(std::string_view name, const Work& declared) {
   if (work.empty()) return;
   if (work.flops > 0) emit_mark(Mark::flops, static_cast<std::uint64_t>(work.flops));
   if (work.bytes > 0) emit_mark(Mark::bytes, static_cast<std::uint64_t>(work.bytes));
+  if (run != 0) emit_mark(Mark::run, run);
   declared_.push_back(
-      {runs_begun.fetch_add(1, std::memory_order_relaxed), static_cast<std::uint32_t>(names_.size()), work});
+      {run != 0 ? run | kNumberedByCaller : runs_begun.fetch_add(1, std::memory_order_relaxed),
+       static_cast<std::uint32_t>(names_.size()), work});
 }
 
 void UserScopes::pop() {

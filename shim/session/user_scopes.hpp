@@ -11,7 +11,8 @@ class UserScopes {
  public:
   UserScopes(Session& session, RangeStack<NvtxSink>& ranges) : session_(session), ranges_(ranges) {}
 
-  void push(std::string_view name, const Work& work);
+  // Pushes that share a `run` other than 0 are parts of one run of the scope, which does its work once.
+  void push(std::string_view name, const Work& work, std::uint64_t run);
   // Does nothing if none is open.
   void pop();
   void pop_all();

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +25,19 @@ void in_threads(const std::string& count, Words block) {
   std::vector<std::thread> threads;
   for (int left = count.empty() ? 1 : std::stoi(count); left > 0; --left) threads.emplace_back(run, block);
   for (std::thread& thread : threads) thread.join();
+}
+
+// The stand-in driver has no cancellation point, so the thread must reach the end of the block.
+void with_cancellation_pending(const std::string& /*unused*/, Words block) {
+  bool has_finished = false;
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    run(block);
+    has_finished = true;
+    pthread_testcancel();
+    std::puts("not cancelled");
+  }).join();
+  std::printf("finished %d\n", has_finished);
 }
 
 std::vector<std::thread> spawned;
@@ -109,6 +123,7 @@ Commands process_commands() {
       {"thread", in_threads},
       {"detach", [](Text, Words block) { std::thread(run, block).detach(); }},
       {"spawn", [](Text, Words block) { spawned.emplace_back(run, block); }},
+      {"cancelled", with_cancellation_pending},
       {"join", join_spawned},
       {"fork", in_child},
       {"exec", replace_process},

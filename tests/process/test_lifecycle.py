@@ -54,9 +54,9 @@ def test_a_child_reports_only_its_own_launches(puppet):
     assert [line.split()[1] for line in outcome.messages if "launches:" in line] == ["1", "2"]
 
 
-def test_fork_while_other_threads_launch(puppet, model, can_fork_among_threads):
-    if not can_fork_among_threads:
-        pytest.skip("needs a fork that is safe among threads")
+@pytest.mark.variants(None, "old_glibc")
+def test_fork_while_other_threads_launch(puppet, model):
+    """In the other builds, the sanitizers' allocators and qemu's own locks can be left locked in the child."""
     churn = "detach { repeat=999999999 { a b a b free=cuModuleUnload } }"
     outcome = puppet.run(f"a {churn} {churn} repeat=200 {{ fork {{ a new }} }} _exit=0", map=model, journal=False)
     assert outcome.result.stdout == ""
@@ -84,3 +84,11 @@ def test_a_closed_stderr_pipe_does_not_kill_the_program(puppet):
     env = os.environ | {name: str(value) for name, value in puppet.environment(log="debug").items()}
     assert subprocess.run(puppet.command("a"), env=env, stderr=writer).returncode == 0
     os.close(writer)
+
+
+@pytest.mark.unsanitized
+def test_a_pending_cancellation_waits_until_the_launch_is_over(puppet, model):
+    """A first launch reads maps, and a message is written, and both are cancellation points."""
+    outcome = puppet.run("via=proc2 other cancelled { a b a b }", map=model, journal=False, log="debug")
+    assert outcome.result.stdout.splitlines()[-1] == "finished 1"
+    assert "not cancelled" not in outcome.result.stdout

@@ -55,7 +55,9 @@ CUresult cuCtxGetCurrent(CUcontext* current) { return give(current, reinterpret_
 CUresult cuCtxGetDevice(CUdevice* device) { return give(device, 0); }
 CUresult cuCtxGetLimit(std::size_t* value, CUlimit) { return give(value, 1 << 20); }
 CUresult cuCtxSetLimit(CUlimit, std::size_t) { return CUDA_SUCCESS; }
-CUresult cuGetErrorString(CUresult, const char** text) { return give(text, "an error of the stand-in driver"); }
+CUresult cuGetErrorString(CUresult, const char** text) {
+  return give(text, "an error of the stand-in driver");
+}
 
 CUresult cuModuleLoad(CUmodule* module, const char*) { return cuModuleLoadData(module, nullptr); }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) {
@@ -67,13 +69,16 @@ CUresult cuFuncSetCacheConfig(CUfunction, CUfunc_cache) { return CUDA_SUCCESS; }
 
 // Device memory is host memory here, so every pointer is its own device pointer.
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {
-  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) return give(static_cast<CUdeviceptr*>(value), pointer);
-  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) return give(static_cast<unsigned*>(value), CU_MEMORYTYPE_DEVICE);
+  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+    return give(static_cast<CUdeviceptr*>(value), pointer);
+  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+    return give(static_cast<unsigned*>(value), CU_MEMORYTYPE_DEVICE);
   return attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL ? give(static_cast<int*>(value), 0) : CUDA_SUCCESS;
 }
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr pointer) {
-  for (unsigned index = 0; index < count; ++index) cuPointerGetAttribute(values[index], attributes[index], pointer);
+  for (unsigned index = 0; index < count; ++index)
+    cuPointerGetAttribute(values[index], attributes[index], pointer);
   return CUDA_SUCCESS;
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

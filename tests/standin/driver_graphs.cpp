@@ -171,7 +171,8 @@ STANDIN_EXPORT(cuStreamGetCaptureInfo_v2, void* stream, int* status, void*, Grap
   return give(status, CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 STANDIN_EXPORT(cuStreamIsCapturing, void* stream, int* status) {
-  return give(status, captures.contains(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+  return give(status,
+              captures.contains(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
 }
 STANDIN_EXPORT(cuMemsetD8Async, std::uint64_t, unsigned char, Size, void* stream) {
   return observed("cuMemsetD8Async", [&] {

@@ -1,6 +1,6 @@
-// Lets an unchanged CUDA build of PyTorch run with no GPU. Preloaded, it stands in front of the CUDA runtime and
-// cuBLAS: device memory is host memory, and each kernel goes to the stand-in driver, which runs nothing. So
-// the compilers and the launches are real, and the results are not.
+// Lets an unchanged CUDA build of PyTorch run with no GPU. Preloaded, it stands in front of the CUDA runtime
+// and cuBLAS: device memory is host memory, and each kernel goes to the stand-in driver, which runs nothing.
+// So the compilers and the launches are real, and the results are not.
 //
 // The tests compile it against the headers of the PyTorch under test, since cudaDeviceProp differs between
 // releases. The runtime's own declarations are left out, so that a function names only the arguments it uses.
@@ -11,8 +11,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 #include <memory>
+#include <mutex>
 #include <unordered_map>
 
 namespace {
@@ -84,7 +84,8 @@ int describe_capture(void* stream, int* status, std::uint64_t* id, void** graph)
   void* last_nodes = nullptr;
   std::size_t count = 0;
   if (id) *id = captures_ended + 1;
-  return driver("cuStreamGetCaptureInfo_v2", stream, status, nullptr, graph ? graph : &captured, &last_nodes, &count);
+  return driver("cuStreamGetCaptureInfo_v2", stream, status, nullptr, graph ? graph : &captured, &last_nodes,
+                &count);
 }
 
 // Zeroed, so that an index or a size that a kernel should have computed is harmless.
@@ -109,8 +110,12 @@ extern "C" {
   int name() { return launch(gemm, blas_stream); }
 
 void __cudaRegisterFunction(void**, const void* stub, char*, const char* name) { kernels()[stub] = {name}; }
-int __cudaPushCallConfiguration(Dim3, Dim3, std::size_t, void* stream) { return give(&configured_stream, stream); }
-int __cudaPopCallConfiguration(Dim3*, Dim3*, std::size_t*, void** stream) { return give(stream, configured_stream); }
+int __cudaPushCallConfiguration(Dim3, Dim3, std::size_t, void* stream) {
+  return give(&configured_stream, stream);
+}
+int __cudaPopCallConfiguration(Dim3*, Dim3*, std::size_t*, void** stream) {
+  return give(stream, configured_stream);
+}
 int __cudaGetKernel(const void** kernel, const void* stub) { return give(kernel, stub); }
 int cudaLaunchKernel(const void* stub, Dim3, Dim3, void**, std::size_t, void* stream) {
   return launch(kernels().at(stub), stream);
@@ -132,8 +137,12 @@ int cudaGetDeviceCount(int* count) { return driver("cuInit", 0U) + give(count, 1
 int cudaGetDevice(int* device) { return give(device, 0); }
 int cudaGetDeviceProperties(cudaDeviceProp* device) { return describe_device(device); }
 int cudaGetDeviceProperties_v2(cudaDeviceProp* device) { return describe_device(device); }
-int cudaDeviceGetAttribute(int* value, int attribute) { return driver("cuDeviceGetAttribute", value, attribute, 0); }
-int cudaDeviceGetStreamPriorityRange(int* least, int* greatest) { return give(least, 0) + give(greatest, -1); }
+int cudaDeviceGetAttribute(int* value, int attribute) {
+  return driver("cuDeviceGetAttribute", value, attribute, 0);
+}
+int cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return give(least, 0) + give(greatest, -1);
+}
 int cudaDriverGetVersion(int* version) { return driver("cuDriverGetVersion", version); }
 int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version, std::uint64_t flags,
                                      int* status) {
@@ -150,8 +159,12 @@ SUCCEEDS(cudaPeekAtLastError)
 int cudaMalloc(void** memory, std::size_t size) { return allocate(memory, size); }
 int cudaHostAlloc(void** memory, std::size_t size) { return allocate(memory, size); }
 int cudaMemGetInfo(std::size_t* unused, std::size_t* total) { return give(unused, *total = 80UL << 30U); }
-int cudaMemcpyAsync(void* to, const void* from, std::size_t size) { return std::memmove(to, from, size) == to ? 0 : 1; }
-int cudaPointerGetAttributes(cudaPointerAttributes* attributes) { return give(attributes, cudaPointerAttributes{}); }
+int cudaMemcpyAsync(void* to, const void* from, std::size_t size) {
+  return std::memmove(to, from, size) == to ? 0 : 1;
+}
+int cudaPointerGetAttributes(cudaPointerAttributes* attributes) {
+  return give(attributes, cudaPointerAttributes{});
+}
 SUCCEEDS(cudaMemsetAsync)
 SUCCEEDS(cudaFree)
 SUCCEEDS(cudaFreeHost)
@@ -174,14 +187,18 @@ int cudaStreamEndCapture(void* stream, void** graph) {
   ++captures_ended;
   return driver("cuStreamEndCapture", stream, graph);
 }
-int cudaStreamIsCapturing(void* stream, int* status) { return describe_capture(stream, status, nullptr, nullptr); }
+int cudaStreamIsCapturing(void* stream, int* status) {
+  return describe_capture(stream, status, nullptr, nullptr);
+}
 int cudaStreamGetCaptureInfo(void* stream, int* status, std::uint64_t* id, void** graph) {
   return describe_capture(stream, status, id, graph);
 }
 int cudaStreamGetCaptureInfo_v2(void* stream, int* status, std::uint64_t* id, void** graph) {
   return describe_capture(stream, status, id, graph);
 }
-int cudaGraphGetNodes(void* graph, void** nodes, std::size_t* count) { return driver("cuGraphGetNodes", graph, nodes, count); }
+int cudaGraphGetNodes(void* graph, void** nodes, std::size_t* count) {
+  return driver("cuGraphGetNodes", graph, nodes, count);
+}
 int cudaGraphInstantiateWithFlags(void** executable, void* graph, std::uint64_t flags) {
   return driver("cuGraphInstantiateWithFlags", executable, graph, flags);
 }

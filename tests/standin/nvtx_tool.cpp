@@ -60,6 +60,11 @@ int pop(nvtxDomainHandle_t domain) {
   return -1;
 }
 
+int push_text(const char* text) {
+  const nvtxEventAttributes_t attributes{.messageType = NVTX_MESSAGE_TYPE_ASCII, .message = {.ascii = text}};
+  return push(nullptr, &attributes);
+}
+
 void mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes) {
   if (keeps_journal) record_event("mark", domain, *attributes);
 }
@@ -81,5 +86,9 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   install(NVTX_CBID_CORE2_DomainRangePushEx, push);
   install(NVTX_CBID_CORE2_DomainRangePop, pop);
   install(NVTX_CBID_CORE2_DomainMarkEx, mark);
+  if (!callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size)) return 0;
+  install(NVTX_CBID_CORE_RangePushA, push_text);
+  install(
+      NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
   return 1;
 }

@@ -77,13 +77,13 @@ TEST_CASE("a cut between a graph's mark and its launch takes the mark along") {
   CHECK(batches[1].records[1].value == 42);
 }
 
-TEST_CASE("ranges that are never closed stop being followed") {
+TEST_CASE("ranges that are never closed give way to newer ones") {
   const std::atomic<std::uint32_t> period{0};
   ThreadLog log(1, period);
   const int deepest = ThreadLog::kDeepestOwnRange;
   for (int depth = 0; depth < deepest + 5; ++depth) REQUIRE(log.open({}) == (depth < deepest ? depth : -1));
   for (int depth = deepest + 4; depth >= 0; --depth)
-    REQUIRE(log.close(nullptr, 0) == (depth < deepest ? depth : -1));
-  CHECK(log.close(nullptr, 0) == -1);
+    REQUIRE(log.close(nullptr) == (depth < deepest ? depth : -1));
+  CHECK(log.close(nullptr) == -1);
   CHECK(log.take_batches().empty());
 }

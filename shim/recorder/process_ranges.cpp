@@ -1,0 +1,37 @@
+#include "recorder/process_ranges.hpp"
+
+#include <utility>
+
+namespace kernmark::recording {
+
+std::uint64_t ProcessRanges::start(std::string text, std::uint32_t period) {
+  // Ranges that a program never ends must not use up memory.
+  if (open_.size() >= ThreadLog::kDeepestOwnRange) end(open_.begin()->first, period);
+  ++started_;
+  const ProcessRange& range = open_[started_] = {started_, std::move(text), now()};
+  if (period != 0) news_.push_back({period, range});
+  return started_;
+}
+
+void ProcessRanges::end(std::uint64_t id, std::uint32_t period) {
+  const auto ended = open_.extract(id);
+  if (!ended) return;
+  *ended.mapped().end = now();
+  ended.mapped().has_ended = true;
+  if (period != 0) news_.push_back({period, std::move(ended.mapped())});
+}
+
+void ProcessRanges::begin_period(std::uint32_t period) {
+  for (const auto& [id, range] : open_) news_.push_back({period, range});
+}
+
+std::vector<ProcessRange> ProcessRanges::open() const {
+  std::vector<ProcessRange> ranges;
+  ranges.reserve(open_.size());
+  for (const auto& [id, range] : open_) ranges.push_back(range);
+  return ranges;
+}
+
+std::vector<ProcessRanges::News> ProcessRanges::take_news() { return std::exchange(news_, {}); }
+
+}  // namespace kernmark::recording
