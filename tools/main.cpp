@@ -203,6 +203,7 @@ int run(int argc, char** argv) {
 }  // namespace kernmark
 
 int main(int argc, char** argv) {
+  kernmark::reserve_standard_streams();
   std::ios::sync_with_stdio(false);
   try {
     return kernmark::run(argc, argv);

@@ -1,18 +1,16 @@
 #include "run_command.hpp"
 
-#include <iostream>
+#include <array>
 
 #include "map/files.hpp"
 #include "map/parser.hpp"
 #include "recorder/control.hpp"
-#include "report/summary_formats.hpp"
-#include "report_command.hpp"
+#include "run/closing_summary.hpp"
+#include "run/host_facts.hpp"
 #include "run/nsys_command.hpp"
-#include "run/run_folder.hpp"
 #include "run/supervisor.hpp"
 #include "support/installation.hpp"
 #include "support/progress.hpp"
-#include "support/wording.hpp"
 
 namespace kernmark {
 namespace {
@@ -21,12 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr int kCommandNotFound = 127;
 constexpr std::array kInjectionVariables{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
-constexpr TreeLimits kTopLines{.depth = 3, .children = 4};
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 // Both lists are separated by ":".
 void set_to_both(const char* name, const std::string& first, const std::string& second) {
@@ -34,18 +26,20 @@ void set_to_both(const char* name, const std::string& first, const std::string& 
 }
 
 // LD_PRELOAD has no way to quote a space or a colon.
-fs::path preloadable(const fs::path& library, const TemporaryFolder& scratch) {
+fs::path preloadable(const fs::path& library, std::optional<TemporaryFolder>& for_link) {
   if (library.string().find_first_of(" :") == std::string::npos) return library;
-  fs::create_symlink(library, scratch.path() / library.filename());
-  return scratch.path() / library.filename();
+  fs::path link = for_link.emplace().path() / library.filename();
+  fs::create_symlink(library, link);
+  return link;
 }
 
-void prepare_environment(const RunRequest& request, const RunFolder& folder, const TemporaryFolder& scratch) {
+void prepare_environment(const RunRequest& request, const RunFolder& folder, const fs::path& shim) {
   for (const std::string& map : request.maps)
     set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), fs::absolute(map));
   set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
   setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
-  set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), preloadable(shim_library(), scratch));
+  setenv(kNotesVariable, folder.scratch().c_str(), 1);
+  set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), shim);
   set_to_both("PYTHONPATH", python_package_parent() / "kernmark" / "startup", variable("PYTHONPATH"));
   // GCC's ASan refuses to start after any preload; the shim replaces no allocator, so that is needless.
   set_to_both("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
@@ -100,17 +94,6 @@ void keep_given_maps(const RunFolder& folder) {
   }
 }
 
-void print_top_lines(const RunFolder& folder) {
-  ProfileSources sources{.traces = {folder.path()}};
-  if (folder.rank()) sources.only_files_named = folder.trace().filename();
-  TextPool pool;
-  Grouping grouping({.folds = true, .always_shows_kernels = false}, pool);
-  Summary summary(grouping);
-  for_each_profile(sources, pool, [&](const Profile& profile) { summary.add(profile); });
-  print_tree(std::cerr << '\n', summary, kTopLines);
-  warn("for all of it: kernmark report " + fs::proximate(folder.path()).string());
-}
-
 // For a word that find_on_path did not find.
 std::string why_it_cannot_run(const std::string& word) {
   if (is_folder(word)) return "this is a folder, not a program";
@@ -121,15 +104,10 @@ std::string why_it_cannot_run(const std::string& word) {
          (word.ends_with(".py") ? "write python " + word : "name its interpreter first, or use chmod +x");
 }
 
-std::string joined(const Command& command) {
-  std::string line;
-  for (const std::string& word : command) append_item(line, " ", word);
-  return line;
-}
-
 }  // namespace
 
 int run_profiled(const RunRequest& request) {
+  survive_closed_pipes();
   if (!find_on_path(request.command.at(0))) {
     warn(request.command[0] + ": " + why_it_cannot_run(request.command[0]));
     return kCommandNotFound;
@@ -140,30 +118,37 @@ int run_profiled(const RunRequest& request) {
   }
   const Profiler profiler = choose_profiler(request);
 
-  const RunFolder folder(request.folder, request.force, joined(request.command));
-  const TemporaryFolder scratch;
-  const fs::path pid_file = scratch.path() / "pid";
-  Command command;
+  const fs::path nsys = profiler == Profiler::nsys ? find_nsys().value() : fs::path();
+  const std::string version = profiler == Profiler::nsys ? nsys_version(nsys) : "";
+
+  Membership membership = membership_from_environment();
+  describe_host(membership.record);
+  membership.record.command = request.command;
+  membership.record.versions["kernmark"] = KERNMARK_VERSION;
+  if (profiler == Profiler::nsys) membership.record.versions["nsys"] = version;
+  const RunFolder folder(request.folder, request.force, std::move(membership));
+
+  std::optional<Wrapper> wrapper;
   if (profiler == Profiler::cupti) turn_recorder_on(request, folder);
   if (profiler == Profiler::nsys) {
-    const fs::path nsys = find_nsys().value();
-    const std::string version = nsys_version(nsys);
     if (shows_source_tooltips(version)) setenv("KERNMARK_SOURCE_TOOLTIPS", "on", 0);
-    command = nsys_command(nsys, version, folder.trace(), request.nsys_flags);
-    // nsys would answer a signal by ending the program its own way, so signals go to the program itself.
-    command.insert(command.end(), {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", pid_file});
+    wrapper = {nsys_command(nsys, version, folder.trace(), request.nsys_flags), folder.scratch() / "pid"};
+    // Signals go to the program itself, so a shell notes its id and then becomes it.
+    wrapper->words.insert(wrapper->words.end(),
+                          {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", wrapper->pid_file});
   }
-  command.insert(command.end(), request.command.begin(), request.command.end());
-  prepare_environment(request, folder, scratch);
-  const int status = supervise(command, pid_file);
+  std::optional<TemporaryFolder> for_link;
+  prepare_environment(request, folder, preloadable(shim_library(), for_link));
+  const int status = supervise(request.command, wrapper);
 
   try {
+    folder.add_versions(notes_in(folder, ".version"));
     if (folder.rank().value_or(0) != 0) return status;
     keep_given_maps(folder);
     if (profiler == Profiler::cupti && !folder.has_recording()) {
       warn("nothing was recorded");
     } else if (profiler != Profiler::none) {
-      print_top_lines(folder);
+      print_closing_summary(folder);
     }
   } catch (const std::exception& error) {
     warn(error.what());

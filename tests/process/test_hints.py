@@ -166,6 +166,15 @@ def test_declared_work_is_counted_once_for_each_run(puppet, tmp_path, wrapping):
     ]
 
 
+@pytest.mark.parametrize("wrapping", ["{0} {0}", "capture=g {{ {0} }} instantiate=e {{ g }} replay=e replay=e"])
+def test_a_scope_inside_a_site_does_not_repeat_the_sites_work(puppet, tmp_path, wrapping):
+    model = write_map(tmp_path / "map.json", program("p", "f", site("*", "mm", flops=1000)))
+    outcome = puppet.run(wrapping.format("program=p { site=0 a scope=s { b } c }"), map=model)
+    trace = export_journal(outcome, tmp_path / "trace.sqlite")
+    rows = json.loads(puppet.build.kernmark("report", trace, "-m", model, "--format=json").stdout)["rows"]
+    assert (sum(row["launches"] for row in rows), sum(row["flops"] for row in rows)) == (6, 2000)
+
+
 @pytest.mark.parametrize("preloaded", [True, False])
 @pytest.mark.plain_build
 def test_the_python_api(puppet, tmp_path, preloaded):

@@ -161,6 +161,30 @@ def test_every_kind_of_nvtx_range(record):
     assert record(script).counts() == {"x/a": 1, "x/y/é/b": 1, "y/c": 1, "d": 1, "mine/e": 1}
 
 
+@pytest.mark.parametrize("way", ["popped", "pushed", "attached", "started"])
+def test_ranges_of_the_payload_extension(record, way):
+    assert record(f"init range=r {{ payload={way} {{ a }} b }} c").counts() == {f"r/{way}/a": 1, "r/b": 1, "c": 1}
+
+
+def test_a_started_range_holds_for_every_thread_and_period(record):
+    recorded = record("init begin=x thread { range=y { a } } period thread { b } end thread { c }")
+    assert recorded.periods() == [{"x/y/a": 1}, {"x/b": 1, "c": 1}]
+
+
+def test_ranges_that_are_never_popped_do_not_hide_later_ones(record):
+    recorded = record("init repeat=3000 { push=step range=solver { a } }")
+    result = recorded.build.kernmark("report", recorded.folder, "--format=json")
+    assert sum(row["launches"] for row in json.loads(result.stdout)["rows"] if row["ranges"][-1] == "solver") == 3000
+    assert "a pop may be missing" in result.stderr
+
+
+def test_the_runs_own_maps_change_nothing(record, model):
+    """The launches that the shim saw outside the program are an autotuner's trials."""
+    recorded = record("init b b b program=p { site=0 a site=1 b site=2 a site=3 b }", "-m", model)
+    assert recorded.counts("-m", recorded.folder / "maps") == recorded.counts()
+    assert recorded.counts("--from=p", "-m", model) == recorded.counts("--from=p")
+
+
 def test_threads_keep_their_labels_while_another_cuts(record, model, model_labels):
     script = "init detach { repeat=40 { sleep=2 period } } thread=4 { repeat=5000 { a b a b } } sleep=500"
     recorded = record(script, "-m", model)

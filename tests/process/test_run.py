@@ -13,6 +13,7 @@ import pytest
 from support.build import run
 from support.export import Export
 from support.nsys import Trace
+from support.recording import counts
 
 pytestmark = pytest.mark.plain_build
 
@@ -52,6 +53,53 @@ def test_signals_reach_the_command(start, number):
     process.send_signal(number)
     process.communicate(timeout=50)
     assert process.returncode == 42
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_arrives_once(start, send, number):
+    script = f"""
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [{int(number)}])
+print("ready", flush=True)
+signal.sigwait([{int(number)}])
+sys.exit(43 if signal.sigtimedwait([{int(number)}], 1) else 42)"""
+    command = [*start[0], sys.executable, "-c", script]
+    process = subprocess.Popen(
+        command, env=os.environ | start[1], stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
+    assert any("ready" in line for line in process.stdout)
+    send(process.pid, number)
+    process.communicate(timeout=50)
+    assert process.returncode == 42
+
+
+def test_ctrl_c_at_a_terminal_arrives_once(start):
+    script = """
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", input(), flush=True)
+signal.sigwait([signal.SIGINT])
+sys.exit(43 if signal.sigtimedwait([signal.SIGINT], 1) else 42)"""
+    keyboard, terminal = os.openpty()
+    command = ["setsid", "--ctty", "--wait", *start[0], sys.executable, "-c", script]
+    process = subprocess.Popen(command, env=os.environ | start[1], stdin=terminal, stdout=subprocess.PIPE, text=True)
+    os.write(keyboard, b"typed\n")
+    assert any("ready typed" in line for line in process.stdout)
+    os.write(keyboard, b"\x03")
+    process.communicate(timeout=50)
+    assert process.returncode == 42
+
+
+@pytest.mark.parametrize("closing", ["pipe", "descriptor"])
+def test_a_closed_stderr_does_not_change_the_status(build, puppet, tmp_path, closing):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [build.command, "run", "--profiler=cupti", "--", *puppet.command("init a")]
+    env = os.environ | puppet.environment([])
+    close = (lambda: os.close(2)) if closing == "descriptor" else None
+    assert subprocess.run(command, env=env, cwd=tmp_path, stderr=writer, preexec_fn=close).returncode == 0
+    assert counts(build, tmp_path / "kernmark-out") == {"a": 1}
 
 
 def test_the_users_settings_are_kept(start, puppet, model, tmp_path):
@@ -199,3 +247,39 @@ def test_doctor(build, nsys, tmp_path):
     missing = build.kernmark("doctor", env={"PATH": tmp_path}).stdout
     assert "missing  nsys      Install Nsight Systems" in missing
     assert "missing  python3" in missing
+
+
+@pytest.fixture
+def future_torch(tmp_path):
+    """As much of a PyTorch 9 as `doctor` and the live emitter look at."""
+    for name, text in {
+        "torch/__init__.py": "__version__ = '9.0.0'",
+        "torch/_inductor/codecache.py": "",
+        "torch-9.0.0.dist-info/METADATA": "Name: torch\nVersion: 9.0.0\n",
+    }.items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_text(text)
+    return {"PYTHONPATH": tmp_path / "site"}
+
+
+def test_doctor_names_a_compiler_that_is_newer_than_the_tested_ones(build, future_torch):
+    (line,) = [line for line in build.kernmark("doctor", env=future_torch).stdout.splitlines() if "PyTorch" in line]
+    assert "9.0.0" in line
+    assert "newer" in line
+
+
+@pytest.mark.parametrize(
+    ("imports", "script", "reason"),
+    [
+        ("", "a", "100.0% of the GPU time has no label: there is no map"),
+        (", torch._inductor.codecache", "a scope=s { a }", "PyTorch 9.0.0 is newer"),
+        (", torch._inductor.codecache", "a scope=s { a a a a }", None),
+    ],
+)
+def test_a_run_ends_with_the_reason_for_missing_labels(build, puppet, future_torch, tmp_path, imports, script, reason):
+    words = list(map(str, puppet.command(f"init {script}")))
+    command = [sys.executable, "-c", f"import os{imports}; os.execv({words[0]!r}, {words})"]
+    env = puppet.environment([]) | future_torch
+    ending = build.kernmark("run", "--profiler=cupti", "--", *command, cwd=tmp_path, env=env).stderr
+    ending = ending.partition("all GPU work")[2]
+    assert reason in ending if reason else "no label" not in ending

@@ -1,12 +1,13 @@
 """Which label a kernel gets."""
 
+import json
 import lzma
 import sqlite3
 
 import pytest
 
 from support.build import FIXTURES, program, site, write_map
-from support.export import FILL, Export
+from support.export import FILL, STARTED_RANGE, Export
 from support.puppet import Puppet
 
 
@@ -99,7 +100,7 @@ def test_without_a_table_a_node_has_the_ranges_of_its_making(build, export):
     assert labels(build.report(export.close())) == {"decode/own0/buf0/k": 2, "decode/own1/buf1/k": 2, "decode/k": 2}
 
 
-def test_a_table_is_used_only_if_every_kernel_name_fits(build, export):
+def test_a_table_is_used_only_if_most_kernel_names_fit(build, export):
     nodes = "[[1,1,0,0,3,0,[],0,0,0],[1,2,0,0,4,0,[],0,0,0]]"
     export.string(f'kernmark-graph-1 77 {{"nodes":{nodes},"texts":["a","b","first","second"]}}')
     export.string('kernmark-graph-1 78 {"nodes":[[1,99]],"texts":[]}')
@@ -141,3 +142,75 @@ def test_stored_traces_from_a_real_gpu(build, tmp_path, name):
     query = "SELECT 'n' || gridX, count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY gridX"
     found = [(row["buffer"], row["launches"], row["gpu_ns"]) for row in build.report(path) if row["kernel"][0] != "["]
     assert sorted(found) == sorted(sqlite3.connect(path).execute(query))
+
+
+def test_one_kernel_that_does_not_fit_costs_only_its_own_label(build, export):
+    nodes = [[1, number + 1, 0, 0, number + 4, 0, [], 0, 0, 0] for number in range(3)]
+    export.string("kernmark-graph-1 77 " + json.dumps({"nodes": nodes, "texts": [*"abc", "x", "y", "z"]}))
+    export.mark("graph", 77)
+    export.launch("a", node=(3, 0))
+    export.operation("unloaded", node=(3, 1))
+    export.operation("c", node=(3, 2))
+    result = build.kernmark("report", "--format=csv", export.close())
+    assert sorted(result.stdout.splitlines()[1:]) == [",,,,unloaded,1,100", ",,,x,a,1,100", ",,,z,c,1,100"]
+    assert "another name for 1 kernel" in result.stderr
+
+
+def test_a_started_range_holds_for_the_whole_process(build, export):
+    export.launch("before")
+    export.push("request", domain="", kind=STARTED_RANGE)
+    export.launch("here")
+    export.thread = 2
+    export.push("own", domain="")
+    export.launch("there")
+    export.thread = 1
+    export.pop("")
+    export.thread = 2
+    export.launch("after")
+    assert labels(build.report(export.close())) == {
+        "before": 1,
+        "request/here": 1,
+        "request/own/there": 1,
+        "own/after": 1,
+    }
+
+
+@pytest.mark.parametrize(("name", "warns"), [("step", False), ("step {}", True)])
+def test_ranges_that_are_never_popped_do_not_hide_inner_ones(build, export, name, warns):
+    for step in range(300):
+        export.push(name.format(step), domain="")
+        export.push("solver", domain="")
+        export.launch("k")
+        export.pop("")
+    result = build.kernmark("report", "--format=json", export.close())
+    rows = json.loads(result.stdout)["rows"]
+    assert sum(row["launches"] for row in rows if row["ranges"][-1] == "solver") == 300
+    assert ("a pop may be missing" in result.stderr) == warns
+
+
+def test_the_ids_of_emit_nvtx_do_not_make_a_row_of_each_call(build, export):
+    for call in range(3):
+        for name in (
+            f"aten::mm, seq = {call}, op_id = {call + 9}, sizes = [[2, 3]], input_op_ids = [({call},0), (0,-1)]",
+            f"MmBackward0, stashed seq = {call}",
+            f"aten::conv2d, op_id = {call}",
+        ):
+            export.push(name, domain="")
+            export.launch("k")
+            export.pop("")
+    assert labels(build.report(export.close())) == {
+        "aten::mm, sizes = [[2, 3]]/k": 3,
+        "MmBackward0/k": 3,
+        "aten::conv2d/k": 3,
+    }
+
+
+def test_copies_between_host_buffers_are_no_gpu_time(build, export):
+    export.launch("k")
+    columns = "start, end, deviceId, streamId, correlationId, globalPid, copyKind"
+    export.database.execute(f"CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY ({columns})")
+    for kind in (1, 9):
+        export.database.execute(
+            "INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (500, 600, 0, 7, 0, ?, ?)", (1 << 24, kind)
+        )
+    assert labels(build.report(export.close())) == {"k": 1, "[memcpy HtoD]": 1}

@@ -1,3 +1,5 @@
+import gzip
+import lzma
 import os
 import pty
 import sqlite3
@@ -5,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.export import WHOLE_GRAPH
+from support.export import WHOLE_GRAPH, Export
 
 
 def refusal(build, *arguments, **options):
@@ -23,6 +25,12 @@ def refusal(build, *arguments, **options):
         ("notes.sqlite", b"hello", "give a .nsys-rep"),
         ("raw.qdstrm", b"data", "libdw1"),
         ("trace.nsys-rep", b"data", "nsys, which is not on PATH"),
+        ("torch.json", b' {"schemaVersion": 1, "traceEvents": []}', "Chrome trace that torch.profiler writes"),
+        ("torch.pt.trace.json.gz", gzip.compress(b"{}", mtime=0), "compressed JSON trace"),
+        ("trace.sqlite.gz", gzip.compress(b"SQLite", mtime=0), "unpack it with gunzip"),
+        ("trace.sqlite.xz", lzma.compress(b"SQLite"), "unpack it with unxz"),
+        ("model.json", b'{"kernmark": 1}', "give it with --map"),
+        ("kernels.ncu-rep", b"NVR", "Nsight Compute"),
     ],
 )
 def test_foreign_files(build, tmp_path, name, content, advice):
@@ -53,14 +61,37 @@ def test_another_programs_database(build, tmp_path):
     assert "not from nsys" in refusal(build, tmp_path / "other.db")
 
 
-def test_whole_graph_records(build, export, tmp_path):
-    export.launch(WHOLE_GRAPH)
-    export.database.commit()
-    assert "--cuda-graph-trace=node" in refusal(build, export.path)
-    export.launch("k")
-    result = build.kernmark("report", export.close())
+def test_whole_graph_records_are_reported_with_advice(build, export):
+    export.launch(WHOLE_GRAPH, 1000)
+    result = build.kernmark("report", "--format=csv", export.close())
     assert "--cuda-graph-trace=node" in result.stderr
-    assert "[whole graph]" in result.stdout
+    assert result.stdout.splitlines()[1:] == [",,,,[whole graph],1,1000"]
+
+
+def test_records_with_no_time_are_left_out_and_counted(build, export):
+    export.now = 5_000_000_000
+    for name in "abcd":
+        export.launch(name, 1000)
+    export.database.execute("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 0 WHERE rowid = 1")
+    export.database.execute("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET end = 0 WHERE rowid = 2")
+    result = build.kernmark("report", "--format=csv", export.close())
+    assert result.stdout.splitlines()[1:] == [",,,,c,1,1000", ",,,,d,1,1000"]
+    assert "left out 2 records with no valid start or end time" in result.stderr
+
+
+@pytest.mark.parametrize("is_database", [True, False])
+def test_what_a_failed_export_left_does_not_hide_the_report(build, tmp_path, plain_trace, is_database):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/trace.nsys-rep").write_text("NVIDIA")
+    leftover = Export(tmp_path / "run/trace.sqlite").close()
+    if not is_database:
+        leftover.write_text("")
+    good = plain_trace()
+    exporter = tmp_path / "nsys"
+    exporter.write_text(f"""#!/bin/sh
+for word; do case $word in *.sqlite) /bin/cp {good} "${{word#--output=}}" ;; esac; done""")
+    exporter.chmod(0o755)
+    assert build.report(tmp_path / "run", env={"PATH": tmp_path}) == build.report(good)
 
 
 def test_requests_that_leave_nothing(build, plain_trace, model):

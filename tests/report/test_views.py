@@ -78,3 +78,29 @@ def test_hostile_labels_stay_text(build, hostile_trace):
     _, row = csv.reader(io.StringIO(build.kernmark("report", trace, "--format=csv").stdout))
     assert row == [f"'{text}"] * 5 + ["1", "100"]
     assert json.loads(build.kernmark("report", trace, "--format=json").stdout)["rows"][0]["buffer"] == text
+
+
+NUMBERED = ["Step_{}", "step{}", "STEP {}", "ProfilerStep#{}", "iter-{}", "TrainStep{}", "epoch={}", "req[{}]", "{}"]
+DIFFERENT = ["conv1d", "conv2d", "cast f16", "cast f32", "gemm_bf16", "gemm_fp8", "3x3", "1x1", "e4m3", "fc1", "fc2"]
+
+
+def test_folding_merges_numbered_ranges_and_keeps_ops_and_types_apart(build, export):
+    for name in [form.format(number) for form in NUMBERED for number in (0, 17)] + DIFFERENT:
+        export.push(name, domain="")
+        export.launch("k")
+        export.pop("")
+    expected = {form.format("*"): 2 for form in NUMBERED} | dict.fromkeys(DIFFERENT, 1)
+    assert {row["scope"]: row["launches"] for row in build.report(export.close(), "--fold")} == expected
+
+
+def test_folding_keeps_the_ops_of_buffers_apart(build, export):
+    for name in ["buf1 = conv1d", "buf2 = conv1d", "buf3 = conv2d", "scale f16 BLOCK=64", "scale f32 BLOCK=64"]:
+        export.push(name, 4)
+        export.launch("k")
+        export.pop()
+    assert {row["buffer"]: row["launches"] for row in build.report(export.close(), "--fold")} == {
+        "buf* = conv1d": 2,
+        "buf* = conv2d": 1,
+        "scale f16 BLOCK=64": 1,
+        "scale f32 BLOCK=64": 1,
+    }

@@ -13,7 +13,7 @@ CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, end, deviceId, streamId, co
 CREATE TABLE NVTX_EVENTS (start, end, eventType, category, text, globalTid, textId, domainId, uint64Value);
 CREATE TABLE CUDA_GRAPH_NODE_EVENTS (start, globalTid, graphNodeId, originalGraphNodeId);
 """
-MARK, RANGE, DOMAIN = 34, 59, 75
+MARK, RANGE, STARTED_RANGE, DOMAIN = 34, 59, 60, 75
 FILL, WHOLE_GRAPH = object(), object()
 
 
@@ -63,8 +63,8 @@ class Export:
             payload,
         )
 
-    def push(self, text, category=None, payload=None, domain="kernmark"):
-        self._open.setdefault((self.thread, domain), []).append(self._event(RANGE, text, category, payload, domain))
+    def push(self, text, category=None, payload=None, domain="kernmark", kind=RANGE):
+        self._open.setdefault((self.thread, domain), []).append(self._event(kind, text, category, payload, domain))
 
     def pop(self, domain="kernmark"):
         row = self._open[self.thread, domain].pop()

@@ -1,6 +1,7 @@
 #include "attribution/attribute.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "attribution/launches.hpp"
 #include "attribution/range_sweep.hpp"
@@ -40,18 +41,19 @@ bool has_buffers(const ProcessTrace& process, const Trace& trace) {
 
 class Attributor {
  public:
-  Attributor(ProcessTrace& process, const Trace& trace, const ReportMaps& maps, bool matches, TextPool& pool)
+  Attributor(ProcessTrace& process, Trace& trace, const ReportMaps& maps, bool matches, TextPool& pool)
       : maps_(maps),
         launches_(pair_calls_with_operations(process)),
-        sweep_(process.events, pool),
-        replays_(process, trace, pool) {
+        sweep_(process, pool),
+        replays_(process, trace, pool),
+        matches_(matches) {
     profile_.names = &trace.names;
     profile_.operations = std::move(process.operations);
     profile_.attributions.resize(profile_.operations.size());
     context_number({});
     if (!matches) return;
-    for (const OperationName& name : trace.names) {
-      kernel_facts_.push_back(maps.catalog().look_up(name.most_exact()));
+    for (const HostEvent& event : process.events) {
+      if (event.kind == EventKind::program) recorded_programs_.insert(event.text);
     }
   }
 
@@ -63,6 +65,7 @@ class Attributor {
       progress.step();
     }
     settle_scope_runs(profile_);
+    problems.has_left_out_ranges = problems.has_left_out_ranges || sweep_.has_left_out_ranges();
     return std::move(profile_);
   }
 
@@ -72,7 +75,7 @@ class Attributor {
     Matcher matcher;
     InvocationNumbers numbers;
     Label kept;
-    const HostEvent* buffer = nullptr;
+    std::unordered_map<const Text*, const HostEvent*> site_runs;  // the last of each buffer that launched
     const HostEvent* program = nullptr;
     std::uint32_t recorded_invocation = kNoInvocation;
   };
@@ -83,8 +86,11 @@ class Attributor {
         std::span(profile_.operations).subspan(launch.first_operation, launch.operation_count);
     const bool is_replay =
         operations[0].graph_node != 0 || profile_.name_of(operations[0]).kind == OperationKind::whole_graph;
-    if (operations[0].graph_node != 0 && !replays_.begin(ranges.node_table, operations, launch.call.start))
-      ++problems.replays_with_other_nodes;
+    if (operations[0].graph_node != 0) {
+      const ReplayLabels::Fit fit = replays_.begin(ranges.node_table, operations, launch.call.start);
+      problems.replays_with_other_nodes += fit.is_table_refused ? 1 : 0;
+      problems.misfit_kernels += fit.misfits;
+    }
 
     for (std::size_t index = 0; index < operations.size(); ++index) {
       const Operation& operation = operations[index];
@@ -99,10 +105,10 @@ class Attributor {
       if (operation.graph_node != 0) {
         attribution.starts_site = replays_.apply_node(context, operation);
       } else {
-        attribution.starts_site =
-            std::exchange(follower_.buffer, ranges.buffer) != ranges.buffer || !ranges.buffer;
+        attribution.starts_site = !ranges.buffer || std::exchange(follower_.site_runs[ranges.buffer->text],
+                                                                  ranges.buffer) != ranges.buffer;
       }
-      if (!kernel_facts_.empty()) match(operation, launch.call, !ranges.program, context, attribution);
+      if (matches_) match(operation, launch.call, !ranges.program, context, attribution);
       if (ranges.program)
         attribution.invocation =
             recorded_invocation(*ranges.program, launch.call, context.label.phase, is_replay);
@@ -110,6 +116,7 @@ class Attributor {
         note_phase(attribution.invocation, operation, context.label.phase);
       attribution.scope_run =
           scope_runs_.enter(ranges, replays_.declared_scopes(operation), launch.call.correlation);
+      attribution.range_run = range_run(ranges);
       context.work_depth = profile_.scope_runs[attribution.scope_run].depth;
       attribution.context = context_number(context);
     }
@@ -120,9 +127,12 @@ class Attributor {
     // The shim does not see copies; they lie in whatever ranges it has open.
     Match found{.label = follower_.kept, .kept = follower_.kept, .step = Step::same_site};
     if (profile_.name_of(operation).kind == OperationKind::kernel)
-      found = follower_.matcher.launch(kernel_facts_[operation.name]);
+      found = follower_.matcher.launch(facts_of(operation.name));
     if (profile_.name_of(operation).kind == OperationKind::whole_graph) found = {};
     follower_.kept = found.kept;
+    // The shim knew that program and saw this launch outside it, as with an autotuner's trials of its
+    // kernels.
+    if (!context.label.program && recorded_programs_.contains(found.label.program)) found = {};
     if (refine(context, found)) attribution.starts_site = found.step != Step::same_site;
 
     const std::uint64_t number = follower_.numbers.number_of(
@@ -133,6 +143,20 @@ class Attributor {
     attribution.invocation =
         invocation_number({call.thread, found.label.program, number, follower_.numbers.phase()},
                           {found.label.program, found.label.phase, number, call.start, call.end});
+  }
+
+  const KernelFacts& facts_of(std::uint32_t name) {
+    while (kernel_facts_.size() <= name)
+      kernel_facts_.push_back(maps_.catalog().look_up((*profile_.names)[kernel_facts_.size()].most_exact()));
+    return kernel_facts_[name];
+  }
+
+  std::uint32_t range_run(const RangesAtLaunch& ranges) {
+    const HostEvent* own = ranges.innermost_own_range;
+    const HostEvent* scope = ranges.innermost_scope;
+    const HostEvent* innermost = own && (!scope || own->start > scope->start) ? own : scope;
+    if (!innermost || ranges.program) return 0;
+    return range_runs_.try_emplace(innermost, range_runs_.size() + 1).first->second;
   }
 
   std::uint32_t recorded_invocation(const HostEvent& range, const ApiCall& call, const Text* phase,
@@ -174,7 +198,10 @@ class Attributor {
   std::vector<Launch> launches_;
   RangeSweep sweep_;
   ReplayLabels replays_;
-  std::vector<KernelFacts> kernel_facts_;  // by operation name; empty if the matcher does not run
+  const bool matches_;
+  std::vector<KernelFacts> kernel_facts_;  // by operation name
+  std::unordered_set<const Text*> recorded_programs_;
+  std::unordered_map<const HostEvent*, std::uint32_t> range_runs_;
   Profile profile_;
   ScopeRunFinder scope_runs_{profile_.scope_runs};
   std::unordered_map<Context, std::uint32_t, FieldHash> context_numbers_;
@@ -186,9 +213,9 @@ class Attributor {
 
 }  // namespace
 
-Profile attribute(ProcessTrace& process, const Trace& trace, const ReportMaps& maps, Matching matching,
+Profile attribute(ProcessTrace& process, Trace& trace, const ReportMaps& maps, Matching matching,
                   TextPool& pool, AttributionProblems& problems) {
-  sort_events(process.events);
+  sort_events(process);
   const bool matches =
       !maps.catalog().empty() && (matching == Matching::always || !has_buffers(process, trace));
   Profile profile = Attributor(process, trace, maps, matches, pool).run(problems);

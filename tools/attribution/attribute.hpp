@@ -9,10 +9,12 @@ enum class Matching : bool { always, unless_buffers_were_recorded };
 
 struct AttributionProblems {
   std::uint64_t replays_with_other_nodes = 0;  // their node tables did not fit the recorded kernels
+  std::uint64_t misfit_kernels = 0;            // in replays whose tables fit otherwise
+  bool has_left_out_ranges = false;
 };
 
 // Labels every operation of one process, which it uses up.
-Profile attribute(ProcessTrace& process, const Trace& trace, const ReportMaps& maps, Matching matching,
+Profile attribute(ProcessTrace& process, Trace& trace, const ReportMaps& maps, Matching matching,
                   TextPool& pool, AttributionProblems& problems);
 
 }  // namespace kernmark

@@ -53,7 +53,7 @@ NodeOrigins::NodeOrigins(const ProcessTrace& process, TextPool& pool) {
   });
   std::vector<Time> updates = process.graph_updates;
   std::sort(updates.begin(), updates.end());
-  RangeSweep sweep(process.events, pool);
+  RangeSweep sweep(process, pool);
   for (const auto& [replayed, made, instantiated] : lineages) {
     // The trace does not say which executable an update was for.
     const auto update =

@@ -38,6 +38,8 @@ struct Attribution {
   std::uint32_t context = 0;
   std::uint32_t invocation = kNoInvocation;
   std::uint32_t scope_run = 0;
+  // Equal for the operations in one run of the innermost application range or user's scope; 0 outside them.
+  std::uint32_t range_run = 0;
   bool starts_site = true;
 };
 

@@ -11,35 +11,81 @@ bool is_mark(const HostEvent& event) { return event.kind >= EventKind::launch_ma
 
 }  // namespace
 
-void sort_events(std::vector<HostEvent>& events) {
+void sort_events(ProcessTrace& process) {
   const auto outer_first = [](const HostEvent& a, const HostEvent& b) {
     return std::tie(a.thread, a.start, b.end) < std::tie(b.thread, b.start, a.end);
   };
-  if (!std::is_sorted(events.begin(), events.end(), outer_first))
-    std::stable_sort(events.begin(), events.end(), outer_first);
+  for (HostEvent& range : process.process_ranges) range.thread = 0;
+  for (std::vector<HostEvent>* events : {&process.events, &process.process_ranges}) {
+    if (!std::is_sorted(events->begin(), events->end(), outer_first))
+      std::stable_sort(events->begin(), events->end(), outer_first);
+  }
 }
 
 void RangeSweep::advance(std::uint32_t thread, Time moment) {
   if (std::exchange(thread_, thread) != thread) {
     open_.clear();
+    last_site_runs_.clear();
+    process_ranges_ = all_process_ranges_;
     last_graph_mark_ = nullptr;
   }
+  std::erase_if(open_, [&](const OpenRange& range) { return range.event->end <= moment; });
+  const auto begin_process_ranges = [&](Time until) {
+    for (; !process_ranges_.empty() && process_ranges_[0].start <= until;
+         process_ranges_ = process_ranges_.subspan(1))
+      begin(process_ranges_[0], moment);
+  };
   for (; !events_.empty() && std::tie(events_[0].thread, events_[0].start) <= std::tie(thread, moment);
        events_ = events_.subspan(1)) {
     const HostEvent& event = events_[0];
     if (event.thread != thread) continue;
-    if (!is_mark(event)) previous_range_ = &event;
-    if (event.kind == EventKind::graph_mark) last_graph_mark_ = &event;
-    // Ranges that a program never closes must not make each launch cost more than the last.
-    const bool has_room = event.kind != EventKind::own_range || open_.size() < kMaxScopeDepth;
-    if (!is_mark(event) && event.end > moment && has_room) open_.push_back({&event});
-    // These follow their scope's push at once.
-    if (event.kind >= EventKind::flops_mark && !open_.empty() && open_.back().event == previous_range_) {
-      (event.kind == EventKind::flops_mark ? open_.back().work.flops : open_.back().work.bytes) =
-          static_cast<double>(event.payload);
+    if (is_mark(event)) {
+      apply_mark(event);
+    } else {
+      begin_process_ranges(event.start);
+      begin(*(previous_range_ = &event), moment);
     }
   }
-  std::erase_if(open_, [&](const OpenRange& range) { return range.event->end <= moment; });
+  begin_process_ranges(moment);
+}
+
+void RangeSweep::begin(const HostEvent& event, Time moment) {
+  if (event.kind == EventKind::buffer) site_run_before_ = std::exchange(last_site_runs_[event.text], &event);
+  if (event.end <= moment) return;
+  if (event.kind == EventKind::own_range) make_room_for(event);
+  open_.push_back({&event});
+}
+
+// Ranges that a program never closes must not hide the inner ones, or make each launch cost more than the
+// last.
+void RangeSweep::make_room_for(const HostEvent& own_range) {
+  const auto is_own = [](const OpenRange& range) { return range.event->kind == EventKind::own_range; };
+  // A loop that forgets its pop opens the same range again and again.
+  if (!open_.empty() && is_own(open_.back()) && open_.back().event->text == own_range.text &&
+      open_.back().event->end == kNever && own_range.end == kNever)
+    open_.pop_back();
+  if (open_.size() < kMaxScopeDepth) return;
+  // Many go at once, from the middle, so that the launches that follow share the rest of their path.
+  const auto middle = open_.begin() + kMaxScopeDepth / 4;
+  const auto inner = open_.begin() + kMaxScopeDepth / 2;
+  const auto kept_end = std::remove_if(middle, inner, is_own);
+  has_left_out_ranges_ = has_left_out_ranges_ || kept_end != inner;
+  open_.erase(kept_end, inner);
+}
+
+void RangeSweep::apply_mark(const HostEvent& mark) {
+  if (mark.kind == EventKind::graph_mark) last_graph_mark_ = &mark;
+  // The others follow their range's push at once.
+  if (mark.kind < EventKind::flops_mark || !previous_range_ || previous_range_->thread != mark.thread) return;
+  const bool resumes_site =
+      mark.kind == EventKind::run_mark && previous_range_->kind == EventKind::buffer && site_run_before_;
+  if (resumes_site) last_site_runs_[previous_range_->text] = site_run_before_;
+  if (open_.empty() || open_.back().event != previous_range_) return;
+  OpenRange& range = open_.back();
+  if (resumes_site) range.first_part = site_run_before_;
+  if (mark.kind == EventKind::run_mark) range.run = mark.payload;
+  if (mark.kind == EventKind::flops_mark) range.work.flops = static_cast<double>(mark.payload);
+  if (mark.kind == EventKind::bytes_mark) range.work.bytes = static_cast<double>(mark.payload);
 }
 
 RangesAtLaunch RangeSweep::during(const ApiCall& call) {
@@ -64,7 +110,7 @@ Context RangeSweep::at(std::uint32_t thread, Time moment, Time before) {
 RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
   RangesAtLaunch found;
   Label& label = found.context.label;
-  for (const auto& [range, work] : open_) {
+  for (const auto& [range, work, first_part, run] : open_) {
     switch (range->kind) {
       case EventKind::program:
         found.program = range;
@@ -75,15 +121,19 @@ RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
         break;
       case EventKind::scope:
         label.scope = pool_.child(label.scope, range->text);
-        if (!work.empty())
+        found.innermost_scope = range;
+        if (!work.empty()) {
           found.declared_scopes.push_back(
-              {reinterpret_cast<std::uintptr_t>(range), depth_of(label.scope), work});
+              {run != 0 ? run | kNumberedByCaller : reinterpret_cast<std::uintptr_t>(range),
+               depth_of(label.scope), work});
+        }
         break;
       case EventKind::buffer:
-        found.buffer = range;
+        found.buffer = first_part;
         label.buffer = range->text;
         break;
       case EventKind::own_range:
+        found.innermost_own_range = range;
         if (range->end <= own_ranges_end_before)
           found.context.own_ranges = pool_.child(found.context.own_ranges, range->text);
         break;

@@ -1,6 +1,7 @@
 #include "attribution/replays.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "map/kernel_name.hpp"
 #include "ranges/marks.hpp"
@@ -23,17 +24,70 @@ bool is_same_kernel(const OperationName& name, const Text* in_driver) {
 
 }  // namespace
 
-bool ReplayLabels::begin(std::uint64_t table_id, std::span<const Operation> operations, Time launched) {
+ReplayLabels::Fit ReplayLabels::begin(std::uint64_t table_id, std::span<Operation> operations,
+                                      Time launched) {
   launched_ = launched;
   previous_ = {};
   table_ = nullptr;
   const auto found = trace_.node_tables.find(table_id);
-  if (found == trace_.node_tables.end()) return true;
-  // One misfit means that the numbers are off, also where equal kernels hide it.
-  const bool all_fit = std::all_of(operations.begin(), operations.end(),
-                                   [&](const Operation& each) { return fits(found->second, each); });
-  if (all_fit) table_ = &found->second;
-  return all_fit;
+  if (found == trace_.node_tables.end()) return {};
+  const NodeTable& table = found->second;
+  const auto is_misfit = [&](const Operation& each) { return !fits(table, each); };
+  has_misfits_ = std::ranges::any_of(operations, is_misfit);
+  if (has_misfits_ && are_numbers_off(table, operations)) return {.is_table_refused = true};
+  table_ = &table;
+  if (!has_misfits_) return {};
+  if (!trace_.recorded_process)
+    return {.misfits = static_cast<std::uint64_t>(std::ranges::count_if(operations, is_misfit))};
+  // CUPTI can give a node the name of a kernel that was unloaded. The table has the driver's own answer.
+  for (Operation& operation : operations) {
+    if (is_misfit(operation))
+      operation.name = index_of_kernel(table[node_number(operation.graph_node)].kernel);
+  }
+  return {};
+}
+
+// NVIDIA does not document how nodes are numbered. If the numbers are off, the kernels that the table expects
+// turn up at other nodes, and then no label can be trusted, since equal kernels hide the shift. A wrong name
+// moves nothing.
+bool ReplayLabels::are_numbers_off(const NodeTable& table, std::span<const Operation> operations) const {
+  std::map<std::uint32_t, const Text*> expected;  // by the number of each node that does not fit
+  std::set<std::uint32_t> fitting;
+  std::set<std::uint32_t> names_out_of_place;
+  for (const Operation& operation : operations) {
+    const std::uint32_t number = node_number(operation.graph_node);
+    if (fits(table, operation)) {
+      fitting.insert(number);
+      continue;
+    }
+    const bool is_kernel = trace_.names[operation.name].kind == OperationKind::kernel;
+    if (!is_kernel || number >= table.size() || table[number].kind != NodeKind::kernel ||
+        !table[number].kernel)
+      return true;
+    expected[number] = table[number].kernel;
+    names_out_of_place.insert(operation.name);
+  }
+  const auto has_moved = [&](const auto& node) {
+    return std::ranges::any_of(names_out_of_place, [&](std::uint32_t name) {
+      return is_same_kernel(trace_.names[name], node.second);
+    });
+  };
+  return fitting.size() <= expected.size() || std::ranges::any_of(expected, has_moved);
+}
+
+std::uint32_t ReplayLabels::index_of_kernel(const Text* in_driver) {
+  const auto [entry, is_new] = corrected_names_.try_emplace(in_driver, trace_.names.size());
+  if (is_new)
+    trace_.names.push_back(
+        {OperationKind::kernel, pool_.intern(demangle(std::string(in_driver->view))), in_driver});
+  return entry->second;
+}
+
+// Null where the table says nothing that can be trusted.
+const NodeLabel* ReplayLabels::node_of(const Operation& operation) const {
+  const std::uint32_t number = node_number(operation.graph_node);
+  if (operation.graph_node == 0 || !table_ || number >= table_->size()) return nullptr;
+  return !has_misfits_ || fits(*table_, operation) ? &(*table_)[number] : nullptr;
 }
 
 bool ReplayLabels::fits(const NodeTable& table, const Operation& operation) const {
@@ -54,11 +108,10 @@ bool ReplayLabels::fits(const NodeTable& table, const Operation& operation) cons
 }
 
 bool ReplayLabels::apply_node(Context& context, const Operation& operation) {
-  const std::uint32_t number = node_number(operation.graph_node);
   const Context* origin = origins_.find(operation.graph_node, launched_);
   NodeLabel node;
-  if (table_ && number < table_->size()) {
-    node = (*table_)[number];
+  if (const NodeLabel* listed = node_of(operation)) {
+    node = *listed;
   } else if (origin) {
     node.label = origin->label;
     node.continues_site = std::exchange(previous_, node.label) == node.label && node.label.buffer;
@@ -76,9 +129,8 @@ bool ReplayLabels::apply_node(Context& context, const Operation& operation) {
 }
 
 std::span<const DeclaredScope> ReplayLabels::declared_scopes(const Operation& operation) const {
-  const std::uint32_t number = node_number(operation.graph_node);
-  if (operation.graph_node == 0 || !table_ || number >= table_->size()) return {};
-  return (*table_)[number].declared_scopes;
+  const NodeLabel* node = node_of(operation);
+  return node ? node->declared_scopes : std::span<const DeclaredScope>{};
 }
 
 }  // namespace kernmark

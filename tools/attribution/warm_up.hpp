@@ -24,6 +24,7 @@ class WarmUp {
   void remove_from(Profile& profile);
   // False while nothing has stayed.
   bool is_over() const { return is_over_; }
+  bool has_seen_programs() const { return !seen_.empty(); }
   std::string why_nothing_stayed() const;
 
  private:

@@ -10,16 +10,71 @@
 
 namespace kernmark {
 
-void Comparison::add(std::size_t side, const Profile& profile) {
-  std::vector<std::uint32_t> by_invocation(profile.operations.size());
-  std::iota(by_invocation.begin(), by_invocation.end(), 0);
-  std::sort(by_invocation.begin(), by_invocation.end(), [&](auto a, auto b) {
-    return profile.attributions[a].invocation < profile.attributions[b].invocation;
-  });
+namespace {
 
+// When each step began on the GPU, in order. The steps are the invocations of the program that takes the most
+// time.
+std::vector<Time> starts_of_steps(const Profile& profile) {
+  using Program = std::pair<std::string_view, std::string_view>;
+  const auto program_of = [&](std::size_t index) {
+    return Program{view_of(profile.invocations[index].program), view_of(profile.invocations[index].phase)};
+  };
+  std::vector<Time> starts(profile.invocations.size(), kNever);
+  std::vector<Time> times(profile.invocations.size());
+  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
+    const std::uint32_t invocation = profile.attributions[index].invocation;
+    if (invocation == kNoInvocation) continue;
+    starts[invocation] = std::min(starts[invocation], profile.operations[index].start);
+    times[invocation] += profile.operations[index].end - profile.operations[index].start;
+  }
+  std::map<Program, Time> totals;
+  for (std::size_t index = 0; index < times.size(); ++index) totals[program_of(index)] += times[index];
+  const auto main = std::ranges::max_element(totals, {}, &std::pair<const Program, Time>::second);
+  std::vector<Time> steps;
+  for (std::size_t index = 0; index < starts.size(); ++index) {
+    if (starts[index] != kNever && program_of(index) == main->first) steps.push_back(starts[index]);
+  }
+  std::ranges::sort(steps);
+  return steps;
+}
+
+}  // namespace
+
+// Equal for the operations of one run.
+std::vector<Comparison::Run> Comparison::runs_of(const Profile& profile) const {
+  const std::vector<Time> steps = starts_of_steps(profile);
+  const bool shows_ranges = grouping_.has(Part::range) || grouping_.has(Part::scope);
+  std::vector<Run> runs;
+  runs.reserve(profile.operations.size());
+  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
+    const Operation& operation = profile.operations[index];
+    const Attribution& attribution = profile.attributions[index];
+    if (attribution.invocation != kNoInvocation) {
+      runs.emplace_back(RunKind::invocation, attribution.invocation);
+    } else if (operation.graph_node != 0 || profile.name_of(operation).kind == OperationKind::whole_graph) {
+      runs.emplace_back(RunKind::replay, operation.correlation);
+    } else if (attribution.range_run != 0 && shows_ranges) {
+      runs.emplace_back(RunKind::range, attribution.range_run);
+    } else {
+      runs.emplace_back(steps.empty() ? RunKind::process : RunKind::step,
+                        std::ranges::upper_bound(steps, operation.start) - steps.begin());
+    }
+  }
+  return runs;
+}
+
+void Comparison::add(std::size_t side, const Profile& profile) {
+  const std::vector<Run> runs = runs_of(profile);
+  std::vector<std::uint32_t> by_run(profile.operations.size());
+  std::iota(by_run.begin(), by_run.end(), 0);
+  std::sort(by_run.begin(), by_run.end(), [&](auto a, auto b) { return runs[a] < runs[b]; });
+
+  // Only the run that is a whole process goes on in its next period.
+  std::erase_if(last_runs_, [&](const auto& last) {
+    return !profile.continues || last.second.first != RunKind::process;
+  });
   std::unordered_map<std::uint64_t, Side*> sides;  // by context << 32 | name
-  std::unordered_map<const Side*, std::uint32_t> last_invocation;
-  for (const std::uint32_t index : by_invocation) {
+  for (const std::uint32_t index : by_run) {
     const Operation& operation = profile.operations[index];
     const Attribution& attribution = profile.attributions[index];
     Side*& counts = sides[std::uint64_t{attribution.context} << 32U | operation.name];
@@ -27,9 +82,8 @@ void Comparison::add(std::size_t side, const Profile& profile) {
       counts = &groups_[grouping_.group_of(profile.contexts[attribution.context],
                                            profile.name_of(operation).readable)][side];
     counts->gpu_ns += operation.end - operation.start;
-    std::uint32_t& last = last_invocation.try_emplace(counts, kNoInvocation).first->second;
-    if (std::exchange(last, attribution.invocation) != attribution.invocation || last == kNoInvocation)
-      ++counts->runs;
+    const auto [last, is_first] = last_runs_.try_emplace(counts, runs[index]);
+    if (std::exchange(last->second, runs[index]) != runs[index] || is_first) ++counts->runs;
   }
 }
 

@@ -9,7 +9,7 @@
 namespace kernmark {
 
 // Compares GPU time per run of each label, so that the two traces need not have as many steps. A run is
-// an invocation that the label occurs in, or else one launch.
+// the first of these that a launch lies in: an invocation, a graph launch, a range, a step, or its process.
 class Comparison {
  public:
   explicit Comparison(Grouping& grouping) : grouping_(grouping) {}
@@ -35,10 +35,15 @@ class Comparison {
     double delta() const { return b.per_run() - a.per_run(); }
   };
 
+  enum class RunKind : std::uint8_t { process, step, range, replay, invocation };
+  using Run = std::pair<RunKind, std::uint32_t>;
+
+  std::vector<Run> runs_of(const Profile& profile) const;
   std::vector<Change> changes() const;
 
   Grouping& grouping_;
   std::unordered_map<Group, std::array<Side, 2>, FieldHash> groups_;
+  std::unordered_map<const Side*, Run> last_runs_;
 };
 
 }  // namespace kernmark

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "attribution/profile.hpp"
+#include "support/hash.hpp"
 
 namespace kernmark {
 
@@ -47,12 +48,12 @@ class Grouping {
   std::vector<Frame> frames_of(const Group& group) const;
 
  private:
-  const Scope* folded(const Scope* scope);
+  const Scope* folded(const Scope* scope, Part part);
   const Text* folded_buffer(const Text* buffer);
 
   Options options_;
   TextPool& pool_;
-  std::unordered_map<const Scope*, const Scope*> folded_scopes_{{nullptr, nullptr}};
+  std::unordered_map<std::tuple<const Scope*, Part>, const Scope*, FieldHash> folded_scopes_;
 };
 
 std::vector<const Text*> names_in(const Scope* scope);

@@ -66,6 +66,7 @@ void Summary::add(const Profile& profile) {
     groups_[grouping_.group_of(context, (*profile.names)[static_cast<std::uint32_t>(key)].readable)].add(
         totals);
     total_.add(totals);
+    if (context.label.empty()) unlabelled_ns_ += count.time;
     if (context.label.empty() && !context.own_ranges) unattributed_ns_ += count.time;
   }
 }

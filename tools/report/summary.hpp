@@ -49,6 +49,8 @@ class Summary {
   const Totals& total() const { return total_; }
   // The time of operations with no label and in none of the application's ranges.
   Time unattributed_ns() const { return unattributed_ns_; }
+  // The time of operations with no label, in the application's ranges or not.
+  Time unlabelled_ns() const { return unlabelled_ns_; }
 
  private:
   Grouping& grouping_;
@@ -56,6 +58,7 @@ class Summary {
   std::unordered_map<Group, Totals, FieldHash> groups_;
   Totals total_;
   Time unattributed_ns_ = 0;
+  Time unlabelled_ns_ = 0;
 };
 
 // The names joined by "/".

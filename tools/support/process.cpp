@@ -28,6 +28,18 @@ std::vector<fs::path> entries_starting(const fs::path& folder, std::string_view 
 
 }  // namespace
 
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+void reserve_standard_streams() {
+  // Read-only, so that writing a report to a closed stdout is still an error.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
 std::optional<fs::path> find_on_path(const std::string& program) {
   if (program.find('/') != std::string::npos)
     return is_program(program) ? std::optional<fs::path>(program) : std::nullopt;

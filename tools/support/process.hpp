@@ -10,6 +10,13 @@ namespace kernmark {
 
 using Command = std::vector<std::string>;
 
+// Empty if it is not set.
+std::string variable(const char* name);
+
+// A file that is opened later must not take the place of a standard stream that is closed. To a program that
+// this one starts, the stream is still closed.
+void reserve_standard_streams();
+
 std::optional<std::filesystem::path> find_on_path(const std::string& program);
 
 // nsys on PATH, or else the one inside Nsight Compute.

@@ -1,16 +1,22 @@
 #include "trace/nsys_export.hpp"
 
+#include <algorithm>
+#include <array>
 #include <unordered_set>
 
 #include "map/printable.hpp"
 #include "ranges/marks.hpp"
 #include "support/progress.hpp"
+#include "support/wording.hpp"
 #include "trace/sqlite.hpp"
 
 namespace kernmark {
 namespace {
 
 constexpr const char* kKernels = "CUPTI_ACTIVITY_KIND_KERNEL";
+constexpr const char* kCopies = "CUPTI_ACTIVITY_KIND_MEMCPY";
+constexpr const char* kFills = "CUPTI_ACTIVITY_KIND_MEMSET";
+constexpr const char* kWholeGraphs = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
 constexpr const char* kCalls = "CUPTI_ACTIVITY_KIND_RUNTIME";
 constexpr const char* kEvents = "NVTX_EVENTS";
 
@@ -39,6 +45,8 @@ class ExportReader {
     read_calls();
     read_events();
     read_node_events();
+    if (untimed_ > 0)
+      trace_.gaps.push_back("left out " + counted(untimed_, "record") + " with no valid start or end time");
     return std::move(trace_);
   }
 
@@ -67,17 +75,24 @@ class ExportReader {
   // `name_of(rows)` is asked once for each pair of values in the last two columns.
   template <class NameOf>
   void read_table(const char* table, std::string_view name_column, std::string_view second_name_column,
-                  NameOf name_of) {
+                  NameOf name_of, const std::string& condition = "1") {
     std::unordered_map<std::uint64_t, std::uint32_t> names;
-    Rows rows = database_.select(table, {"start", "end", "graphNodeId?", "correlationId", "streamId?",
-                                         "deviceId?", "globalPid?", name_column, second_name_column});
+    Rows rows = database_.select(table,
+                                 {"start", "end", "graphNodeId?", "correlationId", "streamId?", "deviceId?",
+                                  "globalPid?", name_column, second_name_column},
+                                 condition);
     for (; rows.next(); progress_.step()) {
+      const Time start = rows.integer(0);
+      // CUPTI leaves a time 0 if the operation had not finished, or it ran out of memory to time it.
+      if (start == 0 || rows.integer(1) < start) {
+        ++untimed_;
+        continue;
+      }
       const auto [name, is_new] = names.try_emplace(rows.id(7) << 32U ^ rows.id(8), trace_.names.size());
       if (is_new) trace_.names.push_back(name_of(rows));
-      const Time start = rows.integer(0);
-      trace_.processes[process_of(rows.id(6))].operations.push_back(
-          {start, std::max(start, rows.integer(1)), rows.id(2), rows.small_id(3), name->second,
-           rows.small_id(4), rows.small_id(5)});
+      trace_.processes[process_of(rows.id(6))].operations.push_back({start, rows.integer(1), rows.id(2),
+                                                                     rows.small_id(3), name->second,
+                                                                     rows.small_id(4), rows.small_id(5)});
     }
   }
 
@@ -87,14 +102,17 @@ class ExportReader {
       return OperationName{OperationKind::kernel, readable ? readable : pool_.intern("[kernel]"),
                            row.is_null(8) ? nullptr : string(row.id(8))};
     });
-    read_table("CUPTI_ACTIVITY_KIND_MEMCPY", "copyKind?", "0", [&](const Rows& row) {
+    const auto copy = [&](const Rows& row) {
       return OperationName{OperationKind::transfer,
                            pool_.intern(copy_name(static_cast<int>(row.integer(7))))};
-    });
-    read_table("CUPTI_ACTIVITY_KIND_MEMSET", "0", "0", [&](const Rows&) {
+    };
+    read_table(
+        kCopies, "copyKind?", "0", copy,
+        database_.has_column(kCopies, "copyKind") ? "copyKind IS NOT " + std::to_string(kHostToHost) : "1");
+    read_table(kFills, "0", "0", [&](const Rows&) {
       return OperationName{OperationKind::transfer, pool_.intern(kFillName)};
     });
-    read_table("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "0", "0", [&](const Rows&) {
+    read_table(kWholeGraphs, "0", "0", [&](const Rows&) {
       return OperationName{OperationKind::whole_graph, pool_.intern("[whole graph]")};
     });
   }
@@ -122,6 +140,12 @@ class ExportReader {
                                    : string(rows.id(id_column));
   }
 
+  const Text* name_of_own_range(const Rows& rows, int id_column, int text_column) {
+    const std::string_view text =
+        rows.is_null(id_column) ? rows.text(text_column) : view_of(string(rows.id(id_column)));
+    return pool_.intern(valid_utf8(without_call_ids(text)));
+  }
+
   void read_events() {
     // Each process numbers its own domains.
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::string_view> domains;
@@ -140,7 +164,7 @@ class ExportReader {
       const std::string_view domain = domains[{process_of(thread), rows.id(1)}];
       if (is_ignored_domain(domain) || (type == kMark && domain != kDomain)) continue;
 
-      const Text* text = text_of_event(rows, 2, 3);
+      const Text* text = domain == kDomain ? text_of_event(rows, 2, 3) : name_of_own_range(rows, 2, 3);
       std::optional<EventKind> kind = EventKind::own_range;
       if (domain == kDomain)
         kind = type == kMark ? kind_of_mark(view_of(text)) : kind_of_range(rows.integer(7));
@@ -149,7 +173,9 @@ class ExportReader {
       Time end = type == kMark ? start : rows.integer(6);
       // A range that was left open at exit has no end, or a senseless one.
       if (type != kMark && (end < start || rows.is_null(6))) end = kNever;
-      owner->events.push_back({start, end, text, rows.id(8), thread_of(thread), *kind});
+      const bool is_of_process = type == kStartEndRange && kind == EventKind::own_range;
+      (is_of_process ? owner->process_ranges : owner->events)
+          .push_back({start, end, text, rows.id(8), thread_of(thread), *kind});
     }
   }
 
@@ -167,11 +193,23 @@ class ExportReader {
   TextPool& pool_;
   Progress progress_;
   Trace trace_;
+  std::uint64_t untimed_ = 0;
   std::unordered_map<std::uint64_t, const Text*> strings_;
   std::unordered_set<std::uint64_t> update_calls_;
 };
 
 }  // namespace
+
+bool is_export_with_gpu_work(const std::filesystem::path& file) {
+  try {
+    const Database database(file);
+    const auto has_rows = [&](const char* table) { return database.estimate_rows(table) > 0; };
+    return has_rows(kCalls) &&
+           std::ranges::any_of(std::array{kKernels, kCopies, kFills, kWholeGraphs}, has_rows);
+  } catch (const TraceError&) {
+    return false;
+  }
+}
 
 Trace read_nsys_export(const std::filesystem::path& file, TextPool& pool) {
   return ExportReader(file, pool).read();

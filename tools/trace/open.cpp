@@ -1,6 +1,8 @@
 #include "trace/open.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstring>
 #include <fstream>
 
@@ -48,6 +50,35 @@ Trace read_through_nsys(const std::string& file, TextPool& pool) {
   return read_nsys_export(exported, pool);
 }
 
+// What a file is that users take for a trace, and what to do about it.
+std::optional<std::string> foreign_kind(std::string_view head, const std::string& file) {
+  using namespace std::string_view_literals;
+  constexpr std::array kCompressors{std::pair{"\x1f\x8b"sv, "gunzip"}, std::pair{"\3757zXZ"sv, "unxz"},
+                                    std::pair{"\x28\xb5\x2f\xfd"sv, "unzstd"}, std::pair{"BZh"sv, "bunzip2"},
+                                    std::pair{"PK\x03\x04"sv, "unzip"}};
+  const std::string record_again =
+      "; kernmark reads nsys's traces and its own. Record the program with `kernmark run`, or open this file "
+      "at ui.perfetto.dev";
+  for (const auto& [magic, tool] : kCompressors) {
+    if (!head.starts_with(magic)) continue;
+    if (file.find(".json.") != std::string::npos)
+      return "this is a compressed JSON trace, as torch.profiler writes" + record_again;
+    return "the file is compressed; unpack it with " + std::string(tool) + ", and name the trace in it";
+  }
+  const std::string_view text =
+      head.substr(std::min(head.find_first_not_of(" \t\r\n\xef\xbb\xbf"), head.size()));
+  if (text.starts_with('{') && head.find("\"kernmark\"") != std::string_view::npos)
+    return "this is a map; give it with --map, and name a trace too";
+  if (text.starts_with('{') || text.starts_with('['))
+    return "this is JSON, such as the Chrome trace that torch.profiler writes" + record_again;
+  if (file.ends_with(".pftrace") || file.ends_with(".perfetto-trace") || file.ends_with(".xplane.pb"))
+    return "this is a trace of Perfetto or XProf" + record_again;
+  if (file.ends_with(".ncu-rep"))
+    return "this is a report of Nsight Compute, which has no timeline; record the program with `kernmark "
+           "run`";
+  return std::nullopt;
+}
+
 Trace read_any(const std::string& file, TextPool& pool) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw TraceError(std::string("cannot be read: ") + std::strerror(errno));
@@ -65,7 +96,9 @@ Trace read_any(const std::string& file, TextPool& pool) {
   if (file.ends_with(".qdstrm")) {
     throw TraceError("nsys left this raw file because its importer failed; install libdw1 and profile again");
   }
-  if (head.starts_with("NVIDIA") || file.ends_with(".nsys-rep")) return read_through_nsys(file, pool);
+  if ((head.starts_with("NVIDIA") && !file.ends_with(".ncu-rep")) || file.ends_with(".nsys-rep"))
+    return read_through_nsys(file, pool);
+  if (const auto kind = foreign_kind(head, file)) throw TraceError(*kind);
   throw TraceError(
       "this is no trace; give a .nsys-rep, its .sqlite export, a .kmrec recording, or a folder from "
       "`kernmark run`");
@@ -82,12 +115,13 @@ std::vector<std::string> trace_files_at(const std::string& path) {
     is_of_a_run = is_of_a_run || extension == kCommandExtension;
     if (extension == recording::kExtension) files.push_back(entry.path());
     if (extension != ".nsys-rep" && extension != ".sqlite") continue;
-    // A report and its export are one trace. The export is quicker to read, unless it is stale.
+    // A report and its export are one trace. The export is quicker to read, unless it is stale or failed.
     const fs::path report = fs::path(entry).replace_extension(".nsys-rep");
     const fs::path exported = fs::path(entry).replace_extension(".sqlite");
     const bool export_serves =
         !fs::exists(report) ||
-        (fs::exists(exported) && fs::last_write_time(exported) >= fs::last_write_time(report));
+        (fs::exists(exported) && fs::last_write_time(exported) >= fs::last_write_time(report) &&
+         is_export_with_gpu_work(exported));
     if (entry.path() == (export_serves ? exported : report)) files.push_back(entry.path());
   }
   if (files.empty()) {
@@ -95,8 +129,19 @@ std::vector<std::string> trace_files_at(const std::string& path) {
                      (is_of_a_run ? "its run has not ended, launched nothing on a GPU, or had no profiler"
                                   : "name a folder from `kernmark run`, or a trace file"));
   }
-  std::sort(files.begin(), files.end());
+  std::sort(files.begin(), files.end(), comes_before);
   return files;
+}
+
+bool comes_before(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
+
+std::optional<unsigned> rank_of(const fs::path& file) {
+  const std::string owner = owner_of(file);
+  const char* end = owner.data() + owner.size();
+  unsigned rank = 0;
+  if (!owner.starts_with("rank")) return std::nullopt;
+  const auto [stop, error] = std::from_chars(owner.data() + 4, end, rank);
+  return error == std::errc{} && stop == end ? std::optional(rank) : std::nullopt;
 }
 
 std::string owner_of(const fs::path& file) {

@@ -16,6 +16,10 @@ std::vector<std::string> trace_files_at(const std::string& path);
 
 // Whose file it is in a folder from `kernmark run`: its name up to the first "." or "-", such as "rank0".
 std::string owner_of(const std::filesystem::path& file);
+std::optional<unsigned> rank_of(const std::filesystem::path& file);
+
+// Orders file names by the numbers in them: rank2 comes before rank10.
+bool comes_before(const std::string& a, const std::string& b);
 
 // Tells the kind of trace from its first bytes. Throws TraceError, which says what to do.
 Trace open_trace(const std::string& file, TextPool& pool);

@@ -22,6 +22,9 @@ constexpr std::string_view kMagicLetters{kMagic.data(), 5};
 // Nearly five hours. Longer ones are damage, and their sum could overflow.
 constexpr std::uint64_t kLongestOperation = std::uint64_t{1} << 44U;
 
+constexpr std::uint64_t kHostToHostCopy =
+    kHostToHost << kNameKindBits | static_cast<unsigned>(NameKind::copy);
+
 std::string_view text_in(data_view bytes) { return {bytes.data(), bytes.size()}; }
 
 // protozero only asserts that a field has the type that is asked for.
@@ -63,6 +66,8 @@ class RecordingReader {
   Trace read() {
     read_blocks();
     name_gaps();
+    for (const auto& [id, range] : process_ranges_) process_.process_ranges.push_back(range);
+    for (auto* events : {&process_.events, &process_.process_ranges}) remove_call_ids(*events);
     trace_.recorded_process = {header_.process_id, header_.process_start};
     if (process_.operations.empty()) trace_.processes.clear();
     return std::move(trace_);
@@ -113,6 +118,9 @@ class RecordingReader {
         case BlockField::graph:
           read_graph(bytes_of(block));
           break;
+        case BlockField::process_range:
+          read_process_range(bytes_of(block));
+          break;
         default:
           block.skip();
       }
@@ -127,9 +135,44 @@ class RecordingReader {
       } else if (thread.tag() == ThreadField::events) {
         threads_.try_emplace(id, id, header_.period_start, process_)
             .first->second.read(PackedValues(bytes_of(thread)), texts_, promised_);
+      } else if (thread.tag() == ThreadField::runs) {
+        read_run_marks(id, PackedValues(bytes_of(thread)));
       } else {
         thread.skip();
       }
+    }
+  }
+
+  void read_run_marks(std::uint32_t thread, PackedValues values) {
+    for (Time time = 0; !values.empty();) {
+      time = values.take_time_step(time);
+      process_.events.push_back({time, time, nullptr, values.take(), thread, EventKind::run_mark});
+    }
+  }
+
+  void read_process_range(data_view bytes) {
+    std::map<ProcessRangeField, std::uint64_t> fields;
+    for (pbf_message<ProcessRangeField> message(bytes); message.next();) {
+      if (const ProcessRangeField field = message.tag(); field <= ProcessRangeField::end) {
+        fields[field] = number_of<std::uint64_t>(message);
+      } else {
+        message.skip();
+      }
+    }
+    const auto time = [&](ProcessRangeField field) {
+      return static_cast<Time>(std::min<std::uint64_t>(fields[field], kNever));
+    };
+    if (fields[ProcessRangeField::text] >= texts_.size()) throw DamagedBlock();
+    if (const Text* text = texts_[fields[ProcessRangeField::text]]) {
+      process_ranges_[fields[ProcessRangeField::id]] = {
+          time(ProcessRangeField::start), time(ProcessRangeField::end), text, 0, 0, EventKind::own_range};
+    }
+  }
+
+  void remove_call_ids(std::vector<HostEvent>& events) {
+    for (HostEvent& event : events) {
+      if (event.kind == EventKind::own_range && event.text->view.find(" = ") != std::string_view::npos)
+        event.text = pool_.intern(without_call_ids(event.text->view));
     }
   }
 
@@ -152,12 +195,13 @@ class RecordingReader {
     PackedValues correlations = columns[StreamField::correlation_step];
     PackedValues nodes = columns[StreamField::node_step];
     while (!names.empty()) {
-      operation.name = index_of_name(names.take());
+      const std::uint64_t name = names.take();
+      operation.name = index_of_name(name);
       operation.start = gaps.take_time_step(operation.end);
       operation.end = operation.start + static_cast<Time>(durations.take_below(kLongestOperation));
       operation.correlation = static_cast<std::uint32_t>(correlations.take_step(operation.correlation));
       operation.graph_node = nodes.take_step(operation.graph_node);
-      process_.operations.push_back(operation);
+      if (name != kHostToHostCopy) process_.operations.push_back(operation);
     }
   }
 
@@ -239,6 +283,7 @@ class RecordingReader {
   std::vector<const Text*> texts_;
   std::unordered_map<std::uint64_t, std::uint32_t> name_indices_;
   std::map<std::uint32_t, RecordedThread> threads_;
+  std::map<std::uint64_t, HostEvent> process_ranges_;
   std::vector<PromisedWork> promised_;
 };
 

@@ -33,6 +33,7 @@ class Database {
   explicit Database(const std::filesystem::path& file);
 
   bool has_table(const std::string& table) const;
+  bool has_column(const std::string& table, std::string_view column) const;
   // Near enough for a progress line, and found without a scan.
   std::uint64_t estimate_rows(const std::string& table) const;
   // No rows if the table is missing. A column written "name?" is NULL where the table lacks it.
@@ -40,8 +41,6 @@ class Database {
               const std::string& condition = "1") const;
 
  private:
-  bool has_column(const std::string& table, std::string_view column) const;
-
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
 };
 

@@ -12,6 +12,21 @@ std::string copy_name(int direction) {
   return "[memcpy" + std::string(index < kDirections.size() ? kDirections[index] : "") + "]";
 }
 
+std::string without_call_ids(std::string_view range) {
+  std::string name(range);
+  for (const std::string_view key : {", seq = ", ", stashed seq = ", ", op_id = ", ", input_op_ids = "}) {
+    const std::size_t start = name.find(key);
+    if (start == std::string::npos) continue;
+    const std::size_t end = name.find_first_not_of(
+        key.ends_with("ids = ") ? "0123456789-[](), " : "0123456789-", start + key.size());
+    // What ends a list of ids may be the separator before the next key.
+    const std::size_t kept =
+        end == std::string::npos ? end : std::min(end, name.find_last_not_of(", ", end - 1) + 1);
+    if (kept > start + key.size()) name.erase(start, kept - start);
+  }
+  return name;
+}
+
 std::optional<EventKind> kind_of_range(std::int64_t category) {
   if (category < 1 || category > static_cast<int>(Level::kernel)) return std::nullopt;
   return static_cast<EventKind>(category);

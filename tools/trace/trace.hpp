@@ -64,7 +64,8 @@ enum class EventKind : std::uint8_t {
   launch_mark,
   graph_mark,
   flops_mark,
-  bytes_mark
+  bytes_mark,
+  run_mark
 };
 
 // An NVTX range, or one of kernmark's marks.
@@ -95,6 +96,8 @@ struct ProcessTrace {
   std::vector<Operation> operations;
   std::vector<ApiCall> calls;
   std::vector<HostEvent> events;
+  // Start/end ranges, which hold for all threads.
+  std::vector<HostEvent> process_ranges;
   std::vector<NodeEvent> node_events;
   std::vector<Time> graph_updates;
   std::unordered_map<std::uint32_t, CapturedGraph> captured_graphs;
@@ -113,6 +116,11 @@ struct Trace {
 // The name of a copy, by CUPTI's number for its direction; and of a fill.
 std::string copy_name(int direction);
 inline constexpr std::string_view kFillName = "[memset]";
+// CUPTI records a copy between two host buffers too, although the GPU takes no part in it.
+inline constexpr int kHostToHost = 9;
+
+// The name of an application's range, without the numbers that PyTorch's emit_nvtx gives each single call.
+std::string without_call_ids(std::string_view range);
 
 // What an event in kernmark's own domain is, if this version knows.
 std::optional<EventKind> kind_of_range(std::int64_t category);

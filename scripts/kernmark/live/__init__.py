@@ -33,7 +33,7 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
 
 
 def _install(emitter: str) -> None:
-    from kernmark.live.output import harmless, leave_note
+    from kernmark.live.output import harmless, leave_note, note_version
     from kernmark.versions import TESTED
 
     with harmless(f"the {emitter} emitter is off"):
@@ -41,6 +41,7 @@ def _install(emitter: str) -> None:
         # JAX is still being imported, and has its version only in a module of its own.
         module = sys.modules.get(f"{compiler.package}.version", sys.modules[compiler.package])
         version = str(getattr(module, "__version__", ""))
+        note_version(compiler.name, version)
         if version and (doubt := compiler.doubt_about(version)):
             leave_note(compiler.name, f"{compiler.name} {version} is {doubt}")
         importlib.import_module(f"kernmark.live.{emitter}").install()

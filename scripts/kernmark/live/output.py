@@ -16,8 +16,6 @@ from kernmark.maps import Map, write_whole
 from kernmark.messages import say
 
 _said: set[str] = set()
-#: In the maps' folder. `kernmark run` ends with these messages if much GPU time has no label.
-_NOTE_SUFFIX = ".note"
 
 
 def say_once(topic: str, detail: str = "", costs_labels: bool = True) -> None:
@@ -33,10 +31,19 @@ def say_once(topic: str, detail: str = "", costs_labels: bool = True) -> None:
 
 
 def leave_note(topic: str, message: str) -> None:
-    """Ranks that note one topic write one file."""
-    if folder := os.environ.get("KERNMARK_LIVE_MAPS"):
+    """`kernmark run` ends with these, if much GPU time has no label."""
+    _tell_kernmark_run(f"{_digest(topic)}.note", message)
+
+
+def note_version(compiler: str, version: str) -> None:
+    """For the run's manifest."""
+    _tell_kernmark_run(f"{compiler}.version", version)
+
+
+def _tell_kernmark_run(name: str, text: str) -> None:
+    if folder := os.environ.get("KERNMARK_NOTES"):
         with contextlib.suppress(OSError):
-            write_whole(Path(folder) / f"run-{_digest(topic)}{_NOTE_SUFFIX}", message + "\n")
+            write_whole(Path(folder) / name, text.replace("\n", " ") + "\n")
 
 
 def say_problems(problems: list[str]) -> None:

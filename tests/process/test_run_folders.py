@@ -1,0 +1,97 @@
+"""Which job a folder from `kernmark run` belongs to, and its manifest."""
+
+import json
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.recording import counts
+
+pytestmark = pytest.mark.plain_build
+
+LAUNCHERS = {
+    "torchrun": lambda rank, size: {"RANK": rank, "WORLD_SIZE": size, "TORCHELASTIC_RUN_ID": "none"},
+    "Open MPI": lambda rank, size: {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": size},
+    "Slurm": lambda rank, size: {"SLURM_PROCID": rank, "SLURM_NTASKS": size, "SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0},
+}
+
+
+@pytest.fixture
+def start(build, puppet, tmp_path):
+    def one(kernel, *options, **variables):
+        command = ["run", "--profiler=cupti", *options, "--", *puppet.command(f"init {kernel}")]
+        return build.kernmark(*command, cwd=tmp_path, env=puppet.environment([], **variables), check=False)
+
+    return one
+
+
+@pytest.fixture
+def job(start):
+    def all_ranks(kernel, size, *options, launcher="torchrun", **variables):
+        def rank(number):
+            return start(kernel, *options, **LAUNCHERS[launcher](number, size), **variables).returncode
+
+        with ThreadPoolExecutor(size) as pool:
+            return list(pool.map(rank, range(size)))
+
+    return all_ranks
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+@pytest.mark.parametrize(("first", "second"), [(2, 4), (4, 2), (3, 3)])
+def test_each_job_gets_a_folder_of_its_own(build, job, tmp_path, launcher, first, second):
+    job("a", first, launcher=launcher)
+    job("b", second, launcher=launcher)
+    assert [counts(build, folder) for folder in sorted(tmp_path.glob("kernmark-out*"))] == [{"a": first}, {"b": second}]
+
+
+@pytest.mark.parametrize(("first", "second"), [(2, 4), (4, 2), (3, 3)])
+def test_another_job_is_refused_or_replaces_the_whole_folder(build, job, tmp_path, first, second):
+    job("a", first, "-o", "out")
+    assert job("b", second, "-o", "out") == [1] * second
+    assert counts(build, tmp_path / "out") == {"a": first}
+    assert job("b", second, "-o", "out", "--force") == [0] * second
+    assert counts(build, tmp_path / "out") == {"b": second}
+
+
+def test_a_restart_by_torchrun_keeps_both_attempts_apart(build, job, tmp_path):
+    for attempt, kernel in enumerate("ab"):
+        errors = f"/agent/attempt_{attempt}/0/error.json"
+        assert job(kernel, 2, "-o", "out", TORCHELASTIC_RESTART_COUNT=attempt, TORCHELASTIC_ERROR_FILE=errors) == [0, 0]
+    assert [counts(build, tmp_path / name) for name in ("out/attempt-1", "out")] == [{"a": 2}, {"b": 2}]
+
+
+def test_a_batch_script_is_no_rank(start, tmp_path):
+    for kernel in "ab":
+        assert "all GPU work" in start(kernel, SLURM_PROCID=0, SLURM_NTASKS=4, SLURM_JOB_ID=7).stderr
+    assert [path.name for path in tmp_path.glob("*/*.command")] == ["trace.command"] * 2
+
+
+def test_the_manifest(build, job, tmp_path):
+    before = time.time_ns(), time.monotonic_ns()
+    job("a", 2, launcher="Slurm")
+    manifest = json.loads((tmp_path / "kernmark-out/manifest").read_text())
+    assert manifest["job"] == {"launcher": "Slurm", "id": "SLURM_JOB_ID=7 SLURM_STEP_ID=0", "size": 2}
+    assert sorted(record["rank"] for record in manifest["ranks"]) == [0, 1]
+    for record in manifest["ranks"]:
+        assert (record["host"], record["command"][1:]) == (socket.gethostname(), ["init", "a"])
+        assert before[0] < record["realtime_ns"] < time.time_ns()
+        assert before[1] < record["monotonic_ns"] < time.monotonic_ns()
+        assert record["versions"]["kernmark"] in build.kernmark("--version").stdout
+
+
+def test_a_report_names_ranks_that_are_missing(build, start, tmp_path):
+    start("a", **LAUNCHERS["torchrun"](1, 4))
+    assert "only 1 of the job's 4 ranks" in build.kernmark("report", tmp_path / "kernmark-out").stderr
+
+
+@pytest.mark.parametrize("content", [None, "", '{"format": 1, "ranks": [3, {"rank": "x"}], "job": []}', "[" * 100000])
+def test_a_folder_with_no_sound_manifest_opens_and_is_not_overwritten(build, start, tmp_path, content):
+    start("a", "-o", "out")
+    (tmp_path / "out/manifest").unlink()
+    if content is not None:
+        (tmp_path / "out/manifest").write_text(content)
+    assert start("b", "-o", "out").returncode == 1
+    assert counts(build, tmp_path / "out") == {"a": 1}
