@@ -20,13 +20,13 @@ def library() -> Any:
 
     # PyDLL keeps the GIL, which costs less than these calls would gain by releasing it.
     process = ctypes.PyDLL(None)
-    if not hasattr(process, "kernmark_scope_push"):
+    if not hasattr(process, "kernmark_python_scope_push"):
         return None
-    process.kernmark_scope_push.argtypes = [ctypes.c_char_p, ctypes.c_double, ctypes.c_double]
+    process.kernmark_python_scope_push.argtypes = [ctypes.c_char_p, ctypes.c_double, ctypes.c_double, ctypes.c_uint64]
     process.kernmark_program_find.restype = ctypes.c_void_p
     process.kernmark_program_begin.argtypes = [ctypes.c_void_p]
     process.kernmark_recording_next_period.restype = process.kernmark_recording_stop.restype = ctypes.c_char_p
-    for name in ("scope_push", "scope_pop", "program_begin", "program_end"):
+    for name in ("python_scope_push", "scope_pop", "program_begin", "program_end"):
         getattr(process, f"kernmark_{name}").restype = None
     return process
 

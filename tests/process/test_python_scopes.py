@@ -1,0 +1,143 @@
+"""kernmark.scope around code that is suspended: generators, coroutines and asyncio's tasks."""
+
+import json
+import sys
+
+import pytest
+
+from support.build import ROOT, run
+from support.export import export_journal
+from support.puppet import Outcome
+
+pytestmark = pytest.mark.plain_build
+
+PRELUDE = """
+import asyncio, ctypes, inspect, kernmark
+driver = ctypes.CDLL("libcuda.so.1")
+module = ctypes.c_void_p()
+driver.cuModuleLoadData(ctypes.byref(module), None)
+
+def launch(name):
+    function = ctypes.c_void_p()
+    driver.cuModuleGetFunction(ctypes.byref(function), module, name.encode())
+    driver.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, None, None)
+"""
+
+
+@pytest.fixture
+def python(puppet, tmp_path):
+    def start(script, preloaded=True):
+        journal = tmp_path / f"journal-{preloaded}"
+        env = puppet.environment(None if preloaded else [], granularity="scope", PYTHONPATH=ROOT / "scripts")
+        env |= {"KERNMARK_TEST_JOURNAL": journal, "NVTX_INJECTION64_PATH": puppet.tool}
+        return Outcome(run([sys.executable, "-c", PRELUDE + script], env), journal)
+
+    return start
+
+
+def launches(outcome):
+    return [f"{label}:{event.text}" for label, event in zip(outcome.labels(), outcome.of("launch"), strict=True)]
+
+
+def test_a_generator_is_in_its_scope_only_while_it_runs(python):
+    script = """
+@kernmark.scope("decode")
+def tokens():
+    launch("a")
+    try:
+        with kernmark.scope("inner"):
+            print((yield 1))
+            launch("b")
+            yield 2
+    except KeyError:
+        launch("c")
+    return "result"
+
+steps = tokens()
+print(inspect.isgeneratorfunction(tokens), next(steps))
+launch("between")
+with kernmark.scope("caller"):
+    print(steps.send("sent"))
+try:
+    steps.throw(KeyError())
+except StopIteration as end:
+    print(end.value)
+abandoned = tokens()
+next(abandoned)
+del abandoned
+launch("after")
+"""
+    outcome = python(script)
+    assert launches(outcome) == ["decode:a", ":between", "caller/decode/inner:b", "decode:c", "decode:a", ":after"]
+    assert outcome.result.stdout == python(script, preloaded=False).result.stdout == "True 1\nsent\n2\nresult\n"
+
+
+@pytest.mark.parametrize(
+    "serve",
+    [
+        "async def serve(name):\n    await kernmark.scope(name)(body)(name)",
+        "async def serve(name):\n    with kernmark.scope(name):\n        await body(name)",
+    ],
+    ids=["decorator", "with"],
+)
+def test_tasks_that_take_turns_keep_their_own_scopes(python, serve):
+    script = f"""
+async def body(name):
+    for _ in range(2):
+        launch(name)
+        await asyncio.sleep(0)
+
+{serve}
+
+async def main():
+    await asyncio.gather(serve("a"), body("plain"), serve("b"))
+
+asyncio.run(main())
+launch("after")
+"""
+    outcome = python(script)
+    assert (launches(outcome), outcome.messages) == (["a:a", ":plain", "b:b"] * 2 + [":after"], [])
+
+
+def test_an_asynchronous_generator_and_a_cancelled_task(python):
+    script = """
+@kernmark.scope("stream")
+async def stream():
+    for _ in range(2):
+        await asyncio.sleep(0)
+        yield launch("a")
+
+@kernmark.scope("waits")
+async def waits():
+    try:
+        await asyncio.sleep(60)
+    finally:
+        launch("clean_up")
+
+async def main():
+    task = asyncio.create_task(waits())
+    async for _ in stream():
+        launch("consumer")
+    task.cancel()
+    await asyncio.wait([task])
+    print(task.cancelled(), inspect.isasyncgenfunction(stream), inspect.iscoroutinefunction(waits))
+
+asyncio.run(main())
+"""
+    outcome = python(script)
+    assert launches(outcome) == ["stream:a", ":consumer"] * 2 + ["waits:clean_up"]
+    assert outcome.result.stdout == "True True True\n"
+
+
+def test_the_work_of_a_suspended_scope_counts_once(python, build, tmp_path):
+    script = """
+@kernmark.scope("decode", flops=900)
+def tokens():
+    for _ in range(3):
+        yield launch("a")
+
+list(zip(tokens(), tokens()))
+"""
+    trace = export_journal(python(script), tmp_path / "trace.sqlite")
+    (row,) = json.loads(build.kernmark("report", trace, "--format=json").stdout)["rows"]
+    assert (row["launches"], row["flops"]) == (6, 1800)
