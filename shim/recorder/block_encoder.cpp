@@ -44,8 +44,13 @@ void BlockEncoder::add(const Batch& batch) {
   std::string events;
   std::string_view characters = batch.characters;
   std::string runs;
+  std::string kernels;
   Time last_time = 0;
   Time last_run = 0;
+  std::uint64_t last_named_call = 0;
+  const auto take_text = [&](std::size_t length) {
+    return number_of(std::exchange(characters, characters.substr(length)).substr(0, length));
+  };
   for (const HostRecord& record : batch.records) {
     if (record.event == Event::mark && record.detail == static_cast<std::uint32_t>(Mark::run)) {
       append_time_step(runs, std::exchange(last_run, record.time), record.time);
@@ -57,8 +62,10 @@ void BlockEncoder::add(const Batch& batch) {
     if (record.lasting_text) {
       append(events, number_of(*record.lasting_text));
     } else if (record.event == Event::open_own) {
-      append(events, number_of(characters.substr(0, record.detail)));
-      characters.remove_prefix(record.detail);
+      append(events, take_text(record.detail));
+    } else if (record.event == Event::call && record.detail > 0) {
+      append_step(kernels, std::exchange(last_named_call, record.value), record.value);
+      append(kernels, take_text(record.detail));
     }
     if (record.event == Event::open_level || record.event == Event::mark) append(events, record.detail);
     if (record.event != Event::restart && record.event != Event::open_own) append(events, record.value);
@@ -68,6 +75,11 @@ void BlockEncoder::add(const Batch& batch) {
   thread.add_uint32(ThreadField::id, batch.thread);
   thread.add_bytes(ThreadField::events, events);
   if (!runs.empty()) thread.add_bytes(ThreadField::runs, runs);
+  if (!kernels.empty()) thread.add_bytes(ThreadField::kernels, kernels);
+}
+
+void BlockEncoder::note_unloaded_code() {
+  if (!std::exchange(has_noted_unloading_, true)) Block(body_).add_bool(BlockField::unloaded, true);
 }
 
 void BlockEncoder::add(const ProcessRange& range) {

@@ -17,6 +17,7 @@ class BlockEncoder {
   void add(const ProcessRange& range);
   void add_node_table(std::uint64_t id, const std::string& text);
   void add_capture_ranges(std::uint32_t graph, CaptureRanges& captures);
+  void note_unloaded_code();
 
   // Empty if nothing was added.
   std::string take_block();
@@ -43,6 +44,7 @@ class BlockEncoder {
   std::unordered_map<std::string, std::uint64_t, TextHash, std::equal_to<>> texts_;
   std::unordered_map<const char*, std::pair<std::string, std::uint64_t>> kernels_;
   std::uint64_t texts_written_ = 0;
+  bool has_noted_unloading_ = false;
   std::set<std::uint64_t> node_tables_;
   std::map<std::uint32_t, Time> graphs_valid_until_;
 };

@@ -36,8 +36,19 @@ struct Frame {
   std::uint32_t checksum;
 };
 
-enum class BlockField : std::uint32_t { text = 1, node_table, thread, stream, graph, process_range };
-enum class ThreadField : std::uint32_t { id = 1, events, runs };
+enum class BlockField : std::uint32_t {
+  text = 1,
+  node_table,
+  thread,
+  stream,
+  graph,
+  process_range,
+  unloaded
+};
+// CUPTI remembers a kernel's name by its address, also after its module is unloaded, and then gives that name
+// to the next kernel there. So once a process has `unloaded` any code, `kernels` has the name that each
+// launch call gave: pairs of a correlation step and a text.
+enum class ThreadField : std::uint32_t { id = 1, events, runs, kernels };
 // A range that any thread may end. It is written again, under the same id, when it has ended.
 enum class ProcessRangeField : std::uint32_t { id = 1, text, start, end };
 // All but the first two are columns, with an entry for each operation.

@@ -16,6 +16,8 @@ class Host {
 
   // 0 while nothing is recorded.
   std::atomic<std::uint32_t> period{0};
+  // From then on, the names in CUPTI's records may be those of earlier kernels.
+  std::atomic<bool> has_unloaded_code{false};
 
   // The result lasts as long as the process. A node table among the texts can be found by its id.
   const std::string& keep_text(std::string_view text);

@@ -111,8 +111,10 @@ void Periods::store(const GpuOperation& operation) {
     return;
   }
   const std::uint32_t graph = graph_id(operation.graph_node);
-  if (graph != 0 && std::exchange(last_graph_, graph) != graph)
+  if (graph != 0 && std::exchange(last_graph_, graph) != graph) {
     file.encoder().add_capture_ranges(graph, captures_);
+    if (Host::instance().has_unloaded_code) file.encoder().note_unloaded_code();
+  }
   file.encoder().add(operation);
 }
 

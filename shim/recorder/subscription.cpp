@@ -17,6 +17,10 @@ Subscription::Call Subscription::kind_of(std::string_view name) {
   if (name.starts_with("cuLaunch")) return has("HostFunc") ? Call::other : Call::kernel;
   if (name.starts_with("cuGraphLaunch")) return Call::graph;
   if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset")) return Call::transfer;
+  for (const char* unloading : {"cuModuleUnload", "cuLibraryUnload", "cuCtxDestroy",
+                                "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease"}) {
+    if (name.starts_with(unloading)) return Call::unload;
+  }
   return name.starts_with("cuGraphExec") && (has("Update") || has("SetParams")) ? Call::update : Call::other;
 }
 
@@ -48,9 +52,12 @@ void Subscription::end() { cupti_.unsubscribe(subscriber_); }
 
 void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
   if (call == Call::update) return captures_.on_update();
+  if (call == Call::unload) return Host::instance().has_unloaded_code.store(true);
   if (data.callbackSite == CUPTI_API_ENTER) {
     call_made_a_node = false;
-    const std::uint64_t table = Host::this_thread().begin_call(data.correlationId);
+    const bool needs_name = call == Call::kernel && Host::instance().has_unloaded_code && data.symbolName;
+    const std::uint64_t table =
+        Host::this_thread().begin_call(data.correlationId, needs_name ? data.symbolName : "");
     const bool is_plain_graph = call == Call::graph && Host::instance().has_only_many_kernels(table);
     call_may_transfer = call != Call::kernel && !is_plain_graph;
     if (is_plain_graph) activity_.before_graph_of_kernels();

@@ -100,12 +100,16 @@ void ThreadLog::mark(Mark mark, std::uint64_t payload) {
   if (is_logging()) log(record);
 }
 
-std::uint64_t ThreadLog::begin_call(std::uint32_t correlation) {
+std::uint64_t ThreadLog::begin_call(std::uint32_t correlation, std::string_view kernel) {
   const std::lock_guard lock(mutex_);
   const std::uint32_t period = current_period_.load(std::memory_order_relaxed);
   if (!is_logging() && period != 0 && pending_bytes_ <= kMostPendingBytes) begin_logging(period);
   is_in_call_ = true;
-  if (is_logging_) log({Event::call, 0, tick(), correlation});
+  if (is_logging_) {
+    batch_for(logged_period_).characters += kernel;
+    pending_bytes_ += kernel.size();
+    log({Event::call, static_cast<std::uint32_t>(kernel.size()), tick(), correlation});
+  }
   return graph_mark_ ? graph_mark_->value : 0;
 }
 

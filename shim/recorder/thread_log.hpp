@@ -77,8 +77,8 @@ class ThreadLog {
   int close(const void* domain);
 
   void mark(Mark mark, std::uint64_t payload);
-  // Gives the node table that was just marked, or 0.
-  std::uint64_t begin_call(std::uint32_t correlation);
+  // Gives the node table that was just marked, or 0. A `kernel` is logged with the call.
+  std::uint64_t begin_call(std::uint32_t correlation, std::string_view kernel = {});
   void end_call(Expected expected);
 
   // This thread's and the process's, in the order of their starts. Null if none is open.

@@ -178,6 +178,13 @@ def test_ranges_that_are_never_popped_do_not_hide_later_ones(record):
     assert "a pop may be missing" in result.stderr
 
 
+def test_a_kernel_does_not_take_the_name_of_one_that_was_unloaded(record):
+    """The stand-in gives a new kernel the address of an old one, and its CUPTI the old name, as the real ones do."""
+    graph = "capture=g { e f h } instantiate=x { g } replay=x"
+    recorded = record(f"init a b c free=cuModuleUnload d period free=cuModuleUnload {graph} f")
+    assert recorded.periods() == [dict.fromkeys("abcd", 1), {"e": 1, "f": 2, "h": 1}]
+
+
 def test_the_runs_own_maps_change_nothing(record, model):
     """The launches that the shim saw outside the program are an autotuner's trials."""
     recorded = record("init b b b program=p { site=0 a site=1 b site=2 a site=3 b }", "-m", model)

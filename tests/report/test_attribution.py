@@ -156,6 +156,22 @@ def test_one_kernel_that_does_not_fit_costs_only_its_own_label(build, export):
     assert "another name for 1 kernel" in result.stderr
 
 
+@pytest.mark.parametrize(("names", "is_corrected"), [("xyz", True), ("cyz", True), ("bca", False)])
+def test_after_an_unload_the_table_corrects_stale_names_but_not_a_new_order(build, export, names, is_corrected):
+    nodes = [[1, number + 1, 0, 0, number + 1, 0, [], 0, 0, 0] for number in range(3)]
+    export.string("kernmark-graph-1 77 " + json.dumps({"nodes": nodes, "texts": [*"abc"]}))
+    export.enter("cuModuleUnload")
+    export.leave()
+    export.mark("graph", 77)
+    export.enter("cuGraphLaunch")
+    export.leave()
+    for number, name in enumerate(names):
+        export.operation(name, node=(3, number))
+    result = build.kernmark("report", "--format=csv", export.close())
+    assert sorted(result.stdout.splitlines()[1:]) == [f",,,{name * is_corrected},{name},1,100" for name in "abc"]
+    assert (result.stderr == "") == is_corrected
+
+
 def test_a_started_range_holds_for_the_whole_process(build, export):
     export.launch("before")
     export.push("request", domain="", kind=STARTED_RANGE)

@@ -1,7 +1,7 @@
 // A stand-in for CUPTI, on the stand-in driver. It has the habits that matter to the recorder: one
-// subscriber, records that are placed at the launch and completed later, and buffers that wait for all their
-// records. A kernel called "slow" runs until the next synchronisation, and one called "drop" loses its
-// record.
+// subscriber, records that are placed at the launch and completed later, buffers that wait for all their
+// records, and names that outlive their modules. A kernel called "slow" runs until the next synchronisation,
+// and one called "drop" loses its record.
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 #include <dlfcn.h>
@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <list>
+#include <map>
 #include <mutex>
 #include <set>
 #include <span>
@@ -33,8 +34,13 @@ struct Buffer {
   std::size_t running = 0;
 };
 
-constexpr std::array<std::string_view, 6> kCallbacks{
-    "", "cuLaunchKernel", "cuGraphLaunch", "cuMemsetD8Async", "cuGraphExecUpdate_v2", "cuLaunchHostFunc"};
+constexpr std::array<std::string_view, 7> kCallbacks{"",
+                                                     "cuLaunchKernel",
+                                                     "cuGraphLaunch",
+                                                     "cuMemsetD8Async",
+                                                     "cuGraphExecUpdate_v2",
+                                                     "cuLaunchHostFunc",
+                                                     "cuModuleUnload"};
 constexpr std::uint64_t kDuration = 1000;
 
 struct State {
@@ -46,7 +52,7 @@ struct State {
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::list<Buffer> buffers;
-  std::set<std::string> names;
+  std::map<const Kernel*, std::string> names;
   std::size_t dropped = 0;
   std::uint32_t calls = 0;
   std::uint64_t gpu_time = 0;
@@ -67,10 +73,11 @@ void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) 
   if (callback) callback(state.user, domain, id, data);
 }
 
-void on_call(const char* name, const Result* result) {
+void on_call(const char* name, const Result* result, const Kernel* kernel) {
   if (!result) locked([] { correlation = ++state.calls; });
   const CUpti_CallbackData data{.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
                                 .functionReturnValue = const_cast<Result*>(result),
+                                .symbolName = kernel ? kernel->name.data() : nullptr,
                                 .correlationId = correlation};
   const auto id = static_cast<CUpti_CallbackId>(std::ranges::find(kCallbacks, name) - kCallbacks.begin());
   notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -109,7 +116,7 @@ void on_work(const Kernel* kernel, std::uint64_t node) {
   const std::lock_guard lock(state.mutex);
   const CUpti_ActivityKind kind = kernel ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : CUPTI_ACTIVITY_KIND_MEMSET;
   if (!state.enabled_kinds.contains(kind)) return;
-  const std::string& name = *state.names.emplace(kernel ? kernel->name.data() : "").first;
+  const std::string& name = state.names.try_emplace(kernel, kernel ? kernel->name.data() : "").first->second;
   Record* record = name == "drop" ? nullptr : place_record();
   if (!record) return static_cast<void>(++state.dropped);
   const auto fill_in = [&](auto& fields) {

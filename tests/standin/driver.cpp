@@ -104,8 +104,8 @@ Result launch_unobserved(const char* entry, const Kernel* kernel, void* stream) 
   return kSuccess;
 }
 
-constexpr Observer kNobody{[](const char*, const Result*) {}, [](const Kernel*, std::uint64_t) {},
-                           [](std::uint64_t, std::uint64_t) {}, [] {}};
+constexpr Observer kNobody{[](const char*, const Result*, const Kernel*) {},
+                           [](const Kernel*, std::uint64_t) {}, [](std::uint64_t, std::uint64_t) {}, [] {}};
 std::atomic<const Observer*> the_observer{&kNobody};
 
 }  // namespace
@@ -113,7 +113,8 @@ std::atomic<const Observer*> the_observer{&kNobody};
 const Observer& observer() { return *the_observer.load(std::memory_order_acquire); }
 
 Result launch(const char* entry, const Kernel* kernel, void* stream) {
-  return observed("cuLaunchKernel", [&] { return launch_unobserved(entry, kernel, stream); });
+  return observed(
+      "cuLaunchKernel", [&] { return launch_unobserved(entry, kernel, stream); }, kernel);
 }
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -147,7 +148,9 @@ Result cuCtxDestroy_v2(void*) { return free_kernels(nullptr); }
 Result cuDevicePrimaryCtxReset_v2(int) { return free_kernels(nullptr); }
 
 Result cuModuleLoadData(void** module, const void*) { return make_owner(module); }
-Result cuModuleUnload(void* module) { return free_kernels(module); }
+Result cuModuleUnload(void* module) {
+  return observed("cuModuleUnload", [&] { return free_kernels(module); });
+}
 Result cuModuleGetFunction(Kernel** out, void* module, const char* name) {
   return make_kernel(out, module, name, false);
 }

@@ -37,7 +37,7 @@ bool capture(void* stream, const Kernel* kernel);
 
 // What the stand-in CUPTI is told.
 struct Observer {
-  void (*call)(const char* name, const Result* result);  // no result at the entry
+  void (*call)(const char* name, const Result* result, const Kernel* launched);  // no result at the entry
   void (*work)(const Kernel* kernel, std::uint64_t node);
   void (*node)(std::uint64_t node, std::uint64_t original);
   void (*synchronise)();
@@ -47,11 +47,11 @@ extern "C" bool standinObserve(const Observer* observer);  // NOLINT(readability
 const Observer& observer();
 
 template <class Call>
-Result observed(const char* name, Call call) {
+Result observed(const char* name, Call call, const Kernel* launched = nullptr) {
   const Observer& watching = observer();
-  watching.call(name, nullptr);
+  watching.call(name, nullptr, launched);
   const Result result = call();
-  watching.call(name, &result);
+  watching.call(name, &result, launched);
   return result;
 }
 

@@ -37,7 +37,8 @@ ReplayLabels::Fit ReplayLabels::begin(std::uint64_t table_id, std::span<Operatio
   if (has_misfits_ && are_numbers_off(table, operations)) return {.is_table_refused = true};
   table_ = &table;
   if (!has_misfits_) return {};
-  if (!trace_.recorded_process)
+  // Recordings of older releases do not say whether code was unloaded.
+  if (!trace_.may_have_stale_names && !trace_.recorded_process)
     return {.misfits = static_cast<std::uint64_t>(std::ranges::count_if(operations, is_misfit))};
   // CUPTI can give a node the name of a kernel that was unloaded. The table has the driver's own answer.
   for (Operation& operation : operations) {
@@ -72,6 +73,9 @@ bool ReplayLabels::are_numbers_off(const NodeTable& table, std::span<const Opera
       return is_same_kernel(trace_.names[name], node.second);
     });
   };
+  // A stale name can also be that of a kernel in this graph, by chance.
+  if (trace_.may_have_stale_names)
+    return 2 * static_cast<std::size_t>(std::ranges::count_if(expected, has_moved)) > expected.size();
   return fitting.size() <= expected.size() || std::ranges::any_of(expected, has_moved);
 }
 

@@ -64,6 +64,8 @@ class ExportReader {
                             text.find("SetParams") != std::string_view::npos)) {
         update_calls_.insert(rows.id(0));
       }
+      if (text.starts_with("cuModuleUnload") || text.starts_with("cuLibraryUnload"))
+        unload_calls_.insert(rows.id(0));
     }
   }
 
@@ -132,6 +134,7 @@ class ExportReader {
       owner->calls.push_back({rows.integer(1), rows.integer(2), rows.small_id(3), thread_of(thread)});
       if (!update_calls_.empty() && update_calls_.contains(rows.id(4)))
         owner->graph_updates.push_back(rows.integer(1));
+      if (!unload_calls_.empty() && unload_calls_.contains(rows.id(4))) trace_.may_have_stale_names = true;
     }
   }
 
@@ -196,6 +199,7 @@ class ExportReader {
   std::uint64_t untimed_ = 0;
   std::unordered_map<std::uint64_t, const Text*> strings_;
   std::unordered_set<std::uint64_t> update_calls_;
+  std::unordered_set<std::uint64_t> unload_calls_;
 };
 
 }  // namespace

@@ -65,6 +65,7 @@ class RecordingReader {
 
   Trace read() {
     read_blocks();
+    correct_kernel_names();
     name_gaps();
     for (const auto& [id, range] : process_ranges_) process_.process_ranges.push_back(range);
     for (auto* events : {&process_.events, &process_.process_ranges}) remove_call_ids(*events);
@@ -121,6 +122,10 @@ class RecordingReader {
         case BlockField::process_range:
           read_process_range(bytes_of(block));
           break;
+        case BlockField::unloaded:
+          trace_.may_have_stale_names = true;
+          block.skip();
+          break;
         default:
           block.skip();
       }
@@ -137,6 +142,8 @@ class RecordingReader {
             .first->second.read(PackedValues(bytes_of(thread)), texts_, promised_);
       } else if (thread.tag() == ThreadField::runs) {
         read_run_marks(id, PackedValues(bytes_of(thread)));
+      } else if (thread.tag() == ThreadField::kernels) {
+        read_launched_kernels(PackedValues(bytes_of(thread)));
       } else {
         thread.skip();
       }
@@ -147,6 +154,24 @@ class RecordingReader {
     for (Time time = 0; !values.empty();) {
       time = values.take_time_step(time);
       process_.events.push_back({time, time, nullptr, values.take(), thread, EventKind::run_mark});
+    }
+  }
+
+  void read_launched_kernels(PackedValues values) {
+    for (std::uint64_t correlation = 0; !values.empty();) {
+      correlation = values.take_step(correlation);
+      const std::uint32_t name = index_of_name(values.take_below(texts_.size()) << kNameKindBits);
+      launched_kernels_[static_cast<std::uint32_t>(correlation)] = name;
+    }
+  }
+
+  void correct_kernel_names() {
+    if (launched_kernels_.empty()) return;
+    for (Operation& operation : process_.operations) {
+      if (operation.graph_node != 0 || trace_.names[operation.name].kind != OperationKind::kernel) continue;
+      if (const auto launched = launched_kernels_.find(operation.correlation);
+          launched != launched_kernels_.end())
+        operation.name = launched->second;
     }
   }
 
@@ -282,6 +307,7 @@ class RecordingReader {
   ProcessTrace& process_;
   std::vector<const Text*> texts_;
   std::unordered_map<std::uint64_t, std::uint32_t> name_indices_;
+  std::unordered_map<std::uint32_t, std::uint32_t> launched_kernels_;  // names, by correlation
   std::map<std::uint32_t, RecordedThread> threads_;
   std::map<std::uint64_t, HostEvent> process_ranges_;
   std::vector<PromisedWork> promised_;

@@ -109,6 +109,9 @@ struct Trace {
   std::map<std::uint64_t, ProcessTrace> processes;  // by process id
   // For one period of a recording: the same in all periods of one process.
   std::optional<std::pair<std::uint32_t, Time>> recorded_process;
+  // The process is known to have unloaded code, so any number of graph nodes may have an earlier kernel's
+  // name.
+  bool may_have_stale_names = false;
   // What the trace is known to lack, in words for the user.
   std::vector<std::string> gaps;
 };
