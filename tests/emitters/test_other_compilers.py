@@ -26,6 +26,9 @@ def labels(build, tmp_path):
         ("jit(f)/jvp(a/b)/jit(g)/tanh", "forward", "a b jit(g)"),
         ("jit(f)/transpose(jvp(net))/layer/transpose", "backward", "net layer"),
         ("jit(f)/transpose(jvp(a))/jvp(a)/checkpoint/rematted_computation/b/add", "recompute", "a b"),
+        ("jit(f)/transpose(jvp(a))/jvp(a)/reduce_sum", "backward", "a"),
+        ("jit(f)/transpose(jvp(net))/a/jvp(net)/a/b/reduce_sum", "backward", "net a b"),
+        ("jit(f)/transpose(jvp(a))/a/mul", "backward", "a a"),
     ],
 )
 def test_xla_op_names(op_name, phase, scope):
@@ -115,6 +118,8 @@ def test_a_gt4py_stencil(make_map):
         ("xla", "xla", "*passes.txt", "Thunks, version 9", "a form that kernmark does not know"),
         ("xla", "xla", "*optimizations.txt", "HloModule m", "no whole HLO module"),
         ("xla", "xla", "*passes.txt", "001: kCustomKernel a grid:", "it lacks 35 kernels of"),
+        ("xla", "xla", "*passes.txt", "001: kCustomKernel symbol <a>", "names a kernel in a form"),
+        ("xla", "xla", "*passes.txt", "001: kNovel", "does not know thunks of kind kNovel"),
         ("xla", "xla", "*metadata.txt", "", "it lacks 36 kernels of"),
         ("iree", "iree", "model.vmfb", "text", "no IREE module"),
         ("iree", "iree", "phases/*", "module { \n stream.cmd.execute {", "cut off"),
@@ -128,6 +133,21 @@ def test_what_is_not_understood_is_named(build, tmp_path, compiler, folder, file
     result = build.kernmark("map", compiler, tmp_path / "copy", check=False)
     assert result.returncode == 1
     assert broken.name in result.stderr
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("compiler", "folder", "file", "old", "new", "cause"),
+    [
+        ("iree", "iree", "phases/*", "stream.cmd.dispatch", "stream.cmd.novel", "stream.cmd.novel"),
+        ("dace", "dace/v1", "program.sdfg", '"GPU_Device"', '"GPU_Novel"', "which kernmark did not find"),
+    ],
+)
+def test_a_launch_of_a_new_kind_is_named(build, tmp_path, compiler, folder, file, old, new, cause):
+    changed = next(shutil.copytree(FIXTURES / folder, tmp_path / "copy").glob(file))
+    changed.write_text(changed.read_text().replace(old, new))
+    result = build.kernmark("map", compiler, tmp_path / "copy", check=False)
+    assert result.returncode == 1
     assert cause in result.stderr
 
 

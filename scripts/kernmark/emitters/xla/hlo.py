@@ -40,10 +40,21 @@ def _components(path: str) -> list[str]:
     return components
 
 
+def _told_once(op_name: str) -> str:
+    """From JAX 0.12 on, a backward op can have its path twice: `transpose(jvp(layer))/jvp(layer)/sum`."""
+    parts = list(split_outside_brackets(op_name, "/", "(", ")"))
+    first = next((index for index, part in enumerate(parts) if part.startswith("transpose(jvp(")), None)
+    if first is None or (again := parts[first][len("transpose(") : -1]) not in parts[first:]:
+        return op_name
+    second = parts.index(again, first)
+    end = 2 * second - first
+    return "/".join(parts[:second] + parts[end:]) if parts[first + 1 : second] == parts[second + 1 : end] else op_name
+
+
 def scope_of(op_name: str) -> list[str]:
     """Without the program at its start and the primitive at its end."""
     scope: list[str] = []
-    for position, name in enumerate(_components(op_name)[1:-1]):
+    for position, name in enumerate(_components(_told_once(op_name))[1:-1]):
         # Under a checkpoint, the path so far is told a second time.
         if name in ("checkpoint", "remat2") and position % 2 == 0 and scope[: position // 2] == scope[position // 2 :]:
             del scope[position // 2 :]
