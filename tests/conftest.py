@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.build import ROOT, Build
+from support.gpu import NO_GPU
 from support.nsys import Nsys
 
 SANITIZED = ("address", "thread")
@@ -15,16 +16,41 @@ SANITIZED = ("address", "thread")
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", type=Path, help="the build folder to test")
     parser.addoption("--variant", help="how that build was made; see scripts/test-builds")
-    parser.addoption("--python", default=sys.executable, help="a Python with compilers, for the tests that run them")
+    parser.addoption("--python", default=sys.executable, help="a Python with compilers, for the tests on a GPU")
     parser.addoption("--nsys", help="the nsys to use; by default the one on PATH, or from scripts/setup")
 
 
-def pytest_runtest_setup(item):
-    variant = item.config.getoption("--variant")
-    if variant and item.get_closest_marker("plain_build"):
-        pytest.skip("needs the plain build")
+def _applies(item, variant):
+    if only := item.get_closest_marker("variants"):
+        return variant in only.args
     if variant in SANITIZED and item.get_closest_marker("unsanitized"):
-        pytest.skip("needs a build with no sanitizer")
+        return False
+    return not (variant and (item.get_closest_marker("plain_build") or "nsys" in item.fixturenames))
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that belongs to another build is deselected, so that a skip always means that something is missing."""
+    variant = config.getoption("--variant")
+    config.hook.pytest_deselected(items=[item for item in items if not _applies(item, variant)])
+    items[:] = [item for item in items if _applies(item, variant)]
+
+
+def _refusing_skips(report):
+    """CI installs all that the tests need, except for a GPU."""
+    if os.environ.get("CI") and report.skipped and NO_GPU not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"CI is set, so only the lack of a GPU may skip a test: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refusing_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refusing_skips((yield))
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +83,6 @@ def build(request):
 
 @pytest.fixture(scope="session")
 def nsys(request):
-    if request.config.getoption("--variant"):
-        pytest.skip("nsys needs the plain build")
     found = subprocess.run([ROOT / "scripts/find-nsys"], capture_output=True, text=True).stdout.strip()
     path = request.config.getoption("--nsys") or found
     if not path:

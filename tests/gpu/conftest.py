@@ -3,8 +3,10 @@ import subprocess
 
 import pytest
 
+from support.gpu import NO_GPU
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _gpu():
     if not shutil.which("nvidia-smi") or b"GPU" not in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout:
-        pytest.skip("needs an NVIDIA GPU")
+        pytest.skip(NO_GPU)

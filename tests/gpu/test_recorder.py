@@ -1,28 +1,19 @@
 """The built-in recorder on the real CUPTI."""
 
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.build import run
-from support.gpu import PROGRAMS, graphs_map, nvcc, results
+from support.build import run, site, write_map
+from support.gpu import PROGRAMS, graphs_map, labelled_counts, nvcc, results
 from support.recording import Recorded
 
 
 def record(build, folder, command, env=None, options=()):
     result = build.kernmark("run", "--profiler=cupti", "-o", folder, *options, "--", *command, env=env)
     return Recorded(build, folder, result)
-
-
-def labelled_counts(build, *arguments):
-    """Demanglers differ, so a kernel goes by the name before its template arguments and parameters."""
-    found = Counter()
-    for row in build.report(*arguments):
-        kernel = row["kernel"].replace("(anonymous namespace)", "").replace("<unnamed>", "")
-        kernel = kernel.split("<")[0].split("(")[0].split("::")[-1].removeprefix("void ")
-        found[row["program"], row["phase"], row["scope"], row["buffer"], kernel] += row["launches"]
-    return found
 
 
 def test_every_scope_of_a_large_graph_has_its_launches(build, python_with, tmp_path):
@@ -143,3 +134,11 @@ def test_jax(build, python_with, tmp_path):
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
     recorded = record(build, tmp_path / "out", [python_with("jax"), PROGRAMS / "jax_step.py"], env)
     assert len({row["buffer"] for row in build.report(recorded.folder) if "train_step" in row["program"]}) > 5
+
+
+@pytest.mark.parametrize("is_mapped", [True, False])
+def test_kernels_keep_their_names_when_modules_come_and_go(build, tmp_path, is_mapped):
+    names = [f"k_{number:016}" for number in range(192)]
+    options = ["--map", write_map(tmp_path / "map.json", kernels=[site(name, name) for name in names])]
+    recorded = record(build, tmp_path / "out", [sys.executable, PROGRAMS / "reloads.py"], options=options * is_mapped)
+    assert recorded.counts() == {f"{name}/{name}" if is_mapped else name: 3 for name in names}

@@ -98,8 +98,7 @@ def test_a_process_that_launches_nothing_reads_and_prints_nothing(puppet, comman
     assert (result.stdout, result.stderr) == ("1\n", "")
 
 
-def test_the_shim_runs_on_glibc_2_28(puppet, request):
-    if request.config.getoption("--variant") != "old_glibc":
-        pytest.skip("needs the build for it; see scripts/test-builds")
+@pytest.mark.variants("old_glibc")
+def test_the_shim_runs_on_glibc_2_28(puppet):
     outcome = puppet.run_unharmed("glibc a")
     assert (outcome.result.stdout, outcome.labels()) == ("2.28\n", ["a"])

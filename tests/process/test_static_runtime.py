@@ -6,6 +6,8 @@ import pytest
 
 from support.build import program, run, site, write_map
 
+pytestmark = pytest.mark.variants(None, "address", "thread")
+
 ENCLOSED, INSIDE = "[a ( a ) ]", "( [a a ] )"
 
 

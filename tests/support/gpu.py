@@ -1,5 +1,6 @@
 import re
 import shutil
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from support.build import ROOT, program, run, site, write_map
 
 PROGRAMS = ROOT / "tests/gpu/programs"
+NO_GPU = "needs an NVIDIA GPU"
 
 
 def nvcc(source, folder, *flags):
@@ -47,6 +49,16 @@ def results(process):
 def is_copy(row):
     """The driver runs some copies and fills as kernels of its own."""
     return row["kernel"].startswith(("[mem", "memcpy", "memset"))
+
+
+def labelled_counts(build, *arguments):
+    """Demanglers differ, so a kernel goes by the name before its template arguments and parameters."""
+    found = Counter()
+    for row in build.report(*arguments):
+        kernel = row["kernel"].replace("(anonymous namespace)", "").replace("<unnamed>", "")
+        kernel = kernel.split("<")[0].split("(")[0].split("::")[-1].removeprefix("void ")
+        found[row["program"], row["phase"], row["scope"], row["buffer"], kernel] += row["launches"]
+    return found
 
 
 def shim_counts(process):

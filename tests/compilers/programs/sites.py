@@ -54,7 +54,8 @@ def dynamic_shapes():
 
 
 def multi_kernel():
-    @torch.compile(options={"triton.multi_kernel": 1})
+    # PyTorch 2.16 fails to load a multi-kernel from its own cache.
+    @torch.compile(options={"triton.multi_kernel": 1, "fx_graph_cache": False})
     def totals(x):
         return x.sum(-1)
 

@@ -1,0 +1,97 @@
+"""What JAX compiles for an H100: live, through `kernmark map`, and then through the shim."""
+
+import json
+import re
+
+import pytest
+
+from support.compilers import PROGRAMS, PYTHON_SETTINGS
+from support.puppet import Puppet
+
+ENVIRONMENT = {"JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1, **PYTHON_SETTINGS}
+
+
+def compile_in(build, jax, folder, **variables):
+    command = ["run", "--profiler=none", "-o", "out", "--", jax, PROGRAMS / "compile_jax.py"]
+    assert "kernmark:" not in build.kernmark(*command, cwd=folder, env=ENVIRONMENT | variables).stderr
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(build, jax, tmp_path_factory):
+    made = compile_in(build, jax, tmp_path_factory.mktemp("jax"), XLA_FLAGS="--xla_dump_to=dump")
+    build.kernmark("map", "xla", "dump", "-o", "map.json", cwd=made)
+    return made
+
+
+def kernels_of(folder, module):
+    """In the order of the thunks. A library call is called `library`."""
+    text = next(folder.glob(f"dump/*{module}.thunk_sequence.txt")).read_text()
+    return [
+        name or "library" for name in re.findall(r"Kernel +\[.*?\] (?:kernel=)?(\w+)|: k(?:Fft|Gemm|CublasLt)", text)
+    ]
+
+
+def places(build, tmp_path, folder, kernels):
+    """The labels without their program, and the ops of each."""
+    labels = Puppet(build, tmp_path).run(" ".join(kernels), map=folder / "out/maps").labels()
+    assert all(" = " in label for label in labels), labels
+    return [(label.partition("/")[2].rpartition("/")[0], label.rpartition(" = ")[2].split()) for label in labels]
+
+
+def test_a_training_step(build, folder, tmp_path):
+    kernels = kernels_of(folder, "jit_train_step")
+    found = places(build, tmp_path, folder, kernels * 2)
+    assert found[: len(kernels)] == found[len(kernels) :]
+    assert {place for place, _ in found} == {
+        "forward/layer0",
+        "forward/layer1",
+        "backward/layer0",
+        "backward/layer1",
+        "update",
+    }
+    products = [place for (place, _), kernel in zip(found, kernels, strict=False) if re.match("gemm|library", kernel)]
+    # The first layer needs no gradient of its input.
+    assert sorted(products) == ["backward/layer0", *["backward/layer1"] * 2, "forward/layer0", "forward/layer1"]
+    assert products[:2] == ["forward/layer0", "forward/layer1"]
+    assert any(place == "forward/layer0" and "reduce_sum" in ops for place, ops in found)
+
+
+def test_a_loop_a_branch_and_a_library_call(build, folder, tmp_path):
+    choose, condition, *body, sort, _, fft, magnitude = kernels_of(folder, "jit_irregular")
+    launches = [choose, condition, *[*body, condition] * 3, sort, fft, magnitude]
+    found = places(build, tmp_path, folder, launches)
+    assert [place.split("/")[0] for place, _ in found] == [
+        "choose",
+        *["smooth"] * (len(launches) - 4),
+        "choose",
+        *["spectrum"] * 2,
+    ]
+    assert [ops for _, ops in found[-3:-1]] == [["sort"], ["fft"]]
+
+
+def programs_in(*files):
+    return sorted((program for file in files for program in json.loads(file.read_text())["programs"]), key=str)
+
+
+def test_the_maps_are_the_same_from_a_dump_and_with_no_flags(build, jax, folder, tmp_path):
+    offline = programs_in(folder / "map.json")
+    assert [program["name"] for program in offline] == ["jit_irregular", "jit_train_step"]
+    assert programs_in(*folder.glob("out/maps/*")) == offline
+    assert programs_in(*compile_in(build, jax, tmp_path).glob("out/maps/*")) == offline
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("tempfile.tempdir = '/proc/nowhere'", "some XLA modules have no map"),
+        ("import kernmark.live.xla as emitter; del emitter.xla", "some XLA modules have no map"),
+    ],
+    ids=["no temporary folder", "a fault in the emitter"],
+)
+def test_trouble_in_the_emitter_does_not_stop_the_program(build, jax, tmp_path, change, message):
+    script = f"import jax, tempfile; {change}; print(jax.jit(lambda x: x + 1)(1))"
+    result = build.kernmark(
+        "run", "--profiler=none", "--", jax, "-c", script, cwd=tmp_path, env={"JAX_PLATFORMS": "cpu"}
+    )
+    assert (result.stdout, result.stderr.count(message)) == ("2\n", 1)

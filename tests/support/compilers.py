@@ -1,0 +1,77 @@
+"""Runs the real compilers with no GPU, in the environments that scripts/setup-compilers made."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from support.build import ROOT, run
+from support.puppet import Outcome
+
+PROGRAMS = ROOT / "tests/compilers/programs"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kernmark"
+#: Without cached bytecode, importing a compiler takes longer than the rest of a test.
+PYTHON_SETTINGS = {"PYTHONDONTWRITEBYTECODE": None, "PYTHONWARNINGS": "ignore"}
+
+
+class Launches(Outcome):
+    def __init__(self, result, journal):
+        super().__init__(result, journal)
+        self.folder = journal.with_suffix("")
+        self.messages = [line for line in self.messages if line.startswith("kernmark:")]
+
+    def programs(self):
+        """Those of the maps that the live emitters wrote."""
+        maps = (json.loads(path.read_text()) for path in sorted(self.folder.glob("maps/*.json")))
+        return [program for each in maps for program in each.get("programs", [])]
+
+    def by_case(self):
+        """The label and kernel of each launch, under the range that the program had open on any of its threads."""
+        cases, stacks, case = defaultdict(list), defaultdict(list), None
+        for event in self.events:
+            is_ours = event.domain == "kernmark"
+            if event.kind == "push" and is_ours:
+                stacks[event.thread].append(event.text)
+            elif event.kind == "pop" and is_ours:
+                stacks[event.thread].pop()
+            elif event.kind in ("push", "pop"):
+                case = event.text or None
+            elif event.kind == "launch" and case:
+                cases[case].append(("/".join(stacks[event.thread]), event.text))
+        return cases
+
+
+class NullGpu:
+    """A PyTorch for CUDA that runs on the stand-in driver. See tests/standin/null_gpu.cpp."""
+
+    def __init__(self, build, python, folder):
+        self.build = build
+        self.python = python
+        self.standin = build.folder / "tests/standin"
+        (packages,) = python.parent.parent.glob("lib/python*/site-packages")
+        self.versions = {
+            name: tuple(map(int, next(packages.glob(f"{name}-*")).name.split("-")[1].split(".")[:2]))
+            for name in ("torch", "triton")
+        }
+        places = ("nvidia/cu13/include", "nvidia/cuda_runtime/include", "triton/backends/nvidia/include")
+        library = folder / "libnull_gpu.so"
+        source = ROOT / "tests/standin/null_gpu.cpp"
+        run(["g++", "-std=c++20", "-shared", "-fPIC", *(f"-I{packages / p}" for p in places), source, "-o", library])
+        self.environment = {
+            "LD_LIBRARY_PATH": self.standin,
+            "LD_PRELOAD": library,
+            "KERNMARK_CUPTI": self.standin / "libcupti.so.13",
+            "TORCHINDUCTOR_COMPILE_THREADS": 1,
+            # Triton's binaries take most of the time, and kernmark has no part in them.
+            "TRITON_CACHE_DIR": CACHE / "triton",
+            **PYTHON_SETTINGS,
+        }
+
+    def run(self, folder, name, *arguments, with_kernmark=True, profiler="none", **variables):
+        """Inductor's cache is the folder's `cache`, and the run's own folder is `name`."""
+        journal = folder / f"{name}.journal"
+        env = self.environment | {"TORCHINDUCTOR_CACHE_DIR": folder / "cache", "KERNMARK_TEST_JOURNAL": journal}
+        if profiler == "none":
+            env["NVTX_INJECTION64_PATH"] = self.standin / "libnvtx_tool.so"
+        prefix = [self.build.command, "run", "--profiler", profiler, "-o", name, "--"] if with_kernmark else []
+        return Launches(run([*prefix, self.python, *arguments], env | variables, cwd=folder, timeout=900), journal)
