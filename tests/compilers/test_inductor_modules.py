@@ -70,8 +70,8 @@ def products(outcome, case):
 def test_each_product_has_its_module(pytorch, runs, case):
     expected = EXPECTED[case]
     # Before that release, the backward graph of a nested region does not say where its ops came from.
-    if case == "nested_region" and pytorch.versions["torch"] < (2, 9):
-        expected = [re.sub("backward/.*", "backward", label) for label in expected]
+    if case == "nested_region" and pytorch.versions["torch"] < (2, 11):
+        expected = [re.sub("backward/.*", "backward/layers", label) for label in expected]
     assert Counter(products(runs["cold"], case)) == Counter(expected)
 
 

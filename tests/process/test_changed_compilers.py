@@ -29,3 +29,16 @@ def test_the_program_runs_on_with_one_message(build, tmp_path, module, source, u
     result = build.kernmark("run", "--profiler=none", "--", *command, cwd=tmp_path)
     assert result.stdout == "works\n"
     assert [line.startswith("kernmark: ") for line in result.stderr.splitlines()] == [True]
+
+
+def test_a_module_that_is_in_mid_import_is_hooked_when_it_has_finished(build, tmp_path):
+    """In PyTorch 2.11, importing `compile_fx` first starts the emitter before that module has its functions."""
+    (tmp_path / "torch/_inductor").mkdir(parents=True)
+    (tmp_path / "torch/_inductor/codecache.py").write_text(
+        "class PyCodeCache:\n  load_by_key_path = classmethod(lambda *_: None)"
+    )
+    (tmp_path / "torch/_inductor/compile_fx.py").write_text(
+        "import torch._inductor.codecache\ndef compile_fx(graph, inner_compile=None): pass"
+    )
+    script = "from torch._inductor.compile_fx import compile_fx; print(hasattr(compile_fx, '__wrapped__'))"
+    assert build.kernmark("run", "--profiler=none", "--", sys.executable, "-c", script, cwd=tmp_path).stdout == "True\n"

@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 
-from kernmark.live.imports import after_import
+from kernmark.live.imports import after_import, watch
 
 #: The compiler's module that each emitter waits for, so that nothing is imported for its sake.
 _EMITTERS = {
@@ -14,6 +14,13 @@ _EMITTERS = {
     "jax._src.compiler": "xla",
     "triton.compiler.compiler": "triton",
 }
+#: The other modules that the emitters hook. One of them may be in mid-import when its emitter starts.
+_HOOKED = (
+    "torch._dynamo.output_graph",
+    "torch._dynamo.backends.distributed",
+    "torch._inductor.compile_fx",
+    "torch._inductor.scheduler",
+)
 _is_enabled = False
 
 
@@ -28,6 +35,8 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
     if _is_enabled:
         return
     _is_enabled = True
+    for module in _HOOKED:
+        watch(module)
     for module, emitter in _EMITTERS.items():
         after_import(module, lambda emitter=emitter: _install(emitter))  # type: ignore[misc]
 

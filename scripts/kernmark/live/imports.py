@@ -11,10 +11,16 @@ from typing import Any
 
 
 class _Watcher:
-    def __init__(self, name: str, callback: Callable[[], None]) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
-        self._callback = callback
         self._is_asking = False
+        self.callbacks: list[Callable[[], None]] = []
+        self.has_finished = False
+
+    def _finish(self) -> None:
+        self.has_finished = True
+        for callback in list(self.callbacks):
+            callback()
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name != self._name or self._is_asking:
@@ -25,7 +31,7 @@ class _Watcher:
         finally:
             self._is_asking = False
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader, self._callback)  # type: ignore[assignment]
+            spec.loader = _Loader(spec.loader, self._finish)  # type: ignore[assignment]
         return spec
 
 
@@ -45,8 +51,18 @@ class _Loader:
         self._callback()
 
 
+_watchers: dict[str, _Watcher] = {}
+
+
+def watch(name: str) -> None:
+    """A module is in `sys.modules` as soon as its import starts. Only for a watched one is the end known."""
+    if name not in sys.modules and name not in _watchers:
+        sys.meta_path.insert(0, _watchers.setdefault(name, _Watcher(name)))
+
+
 def after_import(name: str, callback: Callable[[], None]) -> None:
-    if name in sys.modules:
-        callback()
+    watch(name)
+    if name in _watchers and not _watchers[name].has_finished:
+        _watchers[name].callbacks.append(callback)
     else:
-        sys.meta_path.insert(0, _Watcher(name, callback))
+        callback()

@@ -83,15 +83,32 @@ def _origins(node: Any) -> list[Origin]:
     return [found for user in node.users if user.target is operator.getitem for found in _origins(user)]
 
 
+def _subgraph_without_origins() -> Any:
+    """The backward subgraph that is being scheduled, if its nodes do not tell their own origins.
+
+    Older releases give them none, or all that of the forward subgraph's first node. Its caller's is true in any case.
+    """
+    from torch._inductor.virtualized import V
+
+    lowering = V.graph
+    if lowering is _lowering() or not _lowering().is_backward:
+        return None
+    nodes = (node for node in lowering.module.graph.nodes if node.op == "call_function")
+    return lowering.module.graph if len(set(map(origin_of, nodes)) - {None}) <= 1 else None
+
+
 def note_schedule(scheduler: Any) -> None:
     schedule = vars(_lowering()).setdefault("_kernmark_schedule", [])
     steps = [[part for part in fused.get_nodes() if part.node is not None] for fused in scheduler.nodes]
     calls_to_come = {_library_call(part.node) for parts in steps for part in parts}
+    subgraph = _subgraph_without_origins()
     for parts in steps:
         outputs = [output for part in parts for output in part.get_outputs()]
         names = {name for output in outputs for name in (output.get_name(), *output.get_mutations())}
         names |= {scheduler.mutation_real_name.get(name, name) for name in names}
         nodes = {node for part in parts for node in _computing_nodes(part.node, calls_to_come)}
+        if subgraph:
+            nodes = {node for part in parts for node in part.node.get_origins() if node.graph is not subgraph}
         calls_to_come -= {_library_call(part.node) for part in parts}
         origins = (origin for node in sorted(nodes, key=lambda node: node._sort_key) for origin in _origins(node))
         schedule.append((names, list(origins)))
