@@ -87,11 +87,13 @@ def test_a_report_names_ranks_that_are_missing(build, start, tmp_path):
     assert "only 1 of the job's 4 ranks" in build.kernmark("report", tmp_path / "kernmark-out").stderr
 
 
-@pytest.mark.parametrize("content", [None, "", '{"format": 1, "ranks": [3, {"rank": "x"}], "job": []}', "[" * 100000])
+@pytest.mark.parametrize("content", [None, "", '{"format": 2}', "[" * 100000])
 def test_a_folder_with_no_sound_manifest_opens_and_is_not_overwritten(build, start, tmp_path, content):
     start("a", "-o", "out")
     (tmp_path / "out/manifest").unlink()
     if content is not None:
         (tmp_path / "out/manifest").write_text(content)
     assert start("b", "-o", "out").returncode == 1
-    assert counts(build, tmp_path / "out") == {"a": 1}
+    result = build.kernmark("report", tmp_path / "out", "--format=csv")
+    assert result.stdout.splitlines()[1:] == [",,,,a,1,1000"]
+    assert ("manifest: this is damaged" in result.stderr) == (content is not None)

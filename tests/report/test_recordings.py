@@ -1,6 +1,7 @@
 """Recordings from a real GPU, whole and damaged."""
 
 import lzma
+import shutil
 import sqlite3
 import struct
 
@@ -24,6 +25,17 @@ def test_format_1_has_the_launches_that_nsys_saw_of_the_same_program(build, tmp_
 def test_format_1_keeps_the_ranges_of_a_graph_captured_before_the_start(build):
     rows = build.report(FIXTURES / "recordings/format-1-late.kmrec")
     assert {row["scope"]: row["launches"] for row in rows} == {"": 1, "own/scope": 3}
+
+
+def test_format_1_has_the_right_names_where_cupti_gave_stale_ones(build):
+    rows = build.report(FIXTURES / "recordings/format-1-reloads.kmrec")
+    assert {row["kernel"]: row["launches"] for row in rows} == {f"k_{number:016}": 3 for number in range(192)}
+
+
+def test_a_manifest_of_format_1(build, tmp_path):
+    shutil.copy(GRAPHS, tmp_path)
+    shutil.copy(FIXTURES / "manifests/format-1", tmp_path / "manifest")
+    assert "only 1 of the job's 2 ranks" in build.kernmark("report", tmp_path).stderr
 
 
 def patched(content, offset, new):

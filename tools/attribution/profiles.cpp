@@ -171,6 +171,10 @@ class TraceVisitor {
 
 void warn_of_missing_ranks(const fs::path& folder) {
   const std::optional<Manifest> manifest = read_manifest(folder);
+  if (!manifest && fs::exists(folder / kManifestName)) {
+    warn((folder / kManifestName).string() +
+         ": this is damaged, or from a newer kernmark, so missing ranks cannot be noticed");
+  }
   if (manifest && !manifest->ranks.empty() && manifest->ranks.size() < manifest->job.size) {
     warn(folder.string() + ": only " + std::to_string(manifest->ranks.size()) + " of the job's " +
          counted(manifest->job.size, "rank") + " ran in this folder");
