@@ -69,9 +69,10 @@ def products(outcome, case):
 @pytest.mark.parametrize("case", EXPECTED)
 def test_each_product_has_its_module(pytorch, runs, case):
     expected = EXPECTED[case]
-    # Before that release, the backward graph of a nested region does not say where its ops came from.
+    # In these releases, the backward graph of a nested region does not say where each of its ops came from.
     if case == "nested_region" and pytorch.versions["torch"] < (2, 11):
-        expected = [re.sub("backward/.*", "backward/layers", label) for label in expected]
+        known = "backward/layers" if pytorch.versions["torch"] == (2, 10) else "backward"
+        expected = [re.sub("backward/.*", known, label) for label in expected]
     assert Counter(products(runs["cold"], case)) == Counter(expected)
 
 
