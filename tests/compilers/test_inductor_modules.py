@@ -30,6 +30,7 @@ EXPECTED = {
     ],
     "unusual_self": [f"Terse/{each}" for each in block("inference", "")],
     "decorated": [f"Decorated/{each}" for each in block("inference", "")],
+    "decorated_function": ["square/inference"],
     "wrapped_for_checkpoints": [f"Stack/{each}" for each in block("inference", "layers.0/")],
     "graph_break": [f"Broken/{each}" for each in block("inference", "")],
 }

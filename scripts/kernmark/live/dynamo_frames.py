@@ -35,8 +35,17 @@ def _describe(code: CodeType, variables: Mapping[str, Any]) -> TracedFrame:
             model = model._modules[key]
         kind = type(model).__name__
         return TracedFrame(kind if method in _ENTRY_POINTS else f"{kind}.{method}", module_path(expression))
+    code = _decorated_by(code, variables) or code
     name = re.sub(r"^.*<locals>\.|\.forward$", "", getattr(code, "co_qualname", code.co_name))
     return TracedFrame(_before_graph_breaks(name), "")
+
+
+def _decorated_by(code: CodeType, variables: Mapping[str, Any]) -> CodeType | None:
+    """A decorator's own function takes only `*args`, and has the one function that it passes them to in its closure."""
+    functions = list(filter(inspect.isfunction, map(variables.get, code.co_freevars)))
+    if code.co_argcount > 0 or not code.co_flags & inspect.CO_VARARGS or len(functions) != 1:
+        return None
+    return getattr(inspect.unwrap(functions[0]), "__code__", None)
 
 
 def _before_graph_breaks(name: str) -> str:

@@ -152,14 +152,24 @@ def unusual_self():
     return inference(Terse())
 
 
+def logged(method):
+    @functools.wraps(method)
+    def wrapper(*arguments, **keywords):
+        return method(*arguments, **keywords)
+
+    return wrapper
+
+
+def decorated_function():
+    @torch.compile
+    @logged
+    def square(x):
+        return x @ x.T
+
+    return lambda: square(batch())
+
+
 def decorated():
-    def logged(method):
-        @functools.wraps(method)
-        def wrapper(*arguments, **keywords):
-            return method(*arguments, **keywords)
-
-        return wrapper
-
     class Decorated(Block):
         @logged
         def forward(self, x):
