@@ -39,10 +39,12 @@ endforeach
 threads = dependency('threads')
 dl = cpp.find_library('dl', required: false)
 public_include = include_directories('include')
+# Includes name their file from the root.
+headers = declare_dependency(include_directories: [include_directories('.'), public_include])
 is_sanitized = get_option('b_sanitize') != 'none'
 static_cpp_runtime = is_sanitized ? [] : ['-static-libstdc++', '-static-libgcc']
 # A failed assertion would end the program that the shim is in.
-in_host_options = is_sanitized ? [] : ['b_ndebug=true']
+in_host = {'override_options': is_sanitized ? [] : ['b_ndebug=true'], 'gnu_symbol_visibility': 'inlineshidden'}
 
 if get_option('wheel')
   python_parent = import('python').find_installation(pure: false).get_install_dir()
@@ -63,57 +65,46 @@ else
   )
 endif
 
-subdir('shim')
+# Each folder is a target, and `uses` in its meson.build says what it may include. scripts/check-includes holds it to that.
+foreach folder : ['base', 'map', 'match', 'formats']
+  subdir('core' / folder)
+endforeach
+foreach folder : ['graph', 'ranges', 'session', 'patcher', 'hooks', 'cupti', 'recorder']
+  subdir('shim' / folder)
+endforeach
 if get_option('command')
-  subdir('tools')
+  sqlite = dependency('sqlite3')
+  foreach folder : ['system', 'readers', 'attribution', 'views']
+    subdir('analysis' / folder)
+  endforeach
+  subdir('cli/run')
+  subdir('cli')
 endif
 if get_option('fuzzers')
   subdir('tests/fuzz')
   subdir_done()
 endif
-subdir('scripts')
+subdir('python')
 
 # Declared here so that they land at the top of the build folder.
-shim = shared_library(
-  'kernmark',
-  shim_sources,
-  dependencies: [core, cuda_headers, threads, dl],
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: static_cpp_runtime + shim_link_args,
-  link_depends: shim_exports,
-  override_options: in_host_options,
-  install: true,
-  install_dir: library_dir,
-)
-shared_module(
-  'kernmark_recorder',
-  recorder_sources,
-  dependencies: [recorder_core, core, threads],
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: static_cpp_runtime + recorder_link_args,
-  link_depends: recorder_exports,
-  override_options: in_host_options,
-  install: true,
-  install_dir: library_dir,
-)
+installed_library = in_host + {'install': true, 'install_dir': library_dir}
+shim = shared_library('kernmark', hook_sources, dependencies: hooks, kwargs: installed_library + shim_link)
+shared_module('kernmark_recorder', dependencies: recorder, kwargs: installed_library + recorder_link)
 capstone = dependency('capstone', static: true, required: false)
 if host_machine.cpu_family() == 'x86_64' and capstone.found()
   shared_module(
     'kernmark_patcher',
     patcher_sources,
-    include_directories: shim_include,
-    dependencies: capstone.as_system(),
-    gnu_symbol_visibility: 'inlineshidden',
+    dependencies: [patcher, capstone.as_system()],
     link_args: static_cpp_runtime + ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'],
-    install: true,
-    install_dir: library_dir,
+    kwargs: installed_library,
   )
 endif
 if get_option('command')
   executable(
     'kernmark',
     command_sources,
-    dependencies: [reporting, recorder_core],
+    dependencies: cli,
     cpp_args: installation_flags,
     link_args: static_cpp_runtime,
     install: true,

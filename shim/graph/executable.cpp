@@ -1,4 +1,4 @@
-#include "graph/executable.hpp"
+#include "shim/graph/executable.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph_book.hpp"
+#include "shim/graph/graph_registry.hpp"
 
 namespace kernmark {
 

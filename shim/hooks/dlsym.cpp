@@ -5,13 +5,13 @@
 // - dlopen is left alone: a wrapper would hide the caller's run path.
 #include <dlfcn.h>
 
-#include "hooks/assembly.hpp"
-#include "hooks/loader.hpp"
-#include "hooks/recorder.hpp"
-#include "hooks/static_runtime.hpp"
-#include "hooks/table.hpp"
-#include "session/guarded.hpp"
-#include "session/session.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/hooks/assembly.hpp"
+#include "shim/hooks/loader.hpp"
+#include "shim/hooks/recorder.hpp"
+#include "shim/hooks/static_runtime.hpp"
+#include "shim/hooks/table.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 namespace {

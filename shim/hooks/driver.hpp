@@ -6,10 +6,10 @@
 
 #include <type_traits>
 
-#include "hooks/graph_tracking.hpp"
-#include "hooks/kernel_names.hpp"
-#include "hooks/table.hpp"
-#include "session/launch.hpp"
+#include "shim/hooks/graph_tracking.hpp"
+#include "shim/hooks/kernel_names.hpp"
+#include "shim/hooks/table.hpp"
+#include "shim/session/launch.hpp"
 
 namespace kernmark {
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "hooks/loader.hpp"
+#include "shim/hooks/loader.hpp"
 
 namespace kernmark {
 

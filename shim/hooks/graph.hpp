@@ -3,8 +3,8 @@
 
 #include <tuple>
 
-#include "hooks/driver.hpp"
-#include "hooks/graph_tracking.hpp"
+#include "shim/hooks/driver.hpp"
+#include "shim/hooks/graph_tracking.hpp"
 
 namespace kernmark {
 

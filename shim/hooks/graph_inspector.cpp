@@ -1,6 +1,6 @@
-#include "hooks/graph_inspector.hpp"
+#include "shim/hooks/graph_inspector.hpp"
 
-#include "hooks/driver_function.hpp"
+#include "shim/hooks/driver_function.hpp"
 
 namespace kernmark {
 namespace {

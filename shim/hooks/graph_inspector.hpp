@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "graph/inspector.hpp"
+#include "shim/graph/inspector.hpp"
 
 namespace kernmark {
 

@@ -1,12 +1,12 @@
-#include "hooks/graph_tracking.hpp"
+#include "shim/hooks/graph_tracking.hpp"
 
 #include <map>
 
-#include "hooks/graph_inspector.hpp"
-#include "hooks/kernel_names.hpp"
-#include "session/graphs.hpp"
-#include "session/guarded.hpp"
-#include "session/launch.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/hooks/graph_inspector.hpp"
+#include "shim/hooks/kernel_names.hpp"
+#include "shim/session/graphs.hpp"
+#include "shim/session/launch.hpp"
 
 namespace kernmark {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <atomic>
 
-#include "graph/node_table.hpp"
-#include "hooks/table.hpp"
+#include "core/formats/node_table.hpp"
+#include "shim/hooks/table.hpp"
 
 namespace kernmark {
 

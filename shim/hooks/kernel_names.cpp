@@ -1,12 +1,12 @@
-#include "hooks/kernel_names.hpp"
+#include "shim/hooks/kernel_names.hpp"
 
 #include <unordered_map>
 #include <unordered_set>
 
-#include "hooks/driver_function.hpp"
-#include "map/image_id.hpp"
-#include "session/guarded.hpp"
-#include "session/session.hpp"
+#include "core/base/guarded.hpp"
+#include "core/map/image_id.hpp"
+#include "shim/hooks/driver_function.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "session/name_query.hpp"
+#include "shim/session/name_query.hpp"
 
 namespace kernmark {
 

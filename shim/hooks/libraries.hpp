@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "hooks/driver.hpp"
+#include "shim/hooks/driver.hpp"
 
 namespace kernmark {
 

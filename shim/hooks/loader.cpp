@@ -1,4 +1,4 @@
-#include "hooks/loader.hpp"
+#include "shim/hooks/loader.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "hooks/assembly.hpp"
+#include "shim/hooks/assembly.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker defines these.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];

@@ -1,13 +1,13 @@
-#include "hooks/recorder.hpp"
+#include "shim/hooks/recorder.hpp"
 
 #define KERNMARK_BUILDING_SHIM
 #include <kernmark/kernmark.h>
 
 #include <cstdlib>
 
-#include "hooks/loader.hpp"
-#include "recorder/control.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "core/formats/recorder_control.hpp"
+#include "shim/hooks/loader.hpp"
 
 namespace kernmark {
 namespace {

@@ -1,7 +1,7 @@
-#include "hooks/runtime.hpp"
+#include "shim/hooks/runtime.hpp"
 
-#include "hooks/loader.hpp"
-#include "hooks/static_runtime.hpp"
+#include "shim/hooks/loader.hpp"
+#include "shim/hooks/static_runtime.hpp"
 
 namespace kernmark {
 

@@ -5,7 +5,7 @@
 // size and the same 0, and its streams and graphs are the driver's.
 #pragma once
 
-#include "hooks/driver.hpp"
+#include "shim/hooks/driver.hpp"
 
 namespace kernmark {
 

@@ -1,4 +1,4 @@
-#include "hooks/static_runtime.hpp"
+#include "shim/hooks/static_runtime.hpp"
 
 #include <dlfcn.h>
 
@@ -6,11 +6,11 @@
 #include <cstdlib>
 #include <map>
 
-#include "hooks/loader.hpp"
-#include "hooks/table.hpp"
-#include "patcher/patcher.hpp"
-#include "session/guarded.hpp"
-#include "session/session.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/hooks/loader.hpp"
+#include "shim/hooks/table.hpp"
+#include "shim/patcher/patcher.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 namespace {

@@ -1,16 +1,16 @@
-#include "hooks/table.hpp"
+#include "shim/hooks/table.hpp"
 
 #include <utility>
 
-#include "hooks/assembly.hpp"
-#include "hooks/driver.hpp"
-#include "hooks/graph.hpp"
-#include "hooks/libraries.hpp"
-#include "hooks/list.hpp"
-#include "hooks/loader.hpp"
-#include "hooks/recorder.hpp"
-#include "hooks/runtime.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/hooks/assembly.hpp"
+#include "shim/hooks/driver.hpp"
+#include "shim/hooks/graph.hpp"
+#include "shim/hooks/libraries.hpp"
+#include "shim/hooks/list.hpp"
+#include "shim/hooks/loader.hpp"
+#include "shim/hooks/recorder.hpp"
+#include "shim/hooks/runtime.hpp"
 
 namespace kernmark {
 namespace {

@@ -1,4 +1,4 @@
-#include "patcher/elf_file.hpp"
+#include "shim/patcher/elf_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 //   function that the symbol table lists and whose loaded bytes equal the file's.
 // - No instruction moves or changes length, so a thread may stand anywhere.
 // - Code is never writable while it is in place: a changed copy of the pages replaces them in one step.
-#include "patcher/patcher.hpp"
+#include "shim/patcher/patcher.hpp"
 
 #include <capstone/capstone.h>
 #include <sys/mman.h>
@@ -15,7 +15,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "patcher/elf_file.hpp"
+#include "shim/patcher/elf_file.hpp"
 
 namespace kernmark {
 namespace {

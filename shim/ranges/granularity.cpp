@@ -1,17 +1,10 @@
-#include "ranges/granularity.hpp"
+#include "shim/ranges/granularity.hpp"
 
 #include <algorithm>
 
-namespace kernmark {
+#include "core/base/wording.hpp"
 
-std::string normalised_word(std::string_view text) {
-  std::string word;
-  for (const char c : text) {
-    if (c == ' ' || (c >= '\t' && c <= '\r')) continue;
-    word += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return word;
-}
+namespace kernmark {
 
 std::optional<Granularity> Granularity::parse(std::string_view text, std::string& complaint) {
   const std::string words = normalised_word(text);

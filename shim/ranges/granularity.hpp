@@ -4,7 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "match/label.hpp"
+#include "core/formats/categories.hpp"
+#include "core/match/label.hpp"
 
 namespace kernmark {
 
@@ -33,8 +34,5 @@ class Granularity {
 
   unsigned levels_ = 0;
 };
-
-// Lower case, without white space: how the values of kernmark's variables are compared.
-std::string normalised_word(std::string_view text);
 
 }  // namespace kernmark

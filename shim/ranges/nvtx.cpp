@@ -1,4 +1,4 @@
-#include "ranges/nvtx.hpp"
+#include "shim/ranges/nvtx.hpp"
 
 #include <nvtx3/nvToolsExt.h>
 
@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "ranges/colours.hpp"
+#include "core/formats/colours.hpp"
 
 namespace kernmark {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "ranges/marks.hpp"
-#include "ranges/range_stack.hpp"
+#include "core/formats/marks.hpp"
+#include "shim/ranges/range_stack.hpp"
 
 namespace kernmark {
 

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "match/matcher.hpp"
+#include "core/formats/categories.hpp"
+#include "core/match/matcher.hpp"
 
 namespace kernmark {
 

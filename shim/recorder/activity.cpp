@@ -1,9 +1,9 @@
-#include "recorder/activity.hpp"
+#include "shim/recorder/activity.hpp"
 
 #include <array>
 #include <utility>
 
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
 
 namespace kernmark::recording {
 namespace {

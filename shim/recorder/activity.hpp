@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "recorder/cupti_library.hpp"
-#include "recorder/gpu_operation.hpp"
+#include "shim/cupti/library.hpp"
+#include "shim/recorder/clock.hpp"
 
 namespace kernmark::recording {
 

@@ -1,8 +1,8 @@
-#include "recorder/capture_ranges.hpp"
+#include "shim/recorder/capture_ranges.hpp"
 
 #include <algorithm>
 
-#include "graph/node_id.hpp"
+#include "core/formats/node_id.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -59,13 +59,13 @@ std::optional<Time> CaptureRanges::valid_until(std::uint32_t graph) {
   return found->second.valid_until;
 }
 
-std::vector<CaptureRanges::Node> CaptureRanges::nodes_of(std::uint32_t graph) {
+std::vector<CapturedNode> CaptureRanges::nodes_of(std::uint32_t graph) {
   const std::lock_guard lock(mutex_);
-  std::vector<Node> nodes;
+  std::vector<CapturedNode> nodes;
   const auto found = graphs_.find(graph);
   if (found == graphs_.end()) return nodes;
   for (const auto& [number, origin] : found->second.nodes) {
-    Node node{number};
+    CapturedNode node{number};
     // A range that outlasts the instantiation, such as "warm-up", is about the capture and not the node.
     for (const CaptureRange* range = origin.ranges.get(); range; range = range->outer.get()) {
       if (range->end->load(std::memory_order_relaxed) <= origin.copied)

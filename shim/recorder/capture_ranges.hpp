@@ -4,18 +4,13 @@
 #include <set>
 #include <unordered_map>
 
-#include "recorder/thread_log.hpp"
+#include "shim/recorder/thread_log.hpp"
 
 namespace kernmark::recording {
 
 // The application's own ranges around the making of each graph node, for the periods that replay it.
 class CaptureRanges {
  public:
-  struct Node {
-    std::uint32_t number;
-    std::vector<std::string> texts;  // outermost first
-  };
-
   void on_made(std::uint64_t node, std::shared_ptr<const CaptureRange> ranges);
   void on_copied(std::uint64_t node, std::uint64_t original);
   // Any executable may have other nodes from now on.
@@ -23,7 +18,7 @@ class CaptureRanges {
 
   // Nothing for a graph with no such ranges.
   std::optional<Time> valid_until(std::uint32_t graph);
-  std::vector<Node> nodes_of(std::uint32_t graph);
+  std::vector<CapturedNode> nodes_of(std::uint32_t graph);
 
  private:
   struct Origin {

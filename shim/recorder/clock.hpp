@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <ctime>
 
-namespace kernmark::recording {
+#include "core/formats/recording_records.hpp"
 
-using Time = std::int64_t;
+namespace kernmark::recording {
 
 // On the clock that CUPTI converts GPU times to.
 inline Time now() {

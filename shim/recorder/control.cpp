@@ -2,7 +2,7 @@
 // - Until the driver starts, it loads no CUPTI, starts no thread and makes no file.
 // - Once it has given way or failed, it says so once and stays off.
 // - A child that is forked after the driver has started cannot use CUDA, and leaves the files alone.
-#include "recorder/control.hpp"
+#include "core/formats/recorder_control.hpp"
 
 #include <pthread.h>
 
@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <utility>
 
-#include "ranges/granularity.hpp"
-#include "recorder/recorder.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "core/base/wording.hpp"
+#include "shim/recorder/recorder.hpp"
 
 namespace kernmark::recording {
 namespace {

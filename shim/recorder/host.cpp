@@ -1,4 +1,4 @@
-#include "recorder/host.hpp"
+#include "shim/recorder/host.hpp"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "graph/node_table.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "core/formats/node_table.hpp"
 
 namespace kernmark::recording {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <string_view>
 
-#include "recorder/process_ranges.hpp"
+#include "shim/recorder/process_ranges.hpp"
 
 namespace kernmark::recording {
 

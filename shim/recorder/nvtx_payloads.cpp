@@ -1,4 +1,4 @@
-#include "recorder/nvtx_payloads.hpp"
+#include "shim/recorder/nvtx_payloads.hpp"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-#include "recorder/wide_text.hpp"
+#include "shim/recorder/wide_text.hpp"
 
 namespace kernmark::recording {
 namespace {

@@ -2,10 +2,10 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-#include "recorder/host.hpp"
-#include "recorder/nvtx_payloads.hpp"
-#include "recorder/wide_text.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/recorder/host.hpp"
+#include "shim/recorder/nvtx_payloads.hpp"
+#include "shim/recorder/wide_text.hpp"
 
 namespace kernmark::recording {
 namespace {

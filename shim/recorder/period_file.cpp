@@ -1,4 +1,4 @@
-#include "recorder/period_file.hpp"
+#include "shim/recorder/period_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "map/checksum.hpp"
+#include "core/base/checksum.hpp"
 
 namespace kernmark::recording {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "recorder/block_encoder.hpp"
+#include "core/formats/recording_writer.hpp"
 
 namespace kernmark::recording {
 

@@ -1,4 +1,4 @@
-#include "recorder/periods.hpp"
+#include "shim/recorder/periods.hpp"
 
 #include <unistd.h>
 
@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "graph/node_id.hpp"
-#include "recorder/host.hpp"
-#include "session/log.hpp"
+#include "core/base/messages.hpp"
+#include "core/formats/node_id.hpp"
+#include "shim/recorder/host.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -112,7 +112,8 @@ void Periods::store(const GpuOperation& operation) {
   }
   const std::uint32_t graph = graph_id(operation.graph_node);
   if (graph != 0 && std::exchange(last_graph_, graph) != graph) {
-    file.encoder().add_capture_ranges(graph, captures_);
+    if (const std::optional<Time> valid_until = captures_.valid_until(graph))
+      file.encoder().add_capture_ranges(graph, *valid_until, [&] { return captures_.nodes_of(graph); });
     if (Host::instance().has_unloaded_code) file.encoder().note_unloaded_code();
   }
   file.encoder().add(operation);

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "recorder/activity.hpp"
-#include "recorder/call_periods.hpp"
-#include "recorder/period_file.hpp"
-#include "recorder/process_ranges.hpp"
+#include "shim/recorder/activity.hpp"
+#include "shim/recorder/call_periods.hpp"
+#include "shim/recorder/capture_ranges.hpp"
+#include "shim/recorder/period_file.hpp"
+#include "shim/recorder/process_ranges.hpp"
 
 namespace kernmark::recording {
 

@@ -1,4 +1,4 @@
-#include "recorder/process_ranges.hpp"
+#include "shim/recorder/process_ranges.hpp"
 
 #include <utility>
 

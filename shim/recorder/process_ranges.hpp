@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "recorder/thread_log.hpp"
+#include "shim/recorder/thread_log.hpp"
 
 namespace kernmark::recording {
 

@@ -1,9 +1,9 @@
-#include "recorder/recorder.hpp"
+#include "shim/recorder/recorder.hpp"
 
 #include <utility>
 
-#include "recorder/cupti_search.hpp"
-#include "recorder/host.hpp"
+#include "shim/cupti/search.hpp"
+#include "shim/recorder/host.hpp"
 
 namespace kernmark::recording {
 

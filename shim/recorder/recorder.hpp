@@ -1,8 +1,8 @@
 #pragma once
 
-#include "recorder/periods.hpp"
-#include "recorder/subscription.hpp"
-#include "recorder/writer_thread.hpp"
+#include "shim/recorder/periods.hpp"
+#include "shim/recorder/subscription.hpp"
+#include "shim/recorder/writer_thread.hpp"
 
 namespace kernmark::recording {
 

@@ -1,7 +1,7 @@
-#include "recorder/subscription.hpp"
+#include "shim/recorder/subscription.hpp"
 
-#include "recorder/host.hpp"
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
+#include "shim/recorder/host.hpp"
 
 namespace kernmark::recording {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "recorder/activity.hpp"
-#include "recorder/capture_ranges.hpp"
+#include "shim/recorder/activity.hpp"
+#include "shim/recorder/capture_ranges.hpp"
 
 namespace kernmark::recording {
 

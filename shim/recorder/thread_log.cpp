@@ -1,4 +1,4 @@
-#include "recorder/thread_log.hpp"
+#include "shim/recorder/thread_log.hpp"
 
 #include <algorithm>
 #include <utility>

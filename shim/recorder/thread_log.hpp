@@ -9,46 +9,17 @@
 #include <string>
 #include <vector>
 
-#include "ranges/marks.hpp"
-#include "recorder/clock.hpp"
-#include "recorder/format.hpp"
+#include "core/formats/marks.hpp"
+#include "core/formats/recording.hpp"
+#include "shim/recorder/clock.hpp"
 
 namespace kernmark::recording {
-
-struct HostRecord {
-  Event event;
-  std::uint32_t detail = 0;  // a category, a Mark, or the length of a text in Batch::characters
-  Time time = 0;
-  std::uint64_t value = 0;
-  const std::string* lasting_text = nullptr;
-};
-
-// What one thread did in one period, since the writer last asked.
-struct Batch {
-  std::uint32_t thread;
-  std::uint32_t period;
-  std::vector<HostRecord> records;
-  std::string characters;
-  std::uint64_t dropped = 0;
-};
 
 // One of the application's ranges, kept for the graph nodes that were made inside it.
 struct CaptureRange {
   std::string text;
   std::shared_ptr<const CaptureRange> outer;
   std::shared_ptr<const std::atomic<Time>> end;
-};
-
-inline constexpr Time kStillOpen = std::numeric_limits<Time>::max();
-
-// A start/end range, which holds for every thread of the process.
-struct ProcessRange {
-  std::uint64_t id;
-  std::string text;
-  Time start;
-  std::shared_ptr<std::atomic<Time>> end = std::make_shared<std::atomic<Time>>(kStillOpen);
-  // As of this copy, whereas all copies share `end`.
-  bool has_ended = false;
 };
 
 // A push/pop range.

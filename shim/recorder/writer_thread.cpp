@@ -1,11 +1,11 @@
-#include "recorder/writer_thread.hpp"
+#include "shim/recorder/writer_thread.hpp"
 
 #include <pthread.h>
 
 #include <csignal>
 #include <utility>
 
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
 
 namespace kernmark::recording {
 namespace {

@@ -1,7 +1,7 @@
 #define KERNMARK_BUILDING_SHIM
 #include <kernmark/kernmark.h>
 
-#include "session/launch.hpp"
+#include "shim/session/launch.hpp"
 
 using kernmark::HintTarget;
 using kernmark::Session;

@@ -1,8 +1,8 @@
-#include "session/graphs.hpp"
+#include "shim/session/graphs.hpp"
 
 #include <pthread.h>
 
-#include "ranges/nvtx.hpp"
+#include "shim/ranges/nvtx.hpp"
 
 namespace kernmark {
 namespace {

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "graph/executable.hpp"
-#include "session/handle_table.hpp"
-#include "session/session.hpp"
+#include "shim/graph/executable.hpp"
+#include "shim/session/handle_table.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 

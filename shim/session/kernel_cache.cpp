@@ -1,4 +1,4 @@
-#include "session/kernel_cache.hpp"
+#include "shim/session/kernel_cache.hpp"
 
 namespace kernmark {
 

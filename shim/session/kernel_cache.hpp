@@ -1,8 +1,8 @@
 #pragma once
 
-#include "session/handle_table.hpp"
-#include "session/name_query.hpp"
-#include "session/session.hpp"
+#include "shim/session/handle_table.hpp"
+#include "shim/session/name_query.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 

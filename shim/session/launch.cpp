@@ -1,8 +1,8 @@
-#include "session/launch.hpp"
+#include "shim/session/launch.hpp"
 
 #include <pthread.h>
 
-#include "session/guarded.hpp"
+#include "core/base/guarded.hpp"
 
 namespace kernmark {
 namespace {

@@ -4,7 +4,7 @@
 // unwound by the host's C++ runtime, which cannot run the clean-ups of the copy linked in here.
 #pragma once
 
-#include "session/thread_state.hpp"
+#include "shim/session/thread_state.hpp"
 
 namespace kernmark {
 

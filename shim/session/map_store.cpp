@@ -1,4 +1,4 @@
-#include "session/map_store.hpp"
+#include "shim/session/map_store.hpp"
 
 #include <unistd.h>
 
@@ -6,9 +6,9 @@
 #include <climits>
 #include <ctime>
 
-#include "map/files.hpp"
-#include "map/parser.hpp"
-#include "session/log.hpp"
+#include "core/base/messages.hpp"
+#include "core/map/files.hpp"
+#include "core/map/parser.hpp"
 
 namespace kernmark {
 namespace {

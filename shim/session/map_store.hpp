@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "match/catalog.hpp"
+#include "core/match/catalog.hpp"
 
 namespace kernmark {
 

@@ -1,9 +1,10 @@
-#include "session/options.hpp"
+#include "shim/session/options.hpp"
 
 #include <array>
 #include <cstdlib>
 
-#include "map/files.hpp"
+#include "core/base/wording.hpp"
+#include "core/map/files.hpp"
 
 namespace kernmark {
 namespace {

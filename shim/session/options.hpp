@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ranges/granularity.hpp"
+#include "shim/ranges/granularity.hpp"
 
 namespace kernmark {
 

@@ -1,10 +1,10 @@
-#include "session/session.hpp"
+#include "shim/session/session.hpp"
 
 #include <pthread.h>
 
-#include "map/kernel_name.hpp"
-#include "ranges/nvtx.hpp"
-#include "session/log.hpp"
+#include "core/base/messages.hpp"
+#include "core/map/kernel_name.hpp"
+#include "shim/ranges/nvtx.hpp"
 
 namespace kernmark {
 namespace {

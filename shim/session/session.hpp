@@ -13,10 +13,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "match/invocations.hpp"
-#include "session/map_store.hpp"
-#include "session/options.hpp"
-#include "session/statistics.hpp"
+#include "core/match/invocations.hpp"
+#include "shim/session/map_store.hpp"
+#include "shim/session/options.hpp"
+#include "shim/session/statistics.hpp"
 
 namespace kernmark {
 

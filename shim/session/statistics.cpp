@@ -1,4 +1,4 @@
-#include "session/statistics.hpp"
+#include "shim/session/statistics.hpp"
 
 #include <algorithm>
 

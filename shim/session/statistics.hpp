@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "match/matcher.hpp"
+#include "core/match/matcher.hpp"
 
 namespace kernmark {
 

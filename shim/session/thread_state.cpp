@@ -1,6 +1,6 @@
-#include "session/thread_state.hpp"
+#include "shim/session/thread_state.hpp"
 
-#include "session/log.hpp"
+#include "core/base/messages.hpp"
 
 namespace kernmark {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "match/hinted_run.hpp"
-#include "session/graphs.hpp"
-#include "session/kernel_cache.hpp"
-#include "session/user_scopes.hpp"
+#include "core/match/hinted_run.hpp"
+#include "shim/session/graphs.hpp"
+#include "shim/session/kernel_cache.hpp"
+#include "shim/session/user_scopes.hpp"
 
 namespace kernmark {
 

@@ -1,4 +1,4 @@
-#include "session/user_scopes.hpp"
+#include "shim/session/user_scopes.hpp"
 
 #include <algorithm>
 

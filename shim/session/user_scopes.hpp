@@ -1,8 +1,8 @@
 #pragma once
 
-#include "graph/node_table.hpp"
-#include "ranges/nvtx.hpp"
-#include "session/session.hpp"
+#include "core/formats/node_table.hpp"
+#include "shim/ranges/nvtx.hpp"
+#include "shim/session/session.hpp"
 
 namespace kernmark {
 

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "recorder/cupti_library.hpp"
-#include "recorder/cupti_search.hpp"
+#include "shim/cupti/library.hpp"
+#include "shim/cupti/search.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // Any text is a map that can be followed, or an error that names its place.
 #include <cstdlib>
 
-#include "map/parser.hpp"
-#include "match/matcher.hpp"
+#include "core/map/parser.hpp"
+#include "core/match/matcher.hpp"
 
 using namespace kernmark;
 

@@ -3,7 +3,7 @@ foreach name : ['map', 'recording']
   executable(
     name + '_fuzzer',
     name + '_fuzzer.cpp',
-    dependencies: reporting,
+    dependencies: views,
     link_args: '-fsanitize=fuzzer',
     build_by_default: get_option('fuzzers'),
   )

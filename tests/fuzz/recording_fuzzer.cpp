@@ -3,13 +3,13 @@
 #include <cstring>
 #include <sstream>
 
-#include "attribution/attribute.hpp"
-#include "map/checksum.hpp"
-#include "recorder/format.hpp"
-#include "report/invocations.hpp"
-#include "report/perfetto.hpp"
-#include "report/summary_formats.hpp"
-#include "trace/recording.hpp"
+#include "analysis/attribution/attribute.hpp"
+#include "analysis/readers/recording.hpp"
+#include "analysis/views/invocations.hpp"
+#include "analysis/views/perfetto.hpp"
+#include "analysis/views/summary_formats.hpp"
+#include "core/base/checksum.hpp"
+#include "core/formats/recording.hpp"
 
 using namespace kernmark;
 

@@ -67,7 +67,7 @@ def test_triton(reader, nsys, python_with):
 
     # The map from the cache tells the two specialisations apart with the shim alone.
     shim = {"LD_PRELOAD": reader.build.shim, "KERNMARK_MAP": reader.folder / "kernels.kernmark.json"}
-    package = {"PYTHONPATH": reader.build.folder / "scripts"}
+    package = {"PYTHONPATH": reader.build.folder / "python"}
     trace = nsys.profile(
         reader.folder / "by-cache",
         [python, reader.folder / "app.py"],

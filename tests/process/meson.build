@@ -35,9 +35,9 @@ shared_module('second_hook', 'second_hook.c', dependencies: dl, override_options
 # The jump to the real dlsym must not depend on the optimiser.
 shared_module(
   'kernmark_unoptimised',
-  shim_sources,
-  dependencies: [core, cuda_headers, threads, dl],
+  hook_sources,
+  dependencies: hooks,
   gnu_symbol_visibility: 'inlineshidden',
-  link_args: static_cpp_runtime + shim_link_args,
+  kwargs: shim_link,
   override_options: ['optimization=0', 'debug=false'],
 )

@@ -88,7 +88,7 @@ hint = shim.site_hint()
 gc.collect()
 print(hint(3), hint.__name__, {hint(shim.SITE_END) for _ in range(100_000)})"""
     env = {
-        "PYTHONPATH": ROOT / "scripts",
+        "PYTHONPATH": ROOT / "python",
         "KERNMARK_TEST_JOURNAL": tmp_path / "journal",
         "NVTX_INJECTION64_PATH": puppet.tool,
     }
@@ -191,7 +191,7 @@ except KeyError:
     print(fail.__name__, fail.__doc__)
 """
     env = {
-        "PYTHONPATH": ROOT / "scripts",
+        "PYTHONPATH": ROOT / "python",
         "KERNMARK_TEST_JOURNAL": tmp_path / "journal",
         "NVTX_INJECTION64_PATH": puppet.tool,
     }

@@ -28,7 +28,7 @@ def launch(name):
 def python(puppet, tmp_path):
     def start(script, preloaded=True):
         journal = tmp_path / f"journal-{preloaded}"
-        env = puppet.environment(None if preloaded else [], granularity="scope", PYTHONPATH=ROOT / "scripts")
+        env = puppet.environment(None if preloaded else [], granularity="scope", PYTHONPATH=ROOT / "python")
         env |= {"KERNMARK_TEST_JOURNAL": journal, "NVTX_INJECTION64_PATH": puppet.tool}
         return Outcome(run([sys.executable, "-c", PRELUDE + script], env), journal)
 

@@ -187,7 +187,7 @@ for number in range(30):
 
 def test_a_build_in_a_folder_with_spaces(build, tmp_path):
     home = tmp_path / "my build"
-    shutil.copytree(build.folder / "scripts", home / "scripts")
+    shutil.copytree(build.folder / "python", home / "python")
     for file in (build.shim, build.command):
         shutil.copy(file, home)
     result = run(

@@ -1,4 +1,4 @@
-#include "map/kernel_name.hpp"
+#include "core/map/kernel_name.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include <kernmark/map_writer.hpp>
 
 #include "catch.hpp"
-#include "map/files.hpp"
+#include "core/map/files.hpp"
 
 namespace kernmark {
 namespace {

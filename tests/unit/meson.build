@@ -26,7 +26,7 @@ unit_tests = executable(
   'unit_tests',
   unit_sources,
   cpp_args: catch2_flags + ['-DKERNMARK_FIXTURES="@0@"'.format(meson.current_source_dir() / '..' / 'fixtures')],
-  dependencies: [catch2, recorder_core, core],
+  dependencies: [catch2, recorder_parts, ranges],
   override_options: ['optimization=0'],
 )
 test('unit', unit_tests, timeout: 600)

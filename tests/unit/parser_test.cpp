@@ -1,6 +1,6 @@
 #include "catch.hpp"
-#include "map/files.hpp"
-#include "map/kernel_name.hpp"
+#include "core/map/files.hpp"
+#include "core/map/kernel_name.hpp"
 #include "rig.hpp"
 
 namespace kernmark {

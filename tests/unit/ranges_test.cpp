@@ -1,8 +1,8 @@
 #include <set>
 
 #include "catch.hpp"
-#include "map/printable.hpp"
-#include "ranges/colours.hpp"
+#include "core/base/printable.hpp"
+#include "core/formats/colours.hpp"
 #include "rig.hpp"
 
 namespace kernmark {

@@ -1,9 +1,9 @@
 #include <random>
 
 #include "catch.hpp"
-#include "map/checksum.hpp"
-#include "recorder/call_periods.hpp"
-#include "recorder/thread_log.hpp"
+#include "core/base/checksum.hpp"
+#include "shim/recorder/call_periods.hpp"
+#include "shim/recorder/thread_log.hpp"
 
 using namespace kernmark;
 using namespace kernmark::recording;

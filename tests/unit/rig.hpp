@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "map/parser.hpp"
-#include "match/invocations.hpp"
-#include "ranges/granularity.hpp"
-#include "ranges/range_stack.hpp"
+#include "core/map/parser.hpp"
+#include "core/match/invocations.hpp"
+#include "shim/ranges/granularity.hpp"
+#include "shim/ranges/range_stack.hpp"
 
 namespace kernmark {
 

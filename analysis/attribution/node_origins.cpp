@@ -1,0 +1,72 @@
+#include "analysis/attribution/node_origins.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/attribution/range_sweep.hpp"
+
+namespace kernmark {
+namespace {
+
+struct Lineage {
+  std::uint64_t replayed;
+  const NodeEvent* made;
+  Time instantiated;
+};
+
+std::vector<Lineage> trace_lineages(const ProcessTrace& process) {
+  std::unordered_map<std::uint64_t, const NodeEvent*> made;
+  std::unordered_map<std::uint64_t, const NodeEvent*> copied;
+  std::unordered_set<std::uint32_t> graphs_with_copies;
+  for (const NodeEvent& event : process.node_events) {
+    (event.original != 0 ? copied : made)[event.node] = &event;
+    if (event.original != 0) graphs_with_copies.insert(graph_id(event.node));
+  }
+  std::vector<Lineage> lineages;
+  std::unordered_set<std::uint64_t> seen{0};
+  for (const Operation& operation : process.operations) {
+    const std::uint64_t replayed = operation.graph_node;
+    if (!seen.insert(replayed).second) continue;
+    const auto link = copied.find(replayed);
+    // The nodes of child graphs get new numbers in the executable, which nothing links to their origin.
+    if (link == copied.end() && graphs_with_copies.contains(graph_id(replayed))) continue;
+    std::uint64_t root = replayed;
+    for (std::size_t steps = 0; steps < graphs_with_copies.size() && copied.contains(root); ++steps)
+      root = copied.at(root)->original;
+    if (made.contains(root))
+      lineages.push_back({replayed, made.at(root), link == copied.end() ? kNever : link->second->time});
+  }
+  return lineages;
+}
+
+}  // namespace
+
+NodeOrigins::NodeOrigins(const ProcessTrace& process, TextPool& pool) {
+  for (const auto& [id, graph] : process.captured_graphs) {
+    for (const auto& [number, ranges] : graph.own_ranges)
+      origins_[std::uint64_t{id} << 32U | number] = {{.own_ranges = ranges}, graph.valid_until};
+  }
+  if (process.node_events.empty()) return;
+  std::vector<Lineage> lineages = trace_lineages(process);
+  std::sort(lineages.begin(), lineages.end(), [](const Lineage& a, const Lineage& b) {
+    return std::tie(a.made->thread, a.made->time) < std::tie(b.made->thread, b.made->time);
+  });
+  std::vector<Time> updates = process.graph_updates;
+  std::sort(updates.begin(), updates.end());
+  RangeSweep sweep(process, pool);
+  for (const auto& [replayed, made, instantiated] : lineages) {
+    // The trace does not say which executable an update was for.
+    const auto update =
+        std::upper_bound(updates.begin(), updates.end(), instantiated == kNever ? made->time : instantiated);
+    // A range that outlasts the instantiation, such as "warm-up", is about the capture and not the node.
+    origins_[replayed] = {sweep.at(made->thread, made->time, instantiated),
+                          update == updates.end() ? kNever : *update};
+  }
+}
+
+const Context* NodeOrigins::find(std::uint64_t graph_node, Time launch) const {
+  const auto found = origins_.find(graph_node);
+  return found != origins_.end() && launch < found->second.valid_until ? &found->second.context : nullptr;
+}
+
+}  // namespace kernmark

@@ -1,0 +1,217 @@
+#include "analysis/attribution/profiles.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "analysis/attribution/attribute.hpp"
+#include "analysis/readers/open.hpp"
+#include "analysis/system/progress.hpp"
+#include "core/base/wording.hpp"
+#include "core/formats/manifest.hpp"
+#include "core/formats/recording.hpp"
+#include "core/map/files.hpp"
+#include "core/map/parser.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kNoCudaData =
+    ": the trace has no CUDA kernels or copies; profile with `nsys profile -t cuda,nvtx`, and check that the "
+    "program uses the GPU while collection is on";
+constexpr const char* kNothingRecorded = ": this period has no finished GPU work";
+constexpr const char* kNodeTracingAdvice = "; profile with `--cuda-graph-trace=node` to see their kernels";
+
+// A folder from `kernmark run` has its maps inside, and one of its traces has them beside it.
+std::optional<std::string> maps_of_run(const fs::path& trace) {
+  const bool is_in_run = trace.extension() == recording::kExtension ||
+                         fs::is_regular_file(trace.parent_path() / (owner_of(trace) + kCommandExtension));
+  const std::string folder = (is_in_run && !is_folder(trace) ? trace.parent_path() : trace) / "maps";
+  return is_folder(folder) ? std::optional(folder) : std::nullopt;
+}
+
+std::string content_of(const std::string& file) {
+  std::ostringstream content;
+  content << std::ifstream(file, std::ios::binary).rdbuf();
+  return content.str();
+}
+
+// The given maps that the run itself did not have. Its own have said all that they can.
+std::vector<std::string> new_maps(const std::vector<std::string>& given,
+                                  const std::optional<std::string>& own) {
+  if (!own || given.empty()) return given;
+  std::set<std::string> known;
+  for (const std::string& file : map_files_at(*own)) known.insert(content_of(file));
+  std::vector<std::string> files;
+  for (const std::string& path : given) {
+    std::ranges::copy_if(map_files_at(path), std::back_inserter(files),
+                         [&](const std::string& file) { return !known.contains(content_of(file)); });
+  }
+  return files;
+}
+
+// The same for a process in a report, in its export and in a copy of either.
+using Fingerprint = std::tuple<std::uint64_t, std::size_t, std::uint64_t>;
+Fingerprint fingerprint_of(std::uint64_t id, const ProcessTrace& process, const Trace& trace) {
+  std::vector<std::size_t> names;
+  names.reserve(trace.names.size());
+  for (const OperationName& name : trace.names) names.push_back(std::hash<const Text*>{}(name.readable));
+  std::uint64_t sum = 0;
+  for (const Operation& each : process.operations)
+    sum += FieldHash{}(std::tuple(each.start, each.end, each.correlation, names[each.name]));
+  return {id, process.operations.size(), sum};
+}
+
+class TraceVisitor {
+ public:
+  TraceVisitor(const ProfileSources& sources, TextPool& pool,
+               const std::function<void(const Profile&)>& visit)
+      : sources_(sources), pool_(pool), visit_(visit) {}
+
+  void read(const std::string& file, const ReportMaps& maps, Matching matching) {
+    Trace trace = open_trace(file, pool_);
+    if (trace.processes.empty())
+      without_gpu_work_.push_back(file + (trace.recorded_process ? kNothingRecorded : kNoCudaData));
+    const auto was_read = [&](const auto& process) {
+      return !is_first_sight(file, fingerprint_of(process.first, process.second, trace));
+    };
+    if (std::erase_if(trace.processes, was_read) > 0 && trace.processes.empty()) return;
+    if (std::ranges::count(trace.names, OperationKind::whole_graph, &OperationName::kind) > 0)
+      warn(file + ": CUDA graphs were recorded whole" + kNodeTracingAdvice);
+    for (const std::string& gap : trace.gaps) warn(std::string(file).append(": ").append(gap));
+
+    AttributionProblems problems;
+    for (auto& [id, process] : trace.processes) {
+      Profile profile = attribute(process, trace, maps, matching, pool_, problems);
+      profile.name = (trace.recorded_process ? owner_of(file) : fs::path(file).stem().string()) + ", pid " +
+                     std::to_string(id & 0xFFFFFFU);
+      if (!trace.recorded_process || trace.recorded_process != recorded_process_)
+        begin_process(file, profile.name);
+      recorded_process_ = trace.recorded_process;
+      warm_up_->remove_from(profile);
+      if (!warm_up_->is_over()) continue;
+      profile.continues = std::exchange(was_visited_, true);
+      has_visited_any_ = true;
+      visit_(profile);
+    }
+    warn_of(problems, file);
+  }
+
+  void finish() {
+    if (!warm_up_)
+      throw TraceError(without_gpu_work_.empty() ? sources_.traces.at(0) + kNoCudaData
+                                                 : without_gpu_work_[0]);
+    end_process();
+    if (!has_visited_any_) throw TraceError(best_refusal_);
+    for (const std::string& complaint : without_gpu_work_) warn(complaint);
+  }
+
+ private:
+  // Two ranks are never one trace, however alike they are.
+  bool is_first_sight(const std::string& file, const Fingerprint& fingerprint) {
+    const std::optional<unsigned> rank = rank_of(file);
+    std::set<std::optional<unsigned>>& ranks = ranks_by_fingerprint_[fingerprint];
+    const bool is_first = ranks.empty() || (rank && !ranks.contains(rank) && !ranks.contains(std::nullopt));
+    if (is_first) ranks.insert(rank);
+    return is_first;
+  }
+
+  static void warn_of(const AttributionProblems& problems, const std::string& file) {
+    if (problems.replays_with_other_nodes > 0) {
+      warn(file + ": in " + counted(problems.replays_with_other_nodes, "graph launch") +
+           " the recorded kernels are not those that the shim saw; their node tables were not used");
+    }
+    if (problems.misfit_kernels > 0) {
+      warn(file + ": in graphs, the shim saw another name for " + counted(problems.misfit_kernels, "kernel") +
+           "; the other kernels keep their labels");
+    }
+    if (problems.has_left_out_ranges) {
+      warn(file + ": over " + std::to_string(kMaxScopeDepth) +
+           " of the application's ranges are open at once, so some outer ones are left out; a pop may be "
+           "missing");
+    }
+  }
+
+  void begin_process(const std::string& file, const std::string& name) {
+    end_process();
+    warm_up_.emplace(sources_.warm_up);
+    first_file_ = file;
+    process_name_ = name;
+    was_visited_ = false;
+  }
+
+  // A helper process, such as a data loader, runs no program, and must not cost the others their report.
+  void end_process() {
+    if (!warm_up_ || warm_up_->is_over()) return;
+    const std::string why = warm_up_->why_nothing_stayed();
+    if (best_refusal_.empty() || warm_up_->has_seen_programs()) best_refusal_ = first_file_ + ": " + why;
+    without_gpu_work_.push_back(
+        first_file_ + ": " + process_name_ + " is left out, since " +
+        (warm_up_->has_seen_programs() ? why : "it ran no program that could end its warm-up"));
+  }
+
+  const ProfileSources& sources_;
+  TextPool& pool_;
+  const std::function<void(const Profile&)>& visit_;
+  std::vector<std::string> without_gpu_work_;
+  std::map<Fingerprint, std::set<std::optional<unsigned>>> ranks_by_fingerprint_;
+  bool has_visited_any_ = false;
+  std::string best_refusal_;
+  // Of the process that was read last.
+  std::string first_file_;
+  std::string process_name_;
+  decltype(Trace::recorded_process) recorded_process_;
+  std::optional<WarmUp> warm_up_;
+  bool was_visited_ = false;
+};
+
+void warn_of_missing_ranks(const fs::path& folder) {
+  const std::optional<Manifest> manifest = read_manifest(folder);
+  if (!manifest && fs::exists(folder / kManifestName)) {
+    warn((folder / kManifestName).string() +
+         ": this is damaged, or from a newer kernmark, so missing ranks cannot be noticed");
+  }
+  if (manifest && !manifest->ranks.empty() && manifest->ranks.size() < manifest->job.size) {
+    warn(folder.string() + ": only " + std::to_string(manifest->ranks.size()) + " of the job's " +
+         counted(manifest->job.size, "rank") + " ran in this folder");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ProfileSources::files() const {
+  std::vector<std::string> all;
+  for (const std::string& path : traces) std::ranges::copy(trace_files_at(path), std::back_inserter(all));
+  for (const std::string& path : maps) std::ranges::copy(map_files_at(path), std::back_inserter(all));
+  return all;
+}
+
+void for_each_profile(const ProfileSources& sources, TextPool& pool,
+                      const std::function<void(const Profile&)>& visit) {
+  TraceVisitor visitor(sources, pool, visit);
+  std::map<std::vector<std::string>, ReportMaps> maps_by_paths;
+  std::set<fs::path> done;
+  std::vector<std::string> traces = sources.traces;
+  // A shell puts rank10 before rank2.
+  if (std::ranges::all_of(traces, [](const std::string& path) { return rank_of(path).has_value(); }))
+    std::ranges::stable_sort(traces, comes_before);
+  for (const std::string& path : traces) {
+    const std::optional<std::string> own = maps_of_run(path);
+    std::vector<std::string> paths = new_maps(sources.maps, own);
+    const Matching matching = paths.empty() ? Matching::unless_buffers_were_recorded : Matching::always;
+    if (own) paths.push_back(*own);
+    const ReportMaps& maps = maps_by_paths.try_emplace(paths, paths, pool).first->second;
+    if (is_folder(path) && sources.only_files_named.empty()) warn_of_missing_ranks(path);
+    for (const std::string& file : trace_files_at(path)) {
+      if (!sources.only_files_named.empty() && owner_of(file) != sources.only_files_named) continue;
+      if (done.insert(fs::weakly_canonical(file)).second) visitor.read(file, maps, matching);
+    }
+  }
+  visitor.finish();
+}
+
+}  // namespace kernmark

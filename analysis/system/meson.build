@@ -1,0 +1,11 @@
+# Child processes, output files and progress lines.
+uses = [base]
+sources = files(
+  'output.cpp',
+  'process.cpp',
+  'progress.cpp',
+)
+system = declare_dependency(
+  link_with: static_library('system', sources, dependencies: uses),
+  dependencies: uses,
+)

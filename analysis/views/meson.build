@@ -1,0 +1,22 @@
+# Prints what attribution found.
+uses = [attribution]
+page = configure_file(
+  input: 'flame_graph_page.hpp.in',
+  output: 'flame_graph_page.hpp',
+  configuration: {'PAGE': fs.read('flame_graph.html')},
+)
+sources = files(
+  'diff.cpp',
+  'folding.cpp',
+  'grouping.cpp',
+  'invocations.cpp',
+  'perfetto.cpp',
+  'summary.cpp',
+  'summary_formats.cpp',
+  'table.cpp',
+  'tree.cpp',
+)
+views = declare_dependency(
+  link_with: static_library('views', page, sources, dependencies: uses),
+  dependencies: uses,
+)

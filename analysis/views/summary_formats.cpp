@@ -1,0 +1,148 @@
+#include "analysis/views/summary_formats.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "analysis/views/flame_graph_page.hpp"
+#include "analysis/views/table.hpp"
+#include "core/formats/colours.hpp"
+
+namespace kernmark {
+namespace {
+
+std::string rate_of(const Throughput& throughput, std::string_view unit) {
+  return throughput.amount > 0 ? rate_text(throughput.per_second(), unit) : "";
+}
+
+// The least and the most that one process spent, and which process spent the most.
+std::string spread_of(const Totals& totals) {
+  const std::vector<Time>& times = totals.gpu_ns_by_process;
+  if (times.size() < 2) return "";
+  const auto most = std::max_element(times.begin(), times.end());
+  return duration_text(static_cast<double>(*std::min_element(times.begin(), times.end()))) + " to " +
+         duration_text(static_cast<double>(*most)) + " #" + std::to_string(most - times.begin());
+}
+
+void add_lines(std::vector<Cells>& lines, const TreeNode& node, Time whole, const std::string& stem,
+               const std::string& indent, const Text* source_shown) {
+  const Totals& totals = node.totals;
+  const bool shows_source = totals.source && totals.source != source_shown && node.part != Part::source &&
+                            (node.part == Part::buffer || node.children.empty());
+  const auto time = static_cast<double>(totals.gpu_ns);
+  lines.push_back({duration_text(time), percent_text(time, static_cast<double>(whole)),
+                   std::to_string(totals.launches), spread_of(totals), rate_of(totals.flops, "FLOP/s"),
+                   rate_of(totals.bytes, "B/s"),
+                   stem + (node.part == Part::kernel ? shortened(node.name) : node.name) +
+                       (shows_source ? "  (" + std::string(totals.source->view) + ")" : "")});
+  if (shows_source || node.part == Part::source) source_shown = totals.source;
+  for (const TreeNode& child : node.children) {
+    const bool is_last = &child == &node.children.back();
+    add_lines(lines, child, whole, indent + (is_last ? "└─ " : "├─ "), indent + (is_last ? "   " : "│  "),
+              source_shown);
+  }
+}
+
+void write_names(JsonWriter& json, const Scope* scope) {
+  json.list(names_in(scope), [&](const Text* name) { json.text(name->view); });
+}
+
+void write_row(JsonWriter& json, const Row& row) {
+  const Label& label = row.group.context.label;
+  write_names(json.key("ranges"), row.group.context.own_ranges);
+  json.key("program").text_or_null(label.program);
+  json.key("phase").text_or_null(label.phase);
+  write_names(json.key("scope"), label.scope);
+  json.key("buffer").text_or_null(label.buffer);
+  json.key("kernel").text_or_null(row.group.kernel);
+  json.key("source").text_or_null(row.totals.source);
+  json.key("launches").count(row.totals.launches);
+  json.key("gpu_ns").integer(row.totals.gpu_ns);
+  json.key("flops").number(row.totals.flops.amount);
+  json.key("bytes").number(row.totals.bytes.amount);
+  json.key("gpu_ns_by_process").list(row.totals.gpu_ns_by_process, [&](Time time) { json.integer(time); });
+}
+
+void write_flame_node(JsonWriter& json, const TreeNode& node) {
+  const Totals& totals = node.totals;
+  const Level level = node.part == Part::source
+                          ? Level::buffer
+                          : static_cast<Level>(std::clamp(static_cast<int>(node.part), 1, 5));
+  json.object([&] {
+    json.key("name").text(node.name);
+    json.key("ns").integer(totals.gpu_ns);
+    json.key("time").text(duration_text(static_cast<double>(totals.gpu_ns)));
+    json.key("launches").count(totals.launches);
+    json.key("rgb").count(range_colour(phase_colour(view_of(node.phase)), level) & 0xFFFFFFU);
+    const Cells notes{std::string(view_of(totals.source)), rate_of(totals.flops, "FLOP/s"),
+                      rate_of(totals.bytes, "B/s"), spread_of(totals)};
+    json.key("notes").list(notes, [&](const std::string& note) {
+      if (!note.empty()) json.text(note);
+    });
+    json.key("children").list(node.children, [&](const TreeNode& child) { write_flame_node(json, child); });
+  });
+}
+
+}  // namespace
+
+void print_tree(std::ostream& out, const Summary& summary, const TreeLimits& limits) {
+  const TreeNode root = build_tree(summary, limits);
+  std::vector<Cells> lines{{"GPU time", "share", "launches", "per process", "compute", "memory", "label"}};
+  add_lines(lines, root, root.totals.gpu_ns, "", "", nullptr);
+  print_table(out, lines);
+  if (summary.processes().size() < 2) return;
+  std::vector<Cells> processes{{"process", "GPU time", "trace"}};
+  for (std::size_t index = 0; index < summary.processes().size(); ++index) {
+    processes.push_back({"#" + std::to_string(index),
+                         duration_text(static_cast<double>(root.totals.gpu_ns_by_process[index])),
+                         summary.processes()[index]});
+  }
+  print_table(out << '\n', processes);
+}
+
+void print_csv(std::ostream& out, const Summary& summary) {
+  out << "program,phase,scope,buffer,kernel,launches,gpu_ns\n";
+  // Groups that these columns cannot tell apart are one row.
+  std::map<Cells, std::size_t> positions;
+  std::vector<std::pair<Cells, Totals>> lines;
+  for (const auto& [group, totals] : summary.rows()) {
+    const Label& label = group.context.label;
+    Cells cells{csv_text(view_of(label.program)), csv_text(view_of(label.phase)),
+                csv_text(path_of(group.context.own_ranges, label.scope)), csv_text(view_of(label.buffer)),
+                csv_text(view_of(group.kernel))};
+    const auto [position, is_new] = positions.try_emplace(cells, lines.size());
+    if (is_new) lines.emplace_back(std::move(cells), Totals{});
+    lines[position->second].second.add(totals);
+  }
+  for (auto& [cells, totals] : lines) {
+    cells.insert(cells.end(), {std::to_string(totals.launches), std::to_string(totals.gpu_ns)});
+    print_csv_line(out, cells);
+  }
+}
+
+void print_json(std::ostream& out, const Summary& summary) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.key("launches").count(summary.total().launches);
+    json.key("gpu_ns").integer(summary.total().gpu_ns);
+    json.key("unattributed_ns").integer(summary.unattributed_ns());
+    json.key("processes").list(summary.processes(), [&](const std::string& name) { json.text(name); });
+    json.key("rows").list(summary.rows(),
+                          [&](const Row& row) { json.object([&] { write_row(json, row); }); });
+  });
+  out << '\n';
+}
+
+void print_flame_graph(std::ostream& out, const Summary& summary, const TreeLimits& limits) {
+  std::ostringstream data;
+  JsonWriter json(data);
+  write_flame_node(json, build_tree(summary, limits));
+
+  constexpr std::string_view kSlot = "TREE_AS_JSON";
+  const std::size_t slot = kFlameGraphPage.find(kSlot);
+  out << kFlameGraphPage.substr(0, slot);
+  // With no "<" in it, no label can end the script element.
+  for (const char c : data.str()) c == '<' ? out << "\\u003c" : out << c;
+  out << kFlameGraphPage.substr(slot + kSlot.size());
+}
+
+}  // namespace kernmark

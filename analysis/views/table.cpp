@@ -1,0 +1,80 @@
+#include "analysis/views/table.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <span>
+
+#include "core/base/printable.hpp"
+
+namespace kernmark {
+namespace {
+
+std::string formatted(double value, int decimals) {
+  std::array<char, 400> digits{};
+  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, value);
+  return digits.data();
+}
+
+std::string scaled(double value, std::span<const std::string_view> units) {
+  std::size_t unit = 0;
+  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
+  const double size = std::abs(value);
+  const int decimals = unit == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return formatted(value, decimals) + " " + std::string(units[unit]);
+}
+
+}  // namespace
+
+std::string duration_text(double nanoseconds) {
+  return scaled(nanoseconds, std::array<std::string_view, 4>{"ns", "us", "ms", "s"});
+}
+
+std::string rate_text(double per_second, std::string_view unit) {
+  return scaled(per_second, std::array<std::string_view, 6>{"", "k", "M", "G", "T", "P"}) + std::string(unit);
+}
+
+std::string percent_text(double part, double whole) {
+  return formatted(whole > 0 ? 100 * part / whole : 0, 1) + "%";
+}
+
+std::string shortened(std::string_view name) {
+  std::size_t length = 100;
+  if (name.size() <= length) return std::string(name);
+  while (length > 0 && (static_cast<unsigned char>(name[length]) & 0xC0U) == 0x80U) --length;
+  return std::string(name.substr(0, length)) + "...";
+}
+
+void print_table(std::ostream& out, const std::vector<Cells>& rows) {
+  const std::size_t last = rows.at(0).size() - 1;
+  std::vector<std::size_t> widths(last);
+  for (const Cells& row : std::span(rows).subspan(1)) {
+    for (std::size_t column = 0; column < last; ++column) {
+      if (!row[column].empty())
+        widths[column] = std::max({widths[column], row[column].size(), rows[0][column].size()});
+    }
+  }
+  for (const Cells& row : rows) {
+    for (std::size_t column = 0; column < last; ++column) {
+      if (widths[column] > 0)
+        out << std::string(widths[column] - row[column].size(), ' ') << printable(row[column]) << "  ";
+    }
+    out << printable(row[last]) << '\n';
+  }
+}
+
+std::string csv_text(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string_view::npos &&
+                          std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
+  const bool needs_quotes = text.find_first_of(",;\"\t\r\n") != std::string_view::npos;
+  std::string cell = is_formula ? "'" : "";
+  for (const char c : valid_utf8(text)) cell.append(c == '"' ? 2 : 1, c);
+  return needs_quotes ? '"' + cell + '"' : cell;
+}
+
+void print_csv_line(std::ostream& out, const Cells& cells) {
+  for (const std::string& cell : cells) out << cell << (&cell == &cells.back() ? '\n' : ',');
+}
+
+}  // namespace kernmark

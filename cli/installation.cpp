@@ -1,0 +1,42 @@
+#include "cli/installation.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "core/formats/recorder_control.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+// `file` in the first of the folders that has it; they are relative to the command's own.
+fs::path find_companion(const fs::path& file, std::initializer_list<const char*> folders) {
+  const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const char* folder : folders) {
+    if (fs::exists(home / folder / file)) return (home / folder / file).lexically_normal();
+  }
+  throw std::runtime_error(file.string() + " was not found near " + home.string() +
+                           "; build or install kernmark again");
+}
+
+}  // namespace
+
+fs::path shim_library() { return find_companion("libkernmark.so", {".", KERNMARK_LIBDIR_FROM_BINDIR}); }
+
+fs::path recorder_library() {
+  return find_companion(recording::kLibrary, {".", KERNMARK_LIBDIR_FROM_BINDIR});
+}
+
+fs::path python_package_parent() {
+  return find_companion("kernmark/__main__.py", {"python", KERNMARK_PYTHONDIR_FROM_BINDIR})
+      .parent_path()
+      .parent_path();
+}
+
+std::string python_program() {
+  const char* chosen = std::getenv("KERNMARK_PYTHON");
+  return chosen && *chosen != '\0' ? chosen : "python3";
+}
+
+}  // namespace kernmark

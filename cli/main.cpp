@@ -1,0 +1,214 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "analysis/system/progress.hpp"
+#include "cli/check_command.hpp"
+#include "cli/doctor_command.hpp"
+#include "cli/installation.hpp"
+#include "cli/map_command.hpp"
+#include "cli/report_command.hpp"
+#include "cli/run_command.hpp"
+#include "cli/starter_map.hpp"
+#include "core/base/wording.hpp"
+
+namespace kernmark {
+namespace {
+
+constexpr int kUsageError = 2;
+const CLI::Validator kCount = CLI::Range(0, 1'000'000'000).description("");
+
+void add_check(CLI::App& app, int& status) {
+  auto paths = std::make_shared<std::vector<std::string>>();
+  CLI::App* command = app.add_subcommand("check", "Validate and summarise maps");
+  command->add_option("MAP", *paths, "Map files, or folders of them")->required();
+  command->footer("Example:\n  kernmark check model.kernmark.json maps/");
+  command->callback([paths, &status] { status = check_maps(*paths); });
+}
+
+void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
+  auto request = std::make_shared<RunRequest>();
+  CLI::App* command =
+      app.add_subcommand("run", "Profile a command, with the maps and the profiler's flags taken care of");
+  command->add_option("-o,--output", request->folder,
+                      "The folder for traces and maps; by default a new kernmark-out*");
+  command->add_flag("--force", request->force, "Replace an earlier run in that folder");
+  command
+      ->add_option("--profiler", request->profiler,
+                   "The default is nsys, or where that is missing cupti, the built-in recorder")
+      ->transform(CLI::IsMember({"nsys", "cupti", "none"}, CLI::ignore_case));
+  command->add_flag("--paused", request->waits_for_start,
+                    "With the built-in recorder, wait until the program starts it");
+  command->add_option("-m,--map", request->maps, "A further map, or a folder of maps")
+      ->allow_extra_args(false);
+  command
+      ->add_option_function<std::vector<std::string>>(
+          "--nsys-args",
+          [request](const std::vector<std::string>& lines) {
+            for (const std::string& line : lines)
+              std::ranges::copy(CLI::detail::split_up(line), std::back_inserter(request->nsys_flags));
+          },
+          "Flags for `nsys profile`, which replace kernmark's of the same name")
+      ->allow_extra_args(false);
+  // CLI11 would read a word such as [a,b] as a list, so the command's own words never pass through it.
+  command->prefix_command();
+  command->footer(
+      "The command follows --.\n\nExamples:\n  kernmark run -- python train.py\n"
+      "  kernmark run --profiler cupti -- python long_job.py\n"
+      "  kernmark run --nsys-args='-c cudaProfilerApi' -- python serve.py\n"
+      "  torchrun --nproc-per-node=8 --no-python kernmark run -o job -- python train.py");
+  command->callback([request, command, &status, &words_after_dashes] {
+    request->command = command->remaining();
+    if (!request->command.empty() && request->command[0].starts_with('-'))
+      throw CLI::ExtrasError(request->command);
+    if (request->command.empty())
+      request->command = words_after_dashes;
+    else if (!words_after_dashes.empty())
+      throw CLI::ValidationError("put -- before the command");
+    if (request->command.empty()) throw CLI::RequiredError("A command after --");
+    status = run_profiled(*request);
+  });
+}
+
+void add_map(CLI::App& app) {
+  auto request = std::make_shared<MapRequest>();
+  CLI::App* command = app.add_subcommand("map", "Make a map from a compiler's output, without running it");
+  command
+      ->add_option("COMPILER", request->compiler,
+                   "inductor, triton, xla, iree or dace; or trace, for a starter map to edit")
+      ->required();
+  command->add_option("INPUT", request->inputs, "The compiler's output: files or folders")->required();
+  command->add_option("-o,--output", request->output, "The map to write; standard output by default");
+  command->footer("Example:\n  kernmark map inductor /tmp/torchinductor_$USER -o model.kernmark.json");
+  command->callback([request] {
+    normalised_word(request->compiler) == "trace" ? write_starter_map(*request) : make_map(*request);
+  });
+}
+
+// Options take one value each, so that a trace may follow them.
+void add_report_options(CLI::App& command, ReportRequest& request) {
+  const std::vector<std::string> formats{"tree", "csv", "json", "perfetto", "html"};
+  const std::vector<std::string> parts(kPartNames.begin(), kPartNames.end());
+  const auto position = [](const auto& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) - names.begin();
+  };
+
+  command
+      .add_option("-m,--map", request.sources.maps,
+                  "A map or a folder of maps, to label launches that the trace does not")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "-f,--format",
+          [=, &request](const std::string& name) {
+            request.format = static_cast<Format>(position(formats, name));
+          },
+          "The default is tree")
+      ->transform(CLI::IsMember(formats, CLI::ignore_case));
+  command.add_option("-o,--output", request.output, "The file to write; standard output by default");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "-g,--group-by",
+          [=, &request](const std::vector<std::string>& names) {
+            for (const std::string& name : names)
+              request.grouping.parts.push_back(static_cast<Part>(position(parts, name)));
+          },
+          "The levels to show, outermost first, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(parts, CLI::ignore_case));
+  command.add_flag("--fold", request.grouping.folds,
+                   "Add up equal layers: layers.0 and layers.1 become layers.*");
+  command
+      .add_option("--skip", request.sources.warm_up.invocations,
+                  "Leave out each program's first N invocations")
+      ->check(kCount);
+  command
+      .add_option_function<std::string>(
+          "--from", [&request](const std::string& name) { request.sources.warm_up.ending_program = name; },
+          "Leave out all that began before this program's first invocation that --skip keeps")
+      ->type_name("PROGRAM");
+  command.add_option("--top", request.limits.children, "Show the N largest at each level")->check(kCount);
+}
+
+void add_report(CLI::App& app) {
+  auto request = std::make_shared<ReportRequest>();
+  CLI::App* command = app.add_subcommand("report", "Show GPU time by phase, module and buffer");
+  command
+      ->add_option("TRACE", request->sources.traces,
+                   "A .nsys-rep, its .sqlite export, a .kmrec recording, or a folder of them")
+      ->required();
+  add_report_options(*command, *request);
+  command->add_option("-d,--depth", request->limits.depth, "Cut the tree or flame graph off at this depth")
+      ->check(kCount);
+  command->add_flag("--invocations", request->lists_invocations,
+                    "List each step's host time, GPU time and idle gaps");
+  command->footer(
+      "Examples:\n  kernmark report report1.nsys-rep --skip 2 --fold\n"
+      "  kernmark report kernmark-out --from jit_train_step\n"
+      "  kernmark report plain.sqlite --map model.kernmark.json --format csv\n"
+      "  kernmark report rank*.nsys-rep --format html -o flame.html");
+  command->callback([request] { report(*request); });
+}
+
+void add_diff(CLI::App& app) {
+  auto request = std::make_shared<ReportRequest>();
+  request->limits.children = 20;
+  CLI::App* command = app.add_subcommand("diff", "Show which labels got slower from trace A to trace B");
+  command->add_option("TRACE", request->sources.traces, "A and B: two traces, or two folders of them")
+      ->required()
+      ->expected(2);
+  add_report_options(*command, *request);
+  command->footer("Example:\n  kernmark diff before.nsys-rep after.nsys-rep --skip 2 --group-by phase,scope");
+  command->callback([request] { diff(*request); });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app{"Shows a model's own structure in GPU profiles: program, phase, module, buffer.", "kernmark"};
+  app.set_version_flag("--version", "kernmark " KERNMARK_VERSION);
+  app.add_flag_callback(
+      "--preload-path",
+      [] {
+        std::cout << shim_library().string() << '\n';
+        throw CLI::Success();
+      },
+      "Print the library to name in LD_PRELOAD");
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  kernmark run -- python train.py\n  kernmark report kernmark-out\n\nEach command has its "
+      "own --help.");
+  int status = 0;
+  char** const end = argv + argc;
+  char** const dashes =
+      argc > 1 && argv[1] == std::string_view("run") ? std::find(argv, end, std::string_view("--")) : end;
+  const Command words_after_dashes(std::min(dashes + 1, end), end);
+  add_run(app, words_after_dashes, status);
+  add_map(app);
+  add_check(app, status);
+  add_report(app);
+  add_diff(app);
+  app.add_subcommand("doctor", "Say what is found or missing, and how to fix it")
+      ->footer("Example:\n  kernmark doctor")
+      ->callback(doctor);
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  if (!app.get_subcommands().empty()) return status;
+  std::cerr << app.help();
+  return kUsageError;
+}
+
+}  // namespace
+}  // namespace kernmark
+
+int main(int argc, char** argv) {
+  kernmark::reserve_standard_streams();
+  std::ios::sync_with_stdio(false);
+  try {
+    return kernmark::run(argc, argv);
+  } catch (const std::exception& error) {
+    kernmark::warn(error.what());
+    return 1;
+  }
+}

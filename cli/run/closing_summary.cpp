@@ -1,0 +1,63 @@
+#include "cli/run/closing_summary.hpp"
+
+#include <fstream>
+#include <iostream>
+
+#include "analysis/attribution/profiles.hpp"
+#include "analysis/system/progress.hpp"
+#include "analysis/views/summary_formats.hpp"
+#include "analysis/views/table.hpp"
+#include "core/map/files.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr TreeLimits kTopLines{.depth = 3, .children = 4};
+constexpr double kMuchUnlabelled = 0.25;
+
+std::string usual_reason(const RunFolder& folder) {
+  if (map_files_at(folder.maps()).empty()) {
+    return "there is no map: the program compiled nothing with torch.compile, Triton or JAX. Eager code is "
+           "not labelled; for other programs, make a map with `kernmark map`, and give it with --map";
+  }
+  return "those launches are in no compiled program, like eager ops, an optimizer or an autotuner's trials. "
+         "To leave out set-up and autotuning, give the report --from PROGRAM";
+}
+
+void explain_missing_labels(const Summary& summary, const RunFolder& folder) {
+  const auto unlabelled = static_cast<double>(summary.unlabelled_ns());
+  const auto total = static_cast<double>(summary.total().gpu_ns);
+  if (unlabelled <= kMuchUnlabelled * total) return;
+  const std::string share = percent_text(unlabelled, total) + " of the GPU time has no label";
+  const std::map<std::string, std::string> notes = notes_in(folder, ".note");
+  if (notes.empty()) return warn(share + ": " + usual_reason(folder));
+  warn(share + ". Eager ops and autotuning have none, and:");
+  for (const auto& [name, note] : notes) warn("  " + note);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> notes_in(const RunFolder& folder, const char* extension) {
+  std::map<std::string, std::string> notes;
+  std::error_code gone;
+  for (const fs::path& file : fs::directory_iterator(folder.scratch(), gone)) {
+    if (file.extension() == extension) std::getline(std::ifstream(file), notes[file.stem()]);
+  }
+  return notes;
+}
+
+void print_closing_summary(const RunFolder& folder) {
+  ProfileSources sources{.traces = {folder.path()}};
+  if (folder.rank()) sources.only_files_named = folder.trace().filename();
+  TextPool pool;
+  Grouping grouping({.folds = true, .always_shows_kernels = false}, pool);
+  Summary summary(grouping);
+  for_each_profile(sources, pool, [&](const Profile& profile) { summary.add(profile); });
+  print_tree(std::cerr << '\n', summary, kTopLines);
+  explain_missing_labels(summary, folder);
+  warn("for all of it: kernmark report " + fs::proximate(folder.path()).string());
+}
+
+}  // namespace kernmark

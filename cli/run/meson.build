@@ -1,0 +1,15 @@
+# What `kernmark run` needs to start a program and to keep its run folder.
+uses = [views]
+sources = files(
+  'closing_summary.cpp',
+  'host_facts.cpp',
+  'launchers.cpp',
+  'nsys_command.cpp',
+  'run_folder.cpp',
+  'signal_witness.cpp',
+  'supervisor.cpp',
+)
+run = declare_dependency(
+  link_with: static_library('run', sources, dependencies: uses),
+  dependencies: uses,
+)

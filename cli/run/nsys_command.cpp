@@ -1,0 +1,48 @@
+#include "cli/run/nsys_command.hpp"
+
+#include <algorithm>
+
+namespace kernmark {
+namespace {
+
+bool gives(const Command& flags, std::string_view name, std::string_view short_name = {}) {
+  return std::any_of(flags.begin(), flags.end(), [&](std::string_view flag) {
+    return flag.substr(0, flag.find('=')) == name || (!short_name.empty() && flag.starts_with(short_name));
+  });
+}
+
+}  // namespace
+
+std::string nsys_version(const std::filesystem::path& nsys) {
+  const std::string said = run_captured({nsys, "--version"}).output;
+  const std::size_t start = said.find("version 20");
+  if (start == std::string::npos) return {};
+  const std::string rest = said.substr(start + std::string_view("version ").size());
+  return rest.substr(0, rest.find_first_not_of("0123456789."));
+}
+
+Command nsys_command(const std::filesystem::path& nsys, const std::string& version,
+                     const std::filesystem::path& trace, const Command& users_flags) {
+  if (gives(users_flags, "--output", "-o"))
+    throw std::runtime_error("give the output folder to `kernmark run -o`, not to nsys");
+  std::string output = "--output=";
+  for (const char c : trace.string()) output.append(c == '%' ? 2 : 1, c);
+
+  Command command{nsys, "profile", output};
+  if (!gives(users_flags, "--trace", "-t")) command.emplace_back("--trace=cuda,nvtx");
+  if (!gives(users_flags, "--cuda-graph-trace")) command.emplace_back("--cuda-graph-trace=node");
+  // These need privileges that containers lack, and slow the launching thread.
+  if (!gives(users_flags, "--sample", "-s")) command.emplace_back("--sample=none");
+  if (!gives(users_flags, "--cpuctxsw")) command.emplace_back("--cpuctxsw=none");
+  // By default nsys kills the program when collection stops.
+  if (gives(users_flags, "--capture-range", "-c") && !gives(users_flags, "--capture-range-end"))
+    command.emplace_back("--capture-range-end=stop");
+  // nsys 2025.3 cannot import a trace with JAX 0.11's ranges.
+  const bool picks_domains =
+      gives(users_flags, "--nvtx-domain-exclude") || gives(users_flags, "--nvtx-domain-include");
+  if (!picks_domains && version.starts_with("2025.3.")) command.emplace_back("--nvtx-domain-exclude=TSL");
+  command.insert(command.end(), users_flags.begin(), users_flags.end());
+  return command;
+}
+
+}  // namespace kernmark

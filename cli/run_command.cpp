@@ -1,0 +1,159 @@
+#include "cli/run_command.hpp"
+
+#include <array>
+
+#include "analysis/system/progress.hpp"
+#include "cli/installation.hpp"
+#include "cli/run/closing_summary.hpp"
+#include "cli/run/host_facts.hpp"
+#include "cli/run/nsys_command.hpp"
+#include "cli/run/supervisor.hpp"
+#include "core/formats/recorder_control.hpp"
+#include "core/map/files.hpp"
+#include "core/map/parser.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kCommandNotFound = 127;
+constexpr std::array kInjectionVariables{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+
+// Both lists are separated by ":".
+void set_to_both(const char* name, const std::string& first, const std::string& second) {
+  setenv(name, (first + (first.empty() || second.empty() ? "" : ":") + second).c_str(), 1);
+}
+
+// LD_PRELOAD has no way to quote a space or a colon.
+fs::path preloadable(const fs::path& library, std::optional<TemporaryFolder>& for_link) {
+  if (library.string().find_first_of(" :") == std::string::npos) return library;
+  fs::path link = for_link.emplace().path() / library.filename();
+  fs::create_symlink(library, link);
+  return link;
+}
+
+void prepare_environment(const RunRequest& request, const RunFolder& folder, const fs::path& shim) {
+  for (const std::string& map : request.maps)
+    set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), fs::absolute(map));
+  set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
+  setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
+  setenv(kNotesVariable, folder.scratch().c_str(), 1);
+  set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), shim);
+  set_to_both("PYTHONPATH", python_package_parent() / "kernmark" / "startup", variable("PYTHONPATH"));
+  // GCC's ASan refuses to start after any preload; the shim replaces no allocator, so that is needless.
+  set_to_both("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
+}
+
+enum class Profiler { none, nsys, cupti };
+
+Profiler choose_profiler(const RunRequest& request) {
+  const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
+  if (request.profiler == "cupti" && needs_nsys)
+    throw std::runtime_error("--nsys-args needs --profiler nsys");
+  if (request.waits_for_start && (needs_nsys || request.profiler == "none"))
+    throw std::runtime_error("--paused needs --profiler cupti");
+  if (request.profiler == "none") return Profiler::none;
+  if (request.profiler != "cupti" && !request.waits_for_start && find_nsys()) return Profiler::nsys;
+  if (needs_nsys) {
+    throw std::runtime_error(
+        "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
+  }
+  // The driver and NVTX each load one tool.
+  for (const char* name : kInjectionVariables) {
+    const std::string tool = variable(name);
+    if (tool.empty() || fs::path(tool).filename() == recording::kLibrary) continue;
+    warn("the recorder stands aside for the profiler in " + std::string(name) + ", " + tool);
+    return Profiler::none;
+  }
+  return Profiler::cupti;
+}
+
+void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
+  for (const char* name : kInjectionVariables) setenv(name, recorder_library().c_str(), 1);
+  setenv(recording::kStemVariable, folder.trace().c_str(), 1);
+  if (request.waits_for_start) setenv(recording::kStartVariable, "manual", 1);
+}
+
+// So that the folder alone gives the report its source lines and work. Faulty maps were named by the shim.
+void keep_given_maps(const RunFolder& folder) {
+  unsigned count = 0;
+  for (const std::string& path : split_path_list(variable("KERNMARK_MAP"))) {
+    std::error_code ignored;
+    if (fs::equivalent(path, folder.maps(), ignored)) continue;
+    for (const std::string& file : map_files_at(path)) {
+      try {
+        TextPool pool;
+        load_map(file, pool);
+        fs::copy_file(file, folder.maps() / ("run-given-" + std::to_string(++count) + ".json"),
+                      fs::copy_options::overwrite_existing);
+      } catch (const MapError&) {
+        continue;
+      }
+    }
+  }
+}
+
+// For a word that find_on_path did not find.
+std::string why_it_cannot_run(const std::string& word) {
+  if (is_folder(word)) return "this is a folder, not a program";
+  std::error_code missing;
+  if (!fs::exists(word, missing)) return "no such program";
+  if (find_on_path("./" + word)) return "no such program on PATH; for the file here, write ./" + word;
+  return "this file is not executable; " +
+         (word.ends_with(".py") ? "write python " + word : "name its interpreter first, or use chmod +x");
+}
+
+}  // namespace
+
+int run_profiled(const RunRequest& request) {
+  survive_closed_pipes();
+  if (!find_on_path(request.command.at(0))) {
+    warn(request.command[0] + ": " + why_it_cannot_run(request.command[0]));
+    return kCommandNotFound;
+  }
+  for (const std::string& map : request.maps) {
+    TextPool pool;
+    for (const std::string& file : map_files_at(map)) load_map(file, pool);
+  }
+  const Profiler profiler = choose_profiler(request);
+
+  const fs::path nsys = profiler == Profiler::nsys ? find_nsys().value() : fs::path();
+  const std::string version = profiler == Profiler::nsys ? nsys_version(nsys) : "";
+
+  Membership membership = membership_from_environment();
+  describe_host(membership.record);
+  membership.record.command = request.command;
+  membership.record.versions["kernmark"] = KERNMARK_VERSION;
+  if (profiler == Profiler::nsys) membership.record.versions["nsys"] = version;
+  const RunFolder folder(request.folder, request.force, std::move(membership));
+
+  std::optional<Wrapper> wrapper;
+  if (profiler == Profiler::cupti) turn_recorder_on(request, folder);
+  if (profiler == Profiler::nsys) {
+    if (shows_source_tooltips(version)) setenv("KERNMARK_SOURCE_TOOLTIPS", "on", 0);
+    wrapper = {nsys_command(nsys, version, folder.trace(), request.nsys_flags), folder.scratch() / "pid"};
+    // Signals go to the program itself, so a shell notes its id and then becomes it.
+    wrapper->words.insert(wrapper->words.end(),
+                          {"/bin/sh", "-c", R"(echo $$ >"$0"; exec "$@")", wrapper->pid_file});
+  }
+  std::optional<TemporaryFolder> for_link;
+  prepare_environment(request, folder, preloadable(shim_library(), for_link));
+  const int status = supervise(request.command, wrapper);
+
+  try {
+    folder.add_versions(notes_in(folder, ".version"));
+    if (folder.rank().value_or(0) != 0) return status;
+    keep_given_maps(folder);
+    if (profiler == Profiler::cupti && !folder.has_recording()) {
+      warn("nothing was recorded");
+    } else if (profiler != Profiler::none) {
+      print_closing_summary(folder);
+    }
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+  return status;
+}
+
+}  // namespace kernmark

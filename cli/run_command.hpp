@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/system/process.hpp"
+
+namespace kernmark {
+
+struct RunRequest {
+  Command command;
+  std::string folder;
+  std::string profiler;  // empty for the default
+  std::vector<std::string> maps;
+  Command nsys_flags;
+  bool force = false;
+  bool waits_for_start = false;
+};
+
+// `kernmark run`. Gives the command's exit status.
+int run_profiled(const RunRequest& request);
+
+}  // namespace kernmark

@@ -1,0 +1,131 @@
+#include "core/formats/manifest.hpp"
+
+#include <fcntl.h>
+#include <rapidjson/document.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "core/base/json_writer.hpp"
+#include "core/base/printable.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = rapidjson::Value;
+
+constexpr unsigned kFormat = 1;
+
+// The lock belongs to the descriptor, and works over NFS. A file system with no locks does without.
+void lock(int file, short type) {
+  struct flock whole {
+    .l_type = type
+  };
+  while (fcntl(file, F_OFD_SETLKW, &whole) != 0 && errno == EINTR) continue;
+}
+
+const Json& member(const Json& object, const char* key) {
+  static const Json none;
+  return object.IsObject() && object.HasMember(key) ? object[key] : none;
+}
+
+std::string text_of(const Json& value) { return value.IsString() ? value.GetString() : ""; }
+unsigned count_of(const Json& value) { return value.IsUint() ? value.GetUint() : 0; }
+std::int64_t time_of(const Json& value) { return value.IsInt64() ? value.GetInt64() : 0; }
+
+template <class Read>
+auto list_of(const Json& list, Read read) {
+  std::vector<decltype(read(list))> items;
+  for (rapidjson::SizeType index = 0; list.IsArray() && index < list.Size(); ++index)
+    items.push_back(read(list[index]));
+  return items;
+}
+
+RankRecord rank_in(const Json& json) {
+  RankRecord record{
+      .rank = member(json, "rank").IsUint() ? std::optional(json["rank"].GetUint()) : std::nullopt,
+      .attempt = count_of(member(json, "attempt")),
+      .agent = text_of(member(json, "agent")),
+      .host = text_of(member(json, "host")),
+      .command = list_of(member(json, "command"), text_of),
+      .devices = list_of(member(json, "devices"), text_of),
+      .realtime_ns = time_of(member(json, "realtime_ns")),
+      .monotonic_ns = time_of(member(json, "monotonic_ns"))};
+  if (const Json& versions = member(json, "versions"); versions.IsObject()) {
+    for (const auto& entry : versions.GetObject())
+      record.versions[text_of(entry.name)] = text_of(entry.value);
+  }
+  return record;
+}
+
+std::optional<Manifest> parse(const fs::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  rapidjson::Document json;
+  json.Parse<rapidjson::kParseIterativeFlag>(text.str().c_str());
+  if (json.HasParseError() || count_of(member(json, "format")) != kFormat) return std::nullopt;
+  const Json& job = member(json, "job");
+  return Manifest{
+      {text_of(member(job, "launcher")), text_of(member(job, "id")), count_of(member(job, "size"))},
+      list_of(member(json, "ranks"), rank_in)};
+}
+
+void write_rank(JsonWriter& json, const RankRecord& record) {
+  const auto write_text = [&](const std::string& text) { json.text(valid_utf8(text)); };
+  if (record.rank) json.key("rank").count(*record.rank);
+  json.key("attempt").count(record.attempt);
+  json.key("agent").text(valid_utf8(record.agent));
+  json.key("host").text(valid_utf8(record.host));
+  json.key("command").list(record.command, write_text);
+  json.key("devices").list(record.devices, write_text);
+  json.key("realtime_ns").integer(record.realtime_ns);
+  json.key("monotonic_ns").integer(record.monotonic_ns);
+  json.key("versions").object([&] {
+    for (const auto& [name, version] : record.versions) json.key(name.c_str()).text(valid_utf8(version));
+  });
+}
+
+}  // namespace
+
+std::optional<Manifest> read_manifest(const fs::path& folder) {
+  const int file = open((folder / kManifestName).c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return std::nullopt;
+  lock(file, F_RDLCK);
+  std::optional<Manifest> manifest = parse(folder / kManifestName);
+  close(file);
+  return manifest;
+}
+
+LockedManifest::LockedManifest(const fs::path& folder)
+    : path_(folder / kManifestName), file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
+  if (file_ < 0)
+    throw std::system_error(errno, std::generic_category(), folder.string() + ": cannot be written");
+  lock(file_, F_WRLCK);
+}
+
+LockedManifest::~LockedManifest() { close(file_); }
+
+std::optional<Manifest> LockedManifest::read() const { return parse(path_); }
+
+// In place, since the lock is on this very file.
+void LockedManifest::write(const Manifest& manifest) const {
+  std::ofstream file(path_);
+  JsonWriter json(file);
+  json.object([&] {
+    json.key("format").count(kFormat);
+    json.key("job").object([&] {
+      json.key("launcher").text(manifest.job.launcher);
+      json.key("id").text(valid_utf8(manifest.job.id));
+      json.key("size").count(manifest.job.size);
+    });
+    json.key("ranks").list(manifest.ranks,
+                           [&](const RankRecord& record) { json.object([&] { write_rank(json, record); }); });
+  });
+  if (!(file << '\n').flush())
+    throw std::system_error(errno, std::generic_category(), path_.string() + ": cannot be written");
+}
+
+}  // namespace kernmark

@@ -1,0 +1,12 @@
+# What one side writes and the other reads. Each format's writer is beside its reader.
+uses = [match]
+sources = files(
+  'manifest.cpp',
+  'node_table_reader.cpp',
+  'node_table_writer.cpp',
+  'recording_writer.cpp',
+)
+formats = declare_dependency(
+  link_with: static_library('formats', sources, dependencies: uses, kwargs: in_host),
+  dependencies: uses,
+)

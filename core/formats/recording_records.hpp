@@ -1,0 +1,66 @@
+// What the recorder collects in memory, and hands to the writer of a recording.
+#pragma once
+
+#include <atomic>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/formats/marks.hpp"
+#include "core/formats/recording.hpp"
+
+namespace kernmark::recording {
+
+using Time = std::int64_t;
+
+struct HostRecord {
+  Event event;
+  std::uint32_t detail = 0;  // a category, a Mark, or the length of a text in Batch::characters
+  Time time = 0;
+  std::uint64_t value = 0;
+  const std::string* lasting_text = nullptr;
+};
+
+// What one thread did in one period, since the writer last asked.
+struct Batch {
+  std::uint32_t thread;
+  std::uint32_t period;
+  std::vector<HostRecord> records;
+  std::string characters;
+  std::uint64_t dropped = 0;
+};
+
+inline constexpr Time kStillOpen = std::numeric_limits<Time>::max();
+
+// A start/end range, which holds for every thread of the process.
+struct ProcessRange {
+  std::uint64_t id;
+  std::string text;
+  Time start;
+  std::shared_ptr<std::atomic<Time>> end = std::make_shared<std::atomic<Time>>(kStillOpen);
+  // As of this copy, whereas all copies share `end`.
+  bool has_ended = false;
+};
+
+struct GpuOperation {
+  NameKind kind;
+  const char* kernel;
+  std::uint8_t direction;  // of a copy
+  Time start;
+  Time end;
+  std::uint64_t graph_node;
+  std::uint32_t correlation;
+  std::uint32_t device;
+  std::uint32_t stream;
+
+  bool is_finished() const { return start > 0 && end >= start; }
+};
+
+// The application's ranges around the making of a graph node.
+struct CapturedNode {
+  std::uint32_t number;
+  std::vector<std::string> texts;  // outermost first
+};
+
+}  // namespace kernmark::recording

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/formats/recording_records.hpp"
+
+namespace kernmark::recording {
+
+// Turns one period's records into blocks. It remembers what earlier blocks have said, to say it once.
+class BlockEncoder {
+ public:
+  void add(const Batch& batch);
+  void add(const GpuOperation& operation);
+  void add(const ProcessRange& range);
+  void add_node_table(std::uint64_t id, const std::string& text);
+  // `nodes` is asked only the first time that a graph is added.
+  void add_capture_ranges(std::uint32_t graph, Time valid_until,
+                          const std::function<std::vector<CapturedNode>()>& nodes);
+  void note_unloaded_code();
+
+  // Empty if nothing was added.
+  std::string take_block();
+  // Frees the memory; later blocks then repeat texts and tables.
+  void forget();
+
+ private:
+  struct Columns {
+    std::string name, gap, duration, correlation_step, node_step;
+    Time last_end = 0;
+    std::uint32_t last_correlation = 0;
+    std::uint64_t last_node = 0;
+  };
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::uint64_t number_of(std::string_view text);
+  std::uint64_t number_of_kernel(const char* name);
+
+  std::string definitions_;  // a block's texts stand before their first use
+  std::string body_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Columns> streams_;  // by device and stream
+  std::unordered_map<std::string, std::uint64_t, TextHash, std::equal_to<>> texts_;
+  std::unordered_map<const char*, std::pair<std::string, std::uint64_t>> kernels_;
+  std::uint64_t texts_written_ = 0;
+  bool has_noted_unloading_ = false;
+  std::set<std::uint64_t> node_tables_;
+  std::map<std::uint32_t, Time> graphs_valid_until_;
+};
+
+}  // namespace kernmark::recording

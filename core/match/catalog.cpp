@@ -1,0 +1,95 @@
+#include "core/match/catalog.hpp"
+
+#include <functional>
+
+#include "core/map/files.hpp"
+#include "core/map/kernel_name.hpp"
+#include "core/map/parser.hpp"
+
+namespace kernmark {
+
+CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)) {
+  for (Program& program : map.programs) routes.push_back(std::make_unique<Route>(std::move(program)));
+}
+
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool) {
+  Map map = load_map(path, pool);
+  try {
+    return std::make_shared<CompiledMap>(std::move(map));
+  } catch (const MapError& error) {
+    throw MapError(path + ": " + error.what());
+  }
+}
+
+Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infers_hinted_programs)
+    : maps_(std::move(maps)) {
+  for (const auto& map : maps_) {
+    for (const auto& route : map->routes) {
+      if (route->program().is_hinted && !infers_hinted_programs) continue;
+      routes_.push_back(route.get());
+      for (const Place& place : route->places())
+        uses_of(place.site->kernel).anywhere.add(place.label(), place.site);
+      for (const Place* first : route->start().next)
+        rare_uses_of(first->site->kernel).starts.push_back(first);
+    }
+    for (const Site& site : map->kernels) {
+      RareUses& uses = rare_uses_of(site.kernel);
+      (site.image ? uses.listed_by_image[site.image->view] : uses.listed).add(label_of(nullptr, site), &site);
+    }
+  }
+  std::sort(routes_.begin(), routes_.end(), std::less<>{});
+}
+
+const Catalog::Uses* Catalog::find(std::string_view name) const {
+  return uses_by_name_.find(std::hash<std::string_view>{}(name),
+                            [&](const Uses& uses) { return uses.name->view == name; });
+}
+
+Catalog::Uses& Catalog::uses_of(const Text* name) {
+  return *uses_by_name_.find_or_add(
+      std::hash<std::string_view>{}(name->view), [&](const Uses& uses) { return uses.name == name; },
+      [&] {
+        Uses* added = &uses_.emplace_back(Uses{name});
+        if (is_pattern(name->view)) patterns_.push_back(added);
+        return added;
+      });
+}
+
+Catalog::RareUses& Catalog::rare_uses_of(const Text* name) {
+  std::unique_ptr<RareUses>& rare = uses_of(name).rare;
+  if (!rare) rare = std::make_unique<RareUses>();
+  return *rare;
+}
+
+KernelFacts Catalog::look_up(const std::string& driver_name, std::string_view image) const {
+  KernelFacts facts;
+  if (uses_.empty()) return facts;
+  const std::vector<std::string> aliases = name_aliases(driver_name);
+  const auto add_uses = [&](const Uses* uses, bool with_listed) {
+    if (!uses) return;
+    facts.names.push_back(uses->name);
+    facts.anywhere.add(uses->anywhere);
+    if (!uses->rare) return;
+    const auto& [starts, listed, listed_by_image] = *uses->rare;
+    facts.starts.insert(facts.starts.end(), starts.begin(), starts.end());
+    if (!with_listed) return;
+    if (!listed_by_image.contains(image)) facts.listed.add(listed);
+    for (const auto& [its_image, entries] : listed_by_image) {
+      if (image.empty() || its_image == image) facts.listed.add(entries);
+    }
+  };
+  for (const std::string& alias : aliases) add_uses(find(alias), true);
+  // An entry with the very name wins over patterns.
+  const bool is_listed_by_name = facts.listed.has_any;
+  for (const Uses* pattern : patterns_) {
+    if (fits_any(pattern->name->view, aliases)) add_uses(pattern, !is_listed_by_name);
+  }
+  facts.anywhere.add(facts.listed);
+  return facts;
+}
+
+bool Catalog::holds(const Route* route) const {
+  return std::binary_search(routes_.begin(), routes_.end(), route, std::less<>{});
+}
+
+}  // namespace kernmark

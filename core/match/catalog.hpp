@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/match/route.hpp"
+
+namespace kernmark {
+
+// One map, ready for matching. It never changes, so catalogs share it.
+struct CompiledMap {
+  explicit CompiledMap(Map map);
+
+  std::vector<std::unique_ptr<const Route>> routes;
+  std::vector<Site> kernels;
+};
+
+// Throws MapError.
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool);
+
+// All that a catalog knows of one kernel.
+struct KernelFacts {
+  // The names by which sites call it; none if the maps do not name it.
+  std::vector<const Text*> names;
+  // The first sites of programs that are this kernel.
+  std::vector<const Place*> starts;
+  // What its entries under "kernels" agree on, and what all its sites do.
+  SiteConsensus listed;
+  SiteConsensus anywhere;
+
+  bool fits(const Site& site) const {
+    return std::find(names.begin(), names.end(), site.kernel) != names.end();
+  }
+};
+
+// The maps in force at one time. It never changes: a new map makes a new catalog.
+class Catalog {
+ public:
+  Catalog() = default;
+  // A report has no hints to go by, so it infers hinted programs too.
+  explicit Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infers_hinted_programs = false);
+
+  // `image` is empty where it is not known.
+  KernelFacts look_up(const std::string& driver_name, std::string_view image = {}) const;
+  const std::vector<std::shared_ptr<const CompiledMap>>& maps() const { return maps_; }
+  bool holds(const Route* route) const;
+  bool empty() const { return maps_.empty(); }
+
+ private:
+  // Apart, since few of a large program's kernels have any.
+  struct RareUses {
+    std::vector<const Place*> starts;
+    SiteConsensus listed;
+    std::map<std::string_view, SiteConsensus> listed_by_image;
+  };
+
+  struct Uses {
+    const Text* name;
+    SiteConsensus anywhere;
+    std::unique_ptr<RareUses> rare;
+  };
+
+  const Uses* find(std::string_view name) const;
+  Uses& uses_of(const Text* name);
+  RareUses& rare_uses_of(const Text* name);
+
+  std::vector<std::shared_ptr<const CompiledMap>> maps_;
+  std::vector<const Route*> routes_;  // sorted
+  std::deque<Uses> uses_;
+  InternTable<Uses> uses_by_name_;
+  std::vector<const Uses*> patterns_;
+};
+
+}  // namespace kernmark

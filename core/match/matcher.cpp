@@ -1,0 +1,238 @@
+#include "core/match/matcher.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace kernmark {
+namespace {
+
+class Consensus {
+ public:
+  void add(const Label& label, const Site* site, const Route* route) {
+    const Program* program = route ? &route->program() : nullptr;
+    const bool alike = !sites_.has_any || (program && program_ && program->name == program_->name &&
+                                           program->phase == program_->phase);
+    program_ = alike ? program : nullptr;
+    sites_.add(label, site);
+  }
+
+  Match result() const {
+    const Certainty otherwise = sites_.label.empty() ? Certainty::unknown : Certainty::partial;
+    return {.label = sites_.label,
+            .site = sites_.site,
+            .program = program_,
+            .certainty = sites_.site ? Certainty::exact : otherwise};
+  }
+
+ private:
+  SiteConsensus sites_;
+  const Program* program_ = nullptr;
+};
+
+}  // namespace
+
+void Matcher::confine_to(const Route& route) {
+  candidates_.assign({{&route.start(), invocation_}});
+  is_confined_ = true;
+  outside_ = departed_ = in_library_call_ = false;
+  repeats_ = 0;
+  last_named_ = nullptr;
+}
+
+Match Matcher::launch(const KernelFacts& kernel) {
+  if (const Place* next = plain_successor(kernel)) {
+    step_to(*next);
+    return {next->label(), next->kept, next->site, &next->route->program(), Step::new_site, Certainty::exact};
+  }
+  ++launches_;
+  if (kernel.names.empty()) {
+    const Match match = foresee_unnamed();
+    in_library_call_ = match.certainty != Certainty::unknown;
+    return match;
+  }
+  in_library_call_ = false;
+  return launch_named(kernel);
+}
+
+Match Matcher::foresee_unnamed() const {
+  if (outside_) return {};
+  // An autotuner flushes caches between its trials; those kernels are not the next library call.
+  const bool is_autotuning = repeats_ >= 2;
+  Consensus consensus;
+  bool fits = false;
+  for (const auto& [place, invocation] : candidates_) {
+    if (may_have_ended(*place)) return {};
+    if (place->has_library_call && !is_autotuning) {
+      consensus.add(place->library_label, place->library_site, place->route);
+      fits = true;
+    } else {
+      consensus.add(place->between_sites(), nullptr, place->route);
+    }
+  }
+  Match match = consensus.result();
+  match.kept = match.label;
+  match.step = in_library_call_ ? Step::same_site : Step::new_site;
+  if (!fits) match.certainty = Certainty::unknown;
+  return match;
+}
+
+Match Matcher::launch_named(const KernelFacts& kernel) {
+  const bool is_repeat = std::exchange(last_named_, kernel.names.front()) == kernel.names.front();
+  arrivals_.clear();
+  bool may_start = outside_;
+  for (const auto& [place, invocation] : candidates_) {
+    if (!advance(*place, invocation, kernel) && may_have_ended(*place)) may_start = true;
+  }
+  if (may_start) add_starts(kernel);
+  if (arrivals_.empty()) {
+    repeats_ = is_repeat && !outside_ ? repeats_ + 1 : 0;
+    return depart(kernel, is_repeat);
+  }
+  // A false candidate may fit a repeat by chance, which must not oust the true one.
+  repeats_ = departed_ && is_repeat && add_repeats(kernel) ? repeats_ + 1 : 0;
+  return commit_arrivals();
+}
+
+// The kernel is named by the maps, but no candidate expects it.
+Match Matcher::depart(const KernelFacts& kernel, bool is_repeat) {
+  if (!kernel.starts.empty()) {
+    add_starts(kernel);
+    if (is_repeat) add_repeats(kernel);
+    for (const auto& [place, invocation] : candidates_) {
+      for (const Place* skipped : place->next) advance(*skipped, invocation, kernel);
+    }
+    interrupted_ = candidates_;
+    departed_ = true;
+    return commit_arrivals();
+  }
+  if (outside_) {
+    for (const auto& [place, invocation] : interrupted_) advance(*place, invocation, kernel);
+    if (!arrivals_.empty()) {
+      interrupted_.clear();
+      return commit_arrivals();
+    }
+  }
+  return stray(kernel);
+}
+
+// Either the launch is out of place, or the sites before it were skipped. The next launches tell.
+Match Matcher::stray(const KernelFacts& kernel) {
+  add_later_places(kernel);
+  Consensus consensus;
+  if (outside_) consensus.add({}, nullptr, nullptr);
+  for (const auto& [place, invocation] : candidates_) {
+    consensus.add(may_have_ended(*place) ? Label{} : place->between_sites(), nullptr, place->route);
+  }
+  for (const auto& [place, invocation] : arrivals_) consensus.add(place->label(), nullptr, place->route);
+  Match match = consensus.result();
+  match.kept = match.label;
+  match.certainty = Certainty::unknown;
+
+  if (!arrivals_.empty()) {
+    const bool was_outside = outside_;
+    arrivals_.insert(arrivals_.end(), candidates_.begin(), candidates_.end());
+    adopt_arrivals();
+    outside_ = outside_ || was_outside;
+    departed_ = true;
+  }
+  if (kernel.listed.has_any) {
+    const Label& listed = kernel.listed.label;
+    match.label = {match.label.program, listed.phase ? listed.phase : match.label.phase, listed.scope,
+                   listed.buffer};
+    match.kept = shared_nesting(match.kept, match.label);
+    match.site = kernel.listed.site;
+    match.certainty = match.site ? Certainty::exact : Certainty::partial;
+  }
+  return match;
+}
+
+Match Matcher::commit_arrivals() {
+  Consensus consensus;
+  for (const auto& [place, invocation] : arrivals_) consensus.add(place->label(), place->site, place->route);
+  Match match = consensus.result();
+
+  const std::uint64_t first = arrivals_.front().invocation;
+  bool is_one_invocation = true;
+  for (const auto& [place, invocation] : arrivals_) {
+    const Label kept = place->is_end() && !is_confined_ ? Label{} : agreement(match.label, place->kept);
+    if (range_count(kept) > range_count(match.kept)) match.kept = kept;
+    is_one_invocation = is_one_invocation && invocation == first;
+  }
+  if (is_one_invocation && first != invocation_) {
+    match.step = first > invocation_ ? Step::new_invocation : Step::resumed_invocation;
+    invocation_ = first;
+  }
+  adopt_arrivals();
+  if (candidates_.size() + (outside_ ? 1 : 0) == 1) departed_ = false;
+  return match;
+}
+
+bool Matcher::advance(const Place& from, std::uint64_t invocation, const KernelFacts& kernel) {
+  const std::size_t before = arrivals_.size();
+  for (const Place* next : from.next) {
+    if (kernel.fits(*next->site)) arrivals_.push_back({next, invocation});
+  }
+  return arrivals_.size() > before;
+}
+
+void Matcher::add_starts(const KernelFacts& kernel) {
+  for (const Place* start : kernel.starts) {
+    arrivals_.push_back({start, launches_});
+    std::erase_if(interrupted_, [&](const Candidate& old) { return old.place->route == start->route; });
+  }
+}
+
+// A kernel is autotuned at its first site only.
+bool Matcher::add_repeats(const KernelFacts& kernel) {
+  const std::size_t before = arrivals_.size();
+  for (const Candidate& candidate : candidates_) {
+    const Place* place = candidate.place;
+    if (place->site && kernel.fits(*place->site) &&
+        place->route->places_of(place->site->kernel).front() == place) {
+      arrivals_.push_back(candidate);
+    }
+  }
+  return arrivals_.size() > before;
+}
+
+void Matcher::add_later_places(const KernelFacts& kernel) {
+  const Route* done = nullptr;
+  for (const auto& [place, invocation] : candidates_) {
+    // Candidates are in address order, so a program's earliest comes first and covers its others.
+    if (std::exchange(done, place->route) == place->route) continue;
+    for (const Text* name : kernel.names) {
+      for (const Place* later : place->route->places_of(name)) {
+        if (!place->site || later > place || !place->route->is_straight())
+          arrivals_.push_back({later, invocation});
+      }
+    }
+  }
+}
+
+void Matcher::adopt_arrivals() {
+  if (arrivals_.size() > 1) {
+    std::sort(arrivals_.begin(), arrivals_.end(), [](const Candidate& a, const Candidate& b) {
+      return a.place != b.place ? std::less<>{}(a.place, b.place) : a.invocation > b.invocation;
+    });
+    const auto same_place = [](const Candidate& a, const Candidate& b) { return a.place == b.place; };
+    arrivals_.erase(std::unique(arrivals_.begin(), arrivals_.end(), same_place), arrivals_.end());
+  }
+  outside_ = false;
+  candidates_.clear();
+  for (const Candidate& arrival : arrivals_) {
+    if (arrival.place->is_end() && !is_confined_) {
+      outside_ = true;
+    } else {
+      candidates_.push_back(arrival);
+    }
+  }
+}
+
+void Matcher::switch_to(const Catalog& catalog) {
+  const auto is_gone = [&](const Candidate& candidate) { return !catalog.holds(candidate.place->route); };
+  if (std::erase_if(candidates_, is_gone) > 0) outside_ = true;
+  std::erase_if(interrupted_, is_gone);
+}
+
+}  // namespace kernmark

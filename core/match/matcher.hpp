@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/match/catalog.hpp"
+
+namespace kernmark {
+
+enum class Certainty : std::uint8_t { exact, partial, unknown };
+
+// How a launch relates to the one before it on the same thread.
+enum class Step : std::uint8_t { same_site, new_site, new_invocation, resumed_invocation };
+
+struct Match {
+  Label label;
+  // The part of the label whose ranges stay open after the launch.
+  Label kept;
+  // The call site and its program, where all candidates are alike.
+  const Site* site = nullptr;
+  const Program* program = nullptr;
+  Step step = Step::new_site;
+  Certainty certainty = Certainty::unknown;
+};
+
+// Follows one thread's place in the programs. It holds every place that explains the launches so far,
+// and says of a launch only what is true of them all. docs/matching.md has the rules.
+//
+// It allocates only when it holds more places than ever before.
+class Matcher {
+ public:
+  // Follows one invocation whose start and end are known, so library calls at its ends get labels too.
+  void confine_to(const Route& route);
+
+  Match launch(const KernelFacts& kernel);
+
+  // The place that this launch leads to, if it is simply the next in the invocation that the last one was
+  // in. It is null in all other cases. This and step_to are launch() for the commonest case.
+  const Place* plain_successor(const KernelFacts& kernel) const {
+    if (candidates_.size() != 1 || outside_ || departed_ || kernel.names.empty()) return nullptr;
+    const auto& [place, invocation] = candidates_[0];
+    if (place->next.size() != 1 || invocation != invocation_) return nullptr;
+    const Place* next = place->next[0];
+    return next->site->kernel == kernel.names[0] && !next->is_end() ? next : nullptr;
+  }
+  void step_to(const Place& successor) {
+    ++launches_;
+    candidates_[0].place = &successor;
+    last_named_ = successor.site->kernel;
+    repeats_ = 0;
+    in_library_call_ = false;
+  }
+
+  // What launch() would say now of a kernel that no map names.
+  Match foresee_unnamed() const;
+
+  // Gives up places in programs that `catalog` lacks. The old catalog must still be alive.
+  void switch_to(const Catalog& catalog);
+
+  bool in_program() const { return !candidates_.empty(); }
+
+ private:
+  struct Candidate {
+    const Place* place;
+    std::uint64_t invocation;  // the number of the launch that began it
+  };
+  using Candidates = std::vector<Candidate>;
+
+  Match launch_named(const KernelFacts& kernel);
+  Match depart(const KernelFacts& kernel, bool is_repeat);
+  Match stray(const KernelFacts& kernel);
+  Match commit_arrivals();
+
+  bool advance(const Place& from, std::uint64_t invocation, const KernelFacts& kernel);
+  void add_starts(const KernelFacts& kernel);
+  bool add_repeats(const KernelFacts& kernel);
+  void add_later_places(const KernelFacts& kernel);
+  void adopt_arrivals();
+  bool may_have_ended(const Place& place) const { return place.may_end && !is_confined_; }
+
+  Candidates candidates_;
+  bool outside_ = true;     // one more candidate: no program is running
+  Candidates arrivals_;     // the candidates after the launch at hand
+  Candidates interrupted_;  // where the thread stood when another program began
+  bool is_confined_ = false;
+  bool departed_ = false;  // some candidates stem from a launch that did not fit
+  unsigned repeats_ = 0;   // how often the last site ran again, as under autotuning
+  const Text* last_named_ = nullptr;
+  bool in_library_call_ = false;
+  std::uint64_t launches_ = 0;
+  std::uint64_t invocation_ = 0;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/match/label.hpp"
+
+namespace kernmark {
+
+class Route;
+
+// Where a thread stands right after the launch of one named site.
+struct Place {
+  const Route* route;
+  const Site* site;
+  // The named sites that may be launched next.
+  std::span<const Place* const> next;
+  // A library call that may come first, if there is just one.
+  const Site* library_site = nullptr;
+  // What is true of every library call that may come first.
+  Label library_label;
+  // The ranges of `site` that the site after it continues.
+  Label kept;
+  // The phase that holds from `site` up to the next named site, if one does.
+  const Text* lasting_phase = nullptr;
+  bool has_library_call = false;
+  bool may_end = false;
+
+  bool is_end() const { return next.empty(); }
+  inline Label label() const;
+  // What is true of a launch here that is none of the program's.
+  inline Label between_sites() const;
+};
+
+// A program, with all that the matcher asks at each launch worked out beforehand.
+class Route {
+ public:
+  // Throws MapError if the program has more ways through it than can be worked out quickly.
+  explicit Route(Program program);
+  Route(const Route&) = delete;
+  Route& operator=(const Route&) = delete;
+
+  const Program& program() const { return program_; }
+  std::span<const Place> places() const { return places_; }
+  // Before the first site; it has no site of its own.
+  const Place& start() const { return start_; }
+  // The phase of all its sites, if they share one.
+  const Text* common_phase() const { return common_phase_; }
+  bool is_straight() const { return program_.flows.empty(); }
+  // In site order.
+  std::span<const Place* const> places_of(const Text* kernel) const;
+  // Its sites' kernels that are patterns, each once.
+  std::span<const Text* const> patterns() const { return patterns_; }
+
+ private:
+  struct Gap;
+  class GapFinder;
+  void describe(Place& place, const Gap& gap) const;
+
+  Program program_;
+  std::vector<Place> places_;
+  std::vector<const Place*> links_;
+  Place start_{this, nullptr};
+  const Text* common_phase_ = nullptr;
+  std::vector<const Place*> by_kernel_;
+  std::vector<const Text*> patterns_;
+};
+
+inline Label Place::label() const { return label_of(route->program().name, *site); }
+inline Label Place::between_sites() const { return {route->program().name, lasting_phase}; }
+
+}  // namespace kernmark

@@ -1,0 +1,10 @@
+# Finds and loads CUPTI, for the recorder and for `kernmark doctor`.
+uses = [base, cuda_headers, dl]
+sources = files(
+  'library.cpp',
+  'search.cpp',
+)
+cupti = declare_dependency(
+  link_with: static_library('cupti', sources, dependencies: uses, kwargs: in_host),
+  dependencies: uses,
+)

@@ -1,0 +1,24 @@
+# dlsym, cuGetProcAddress, and the entry points of the driver and the runtime.
+uses = [session, patcher]
+hooks = declare_dependency(dependencies: uses)
+hook_sources = files(
+  'dlsym.cpp',
+  'graph_inspector.cpp',
+  'graph_tracking.cpp',
+  'kernel_names.cpp',
+  'loader.cpp',
+  'recorder.cpp',
+  'runtime.cpp',
+  'static_runtime.cpp',
+  'table.cpp',
+)
+shim_link = {
+  'link_args': static_cpp_runtime + [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,--gc-sections',
+    # Wrappers that were handed out must stay valid, and lazy binding would take the loader's lock.
+    '-Wl,-z,nodelete',
+    '-Wl,-z,now',
+  ],
+  'link_depends': files('exports.map'),
+}

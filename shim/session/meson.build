@@ -1,0 +1,19 @@
+# The state of the process and of each thread, and the C API.
+uses = [graph, ranges, threads]
+sources = files(
+  'api.cpp',
+  'graphs.cpp',
+  'kernel_cache.cpp',
+  'launch.cpp',
+  'map_store.cpp',
+  'options.cpp',
+  'python_api.cpp',
+  'session.cpp',
+  'statistics.cpp',
+  'thread_state.cpp',
+  'user_scopes.cpp',
+)
+session = declare_dependency(
+  link_whole: static_library('session', sources, dependencies: uses, kwargs: in_host),
+  dependencies: uses,
+)
