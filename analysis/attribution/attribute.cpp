@@ -152,7 +152,7 @@ class Attributor {
   }
 
   std::uint32_t range_run(const RangesAtLaunch& ranges) {
-    const HostEvent* own = ranges.innermost_own_range;
+    const HostEvent* own = ranges.innermost_application_range;
     const HostEvent* scope = ranges.innermost_scope;
     const HostEvent* innermost = own && (!scope || own->start > scope->start) ? own : scope;
     if (!innermost || ranges.program) return 0;

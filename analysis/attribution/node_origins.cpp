@@ -43,8 +43,8 @@ std::vector<Lineage> trace_lineages(const ProcessTrace& process) {
 
 NodeOrigins::NodeOrigins(const ProcessTrace& process, TextPool& pool) {
   for (const auto& [id, graph] : process.captured_graphs) {
-    for (const auto& [number, ranges] : graph.own_ranges)
-      origins_[std::uint64_t{id} << 32U | number] = {{.own_ranges = ranges}, graph.valid_until};
+    for (const auto& [number, ranges] : graph.application_ranges)
+      origins_[std::uint64_t{id} << 32U | number] = {{.application_ranges = ranges}, graph.valid_until};
   }
   if (process.node_events.empty()) return;
   std::vector<Lineage> lineages = trace_lineages(process);

@@ -8,7 +8,7 @@
 namespace kernmark {
 
 struct Context {
-  const Scope* own_ranges = nullptr;  // the application's NVTX ranges, outermost first
+  const Scope* application_ranges = nullptr;  // the application's NVTX ranges, outermost first
   Label label;
   const Text* source = nullptr;
   Work work;  // of one run of the site
@@ -17,8 +17,8 @@ struct Context {
 
   bool operator==(const Context&) const = default;
   auto fields() const {
-    return std::tuple(own_ranges, label.program, label.phase, label.scope, label.buffer, source, work.flops,
-                      work.bytes, work_depth);
+    return std::tuple(application_ranges, label.program, label.phase, label.scope, label.buffer, source,
+                      work.flops, work.bytes, work_depth);
   }
 };
 

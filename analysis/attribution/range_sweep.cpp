@@ -52,23 +52,25 @@ void RangeSweep::advance(std::uint32_t thread, Time moment) {
 void RangeSweep::begin(const HostEvent& event, Time moment) {
   if (event.kind == EventKind::buffer) site_run_before_ = std::exchange(last_site_runs_[event.text], &event);
   if (event.end <= moment) return;
-  if (event.kind == EventKind::own_range) make_room_for(event);
+  if (event.kind == EventKind::application_range) make_room_for(event);
   open_.push_back({&event});
 }
 
 // Ranges that a program never closes must not hide the inner ones, or make each launch cost more than the
 // last.
-void RangeSweep::make_room_for(const HostEvent& own_range) {
-  const auto is_own = [](const OpenRange& range) { return range.event->kind == EventKind::own_range; };
+void RangeSweep::make_room_for(const HostEvent& application_range) {
+  const auto is_application = [](const OpenRange& range) {
+    return range.event->kind == EventKind::application_range;
+  };
   // A loop that forgets its pop opens the same range again and again.
-  if (!open_.empty() && is_own(open_.back()) && open_.back().event->text == own_range.text &&
-      open_.back().event->end == kNever && own_range.end == kNever)
+  if (!open_.empty() && is_application(open_.back()) && open_.back().event->text == application_range.text &&
+      open_.back().event->end == kNever && application_range.end == kNever)
     open_.pop_back();
   if (open_.size() < kMaxScopeDepth) return;
   // Many go at once, from the middle, so that the launches that follow share the rest of their path.
   const auto middle = open_.begin() + kMaxScopeDepth / 4;
   const auto inner = open_.begin() + kMaxScopeDepth / 2;
-  const auto kept_end = std::remove_if(middle, inner, is_own);
+  const auto kept_end = std::remove_if(middle, inner, is_application);
   has_left_out_ranges_ = has_left_out_ranges_ || kept_end != inner;
   open_.erase(kept_end, inner);
 }
@@ -94,7 +96,7 @@ RangesAtLaunch RangeSweep::during(const ApiCall& call) {
   Time moment = call.start;
   for (const HostEvent& event : events_) {
     if (event.thread != call.thread || event.start >= call.end) break;
-    if (event.kind != EventKind::own_range) moment = event.start;
+    if (event.kind != EventKind::application_range) moment = event.start;
   }
   if (moment != call.start) advance(call.thread, moment);
   RangesAtLaunch found = describe(kNever);
@@ -107,7 +109,7 @@ Context RangeSweep::at(std::uint32_t thread, Time moment, Time before) {
   return describe(before).context;
 }
 
-RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
+RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) const {
   RangesAtLaunch found;
   Label& label = found.context.label;
   for (const auto& [range, work, first_part, run] : open_) {
@@ -132,10 +134,10 @@ RangesAtLaunch RangeSweep::describe(Time own_ranges_end_before) const {
         found.buffer = first_part;
         label.buffer = range->text;
         break;
-      case EventKind::own_range:
-        found.innermost_own_range = range;
-        if (range->end <= own_ranges_end_before)
-          found.context.own_ranges = pool_.child(found.context.own_ranges, range->text);
+      case EventKind::application_range:
+        found.innermost_application_range = range;
+        if (range->end <= application_ranges_end_before)
+          found.context.application_ranges = pool_.child(found.context.application_ranges, range->text);
         break;
       default:
         break;

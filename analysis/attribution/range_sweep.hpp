@@ -12,7 +12,7 @@ struct RangesAtLaunch {
   const HostEvent* program = nullptr;
   // A site's range can be closed and opened again in one run. This is the first of those ranges.
   const HostEvent* buffer = nullptr;
-  const HostEvent* innermost_own_range = nullptr;
+  const HostEvent* innermost_application_range = nullptr;
   const HostEvent* innermost_scope = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
   std::vector<DeclaredScope> declared_scopes;
@@ -39,9 +39,9 @@ class RangeSweep {
  private:
   void begin(const HostEvent& event, Time moment);
   void apply_mark(const HostEvent& mark);
-  void make_room_for(const HostEvent& own_range);
+  void make_room_for(const HostEvent& application_range);
   void advance(std::uint32_t thread, Time moment);
-  RangesAtLaunch describe(Time own_ranges_end_before) const;
+  RangesAtLaunch describe(Time application_ranges_end_before) const;
 
   std::span<const HostEvent> events_;  // those that have not begun
   std::span<const HostEvent> all_process_ranges_;

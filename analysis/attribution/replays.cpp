@@ -120,7 +120,7 @@ bool ReplayLabels::apply_node(Context& context, const Operation& operation) {
     node.label = origin->label;
     node.continues_site = std::exchange(previous_, node.label) == node.label && node.label.buffer;
   }
-  if (origin) context.own_ranges = pool_.join(context.own_ranges, origin->own_ranges);
+  if (origin) context.application_ranges = pool_.join(context.application_ranges, origin->application_ranges);
   // The launch's own program and phase are those on which all its kernels agree.
   const Label launch = context.label;
   const Text* program = view_of(launch.program) == kUnnamedGraph ? nullptr : launch.program;

@@ -143,7 +143,7 @@ class ExportReader {
                                    : string(rows.id(id_column));
   }
 
-  const Text* name_of_own_range(const Rows& rows, int id_column, int text_column) {
+  const Text* name_of_application_range(const Rows& rows, int id_column, int text_column) {
     const std::string_view text =
         rows.is_null(id_column) ? rows.text(text_column) : view_of(string(rows.id(id_column)));
     return pool_.intern(valid_utf8(without_call_ids(text)));
@@ -167,8 +167,9 @@ class ExportReader {
       const std::string_view domain = domains[{process_of(thread), rows.id(1)}];
       if (is_ignored_domain(domain) || (type == kMark && domain != kDomain)) continue;
 
-      const Text* text = domain == kDomain ? text_of_event(rows, 2, 3) : name_of_own_range(rows, 2, 3);
-      std::optional<EventKind> kind = EventKind::own_range;
+      const Text* text =
+          domain == kDomain ? text_of_event(rows, 2, 3) : name_of_application_range(rows, 2, 3);
+      std::optional<EventKind> kind = EventKind::application_range;
       if (domain == kDomain)
         kind = type == kMark ? kind_of_mark(view_of(text)) : kind_of_range(rows.integer(7));
       if (!kind || !text) continue;
@@ -176,7 +177,7 @@ class ExportReader {
       Time end = type == kMark ? start : rows.integer(6);
       // A range that was left open at exit has no end, or a senseless one.
       if (type != kMark && (end < start || rows.is_null(6))) end = kNever;
-      const bool is_of_process = type == kStartEndRange && kind == EventKind::own_range;
+      const bool is_of_process = type == kStartEndRange && kind == EventKind::application_range;
       (is_of_process ? owner->process_ranges : owner->events)
           .push_back({start, end, text, rows.id(8), thread_of(thread), *kind});
     }

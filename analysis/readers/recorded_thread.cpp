@@ -44,8 +44,8 @@ void RecordedThread::read(PackedValues events, std::span<const Text* const> text
           close(open_.size() - 1, before + 1);
         }
         break;
-      case Event::open_own:
-        open(texts[events.take_below(texts.size())], EventKind::own_range, 0);
+      case Event::open_application:
+        open(texts[events.take_below(texts.size())], EventKind::application_range, 0);
         break;
       case Event::open_level: {
         const Text* text = texts[events.take_below(texts.size())];

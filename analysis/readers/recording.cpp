@@ -80,12 +80,12 @@ class RecordingReader {
     file_.seekg(sizeof header_);
     std::string block;
     for (std::uint64_t offset = sizeof header_; offset < header_.size;
-         offset += sizeof(Frame) + block.size()) {
+         offset += sizeof(BlockHeader) + block.size()) {
       const auto stop = [&](const char* how) {
         trace_.gaps.push_back(std::string("the recording is ") + how + " at byte " + std::to_string(offset) +
                               " of " + std::to_string(header_.size) + "; only the part before is reported");
       };
-      Frame frame{};
+      BlockHeader frame{};
       if (!file_.read(reinterpret_cast<char*>(&frame), sizeof frame) ||
           offset + sizeof frame + frame.size > file_size)
         return stop(file_size < header_.size ? "cut off" : "damaged");
@@ -190,13 +190,15 @@ class RecordingReader {
     if (fields[ProcessRangeField::text] >= texts_.size()) throw DamagedBlock();
     if (const Text* text = texts_[fields[ProcessRangeField::text]]) {
       process_ranges_[fields[ProcessRangeField::id]] = {
-          time(ProcessRangeField::start), time(ProcessRangeField::end), text, 0, 0, EventKind::own_range};
+          time(ProcessRangeField::start), time(ProcessRangeField::end), text, 0, 0,
+          EventKind::application_range};
     }
   }
 
   void remove_call_ids(std::vector<HostEvent>& events) {
     for (HostEvent& event : events) {
-      if (event.kind == EventKind::own_range && event.text->view.find(" = ") != std::string_view::npos)
+      if (event.kind == EventKind::application_range &&
+          event.text->view.find(" = ") != std::string_view::npos)
         event.text = pool_.intern(without_call_ids(event.text->view));
     }
   }
@@ -257,7 +259,7 @@ class RecordingReader {
         graph->valid_until = number_of<Time>(message);
       } else if (graph && message.tag() == GraphField::node) {
         PackedValues values(bytes_of(message));
-        const Scope*& ranges = graph->own_ranges[static_cast<std::uint32_t>(values.take())] = nullptr;
+        const Scope*& ranges = graph->application_ranges[static_cast<std::uint32_t>(values.take())] = nullptr;
         while (!values.empty() && depth_of(ranges) < kMaxScopeDepth)
           ranges = pool_.child(ranges, texts_[values.take_below(texts_.size())]);
       } else {

@@ -60,7 +60,7 @@ enum class EventKind : std::uint8_t {
   scope,
   buffer,
   kernel,
-  own_range,
+  application_range,
   launch_mark,
   graph_mark,
   flops_mark,
@@ -88,7 +88,7 @@ struct NodeEvent {
 
 // What node events would tell of an executable graph, where the profiler has worked it out.
 struct CapturedGraph {
-  std::unordered_map<std::uint32_t, const Scope*> own_ranges;  // by node number
+  std::unordered_map<std::uint32_t, const Scope*> application_ranges;  // by node number
   Time valid_until = kNever;
 };
 

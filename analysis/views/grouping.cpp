@@ -27,7 +27,7 @@ bool Grouping::has(Part part) const {
 Group Grouping::group_of(const Context& context, const Text* kernel) {
   Group group;
   Label& label = group.context.label;
-  if (has(Part::range)) group.context.own_ranges = folded(context.own_ranges, Part::range);
+  if (has(Part::range)) group.context.application_ranges = folded(context.application_ranges, Part::range);
   if (has(Part::program)) label.program = context.label.program;
   if (has(Part::phase)) label.phase = context.label.phase;
   if (has(Part::scope)) label.scope = folded(context.label.scope, Part::scope);
@@ -46,7 +46,7 @@ std::vector<Frame> Grouping::frames_of(const Group& group) const {
   for (const Part part : options_.parts) {
     if (const Text* text = texts[static_cast<std::size_t>(part)]) frames.push_back({part, text});
     if (part != Part::range && part != Part::scope) continue;
-    for (const Text* name : names_in(part == Part::range ? context.own_ranges : context.label.scope))
+    for (const Text* name : names_in(part == Part::range ? context.application_ranges : context.label.scope))
       frames.push_back({part, name});
   }
   return frames;

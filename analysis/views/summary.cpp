@@ -67,7 +67,7 @@ void Summary::add(const Profile& profile) {
         totals);
     total_.add(totals);
     if (context.label.empty()) unlabelled_ns_ += count.time;
-    if (context.label.empty() && !context.own_ranges) unattributed_ns_ += count.time;
+    if (context.label.empty() && !context.application_ranges) unattributed_ns_ += count.time;
   }
 }
 
@@ -81,7 +81,7 @@ std::vector<Row> Summary::rows() const {
   const auto name = [](const Group& group) {
     const Label& label = group.context.label;
     return std::tuple(view_of(label.program), view_of(label.phase),
-                      path_of(group.context.own_ranges, label.scope), view_of(label.buffer),
+                      path_of(group.context.application_ranges, label.scope), view_of(label.buffer),
                       view_of(group.context.source), view_of(group.kernel));
   };
   std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {

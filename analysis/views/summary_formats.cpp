@@ -48,7 +48,7 @@ void write_names(JsonWriter& json, const Scope* scope) {
 
 void write_row(JsonWriter& json, const Row& row) {
   const Label& label = row.group.context.label;
-  write_names(json.key("ranges"), row.group.context.own_ranges);
+  write_names(json.key("ranges"), row.group.context.application_ranges);
   json.key("program").text_or_null(label.program);
   json.key("phase").text_or_null(label.phase);
   write_names(json.key("scope"), label.scope);
@@ -107,8 +107,8 @@ void print_csv(std::ostream& out, const Summary& summary) {
   for (const auto& [group, totals] : summary.rows()) {
     const Label& label = group.context.label;
     Cells cells{csv_text(view_of(label.program)), csv_text(view_of(label.phase)),
-                csv_text(path_of(group.context.own_ranges, label.scope)), csv_text(view_of(label.buffer)),
-                csv_text(view_of(group.kernel))};
+                csv_text(path_of(group.context.application_ranges, label.scope)),
+                csv_text(view_of(label.buffer)), csv_text(view_of(group.kernel))};
     const auto [position, is_new] = positions.try_emplace(cells, lines.size());
     if (is_new) lines.emplace_back(std::move(cells), Totals{});
     lines[position->second].second.add(totals);

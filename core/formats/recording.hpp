@@ -31,7 +31,7 @@ struct Header {
 static_assert(sizeof(Header) == 72);
 
 // Stands before each block, which is a protobuf message.
-struct Frame {
+struct BlockHeader {
   std::uint32_t size;
   std::uint32_t checksum;
 };
@@ -57,13 +57,13 @@ enum class GraphField : std::uint32_t { id = 1, valid_until, node };
 
 // An event is its kind, the time since the one before, and the values named here.
 enum class Event : std::uint8_t {
-  restart,     // what the thread had open is closed, and opened again by the events that follow
-  open_own,    // text
-  open_level,  // text, category, payload
-  close,       // how many ranges were opened after this one, and are still open
-  mark,        // Mark, payload
-  call,        // correlation
-  call_end,    // Expected
+  restart,           // what the thread had open is closed, and opened again by the events that follow
+  open_application,  // text
+  open_level,        // text, category, payload
+  close,             // how many ranges were opened after this one, and are still open
+  mark,              // Mark, payload
+  call,              // correlation
+  call_end,          // Expected
 };
 
 // The `run` marks are no events, but pairs of a time step and a payload in a field of their own.

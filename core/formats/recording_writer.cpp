@@ -61,14 +61,15 @@ void BlockEncoder::add(const Batch& batch) {
     append_time_step(events, std::exchange(last_time, record.time), record.time);
     if (record.lasting_text) {
       append(events, number_of(*record.lasting_text));
-    } else if (record.event == Event::open_own) {
+    } else if (record.event == Event::open_application) {
       append(events, take_text(record.detail));
     } else if (record.event == Event::call && record.detail > 0) {
       append_step(kernels, std::exchange(last_named_call, record.value), record.value);
       append(kernels, take_text(record.detail));
     }
     if (record.event == Event::open_level || record.event == Event::mark) append(events, record.detail);
-    if (record.event != Event::restart && record.event != Event::open_own) append(events, record.value);
+    if (record.event != Event::restart && record.event != Event::open_application)
+      append(events, record.value);
   }
   Block block(body_);
   protozero::pbf_builder<ThreadField> thread(block, BlockField::thread);

@@ -36,7 +36,8 @@ struct KernelFacts {
   }
 };
 
-// The maps in force at one time. It never changes: a new map makes a new catalog.
+// An index of the maps that are in force, by kernel name. It never changes, so threads read it without a
+// lock. When a map appears or changes, the session makes a new catalog.
 class Catalog {
  public:
   Catalog() = default;

@@ -23,8 +23,9 @@ struct Match {
   Certainty certainty = Certainty::unknown;
 };
 
-// Follows one thread's place in the programs. It holds every place that explains the launches so far,
-// and says of a launch only what is true of them all. docs/matching.md has the rules.
+// Finds the call site of each kernel that one thread launches. It tracks every position in the maps that fits
+// the kernels launched so far. If several fit, it gives only the parts of the label that they share.
+// docs/matching.md has the rules.
 //
 // It allocates only when it holds more places than ever before.
 class Matcher {

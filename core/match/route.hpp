@@ -32,7 +32,9 @@ struct Place {
   inline Label between_sites() const;
 };
 
-// A program, with all that the matcher asks at each launch worked out beforehand.
+// A program, prepared for matching. For each site it knows which kernels may follow, and which ranges can
+// stay open until then. That is worked out once, when the map is loaded, so that a launch only follows a
+// link.
 class Route {
  public:
   // Throws MapError if the program has more ways through it than can be worked out quickly.

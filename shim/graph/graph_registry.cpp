@@ -5,26 +5,26 @@
 
 namespace kernmark {
 
-GraphBook::Node& GraphBook::enter(GraphHandle graph, NodeHandle node) {
+GraphRegistry::Node& GraphRegistry::enter(GraphHandle graph, NodeHandle node) {
   owners_[node] = graph;
   return graphs_[graph].nodes[node];
 }
 
-void GraphBook::add_node(GraphHandle graph, NodeHandle node, const NodeLabel& label) {
+void GraphRegistry::add_node(GraphHandle graph, NodeHandle node, const NodeLabel& label) {
   if (!graphs_[graph].nodes.contains(node)) enter(graph, node).label = label;
 }
 
-GraphHandle GraphBook::graph_of(NodeHandle node) const {
+GraphHandle GraphRegistry::graph_of(NodeHandle node) const {
   const auto owner = owners_.find(node);
   return owner == owners_.end() ? nullptr : owner->second;
 }
 
-NodeLabel* GraphBook::label_of(NodeHandle node) {
+NodeLabel* GraphRegistry::label_of(NodeHandle node) {
   const GraphHandle graph = graph_of(node);
   return graph ? &graphs_.at(graph).nodes.at(node).label : nullptr;
 }
 
-void GraphBook::add_child(GraphHandle graph, NodeHandle node, GraphHandle source) {
+void GraphRegistry::add_child(GraphHandle graph, NodeHandle node, GraphHandle source) {
   const GraphHandle embedded = driver_.child_of(node);
   for (const GraphHandle replaced : std::exchange(enter(graph, node).bodies, {})) {
     if (replaced != source) forget(replaced);
@@ -35,12 +35,13 @@ void GraphBook::add_child(GraphHandle graph, NodeHandle node, GraphHandle source
   enter(graph, node).bodies = {embedded};
 }
 
-void GraphBook::add_conditional(GraphHandle graph, NodeHandle node, const std::vector<GraphHandle>& bodies) {
+void GraphRegistry::add_conditional(GraphHandle graph, NodeHandle node,
+                                    const std::vector<GraphHandle>& bodies) {
   for (const GraphHandle body : bodies) start(body);
   enter(graph, node).bodies = bodies;
 }
 
-void GraphBook::clone(GraphHandle copy, GraphHandle original) {
+void GraphRegistry::clone(GraphHandle copy, GraphHandle original) {
   start(copy);
   const Graph& source = number_new_nodes(original);
   const std::vector<NodeHandle> copied = driver_.nodes_of(copy);
@@ -57,7 +58,7 @@ void GraphBook::clone(GraphHandle copy, GraphHandle original) {
   }
 }
 
-GraphHandle GraphBook::prepare_removal(NodeHandle node) {
+GraphHandle GraphRegistry::prepare_removal(NodeHandle node) {
   std::vector<GraphHandle> suspects{graph_of(node)};
   if (!suspects.front()) {
     suspects.clear();
@@ -69,7 +70,7 @@ GraphHandle GraphBook::prepare_removal(NodeHandle node) {
   return nullptr;
 }
 
-void GraphBook::remove_node(GraphHandle handle, NodeHandle node) {
+void GraphRegistry::remove_node(GraphHandle handle, NodeHandle node) {
   Graph& graph = graphs_[handle];
   std::replace(graph.numbered.begin(), graph.numbered.end(), node, NodeHandle{});
   const auto removed = graph.nodes.extract(node);
@@ -78,11 +79,11 @@ void GraphBook::remove_node(GraphHandle handle, NodeHandle node) {
   for (const GraphHandle body : removed.mapped().bodies) forget(body);
 }
 
-void GraphBook::disown(GraphHandle graph, NodeHandle node) {
+void GraphRegistry::disown(GraphHandle graph, NodeHandle node) {
   if (graph_of(node) == graph) owners_.erase(node);
 }
 
-void GraphBook::forget(GraphHandle graph) {
+void GraphRegistry::forget(GraphHandle graph) {
   const auto removed = graphs_.extract(graph);
   if (!removed) return;
   for (const auto& [handle, node] : removed.mapped().nodes) {
@@ -91,13 +92,13 @@ void GraphBook::forget(GraphHandle graph) {
   }
 }
 
-void GraphBook::start(GraphHandle graph) {
+void GraphRegistry::start(GraphHandle graph) {
   // Not its bodies: if the old entry is stale, their handles may be other graphs' by now.
   for (const auto& [handle, node] : std::exchange(graphs_[graph], {}).nodes) disown(graph, handle);
 }
 
 // A node that no hook labelled.
-GraphBook::Node GraphBook::describe_unseen(NodeHandle node) {
+GraphRegistry::Node GraphRegistry::describe_unseen(NodeHandle node) {
   switch (driver_.type_of(node)) {
     case NodeType::kernel:
       return {.label = {.kind = NodeKind::unknown}};
@@ -114,7 +115,7 @@ GraphBook::Node GraphBook::describe_unseen(NodeHandle node) {
   return {};
 }
 
-GraphBook::Graph& GraphBook::number_new_nodes(GraphHandle handle) {
+GraphRegistry::Graph& GraphRegistry::number_new_nodes(GraphHandle handle) {
   const std::vector<NodeHandle> present = driver_.nodes_of(handle);
   Graph& graph = graphs_[handle];
   for (const NodeHandle node : present) {
@@ -127,7 +128,7 @@ GraphBook::Graph& GraphBook::number_new_nodes(GraphHandle handle) {
   return number_new_nodes(handle);
 }
 
-std::optional<std::uint64_t> GraphBook::wiring_of(GraphHandle handle, const Graph& graph) {
+std::optional<std::uint64_t> GraphRegistry::wiring_of(GraphHandle handle, const Graph& graph) {
   const auto edges = driver_.edges_of(handle);
   if (!edges) return std::nullopt;
   std::unordered_map<NodeHandle, std::uint64_t> positions;
@@ -142,7 +143,7 @@ std::optional<std::uint64_t> GraphBook::wiring_of(GraphHandle handle, const Grap
   return wiring;
 }
 
-GraphSnapshot GraphBook::snapshot(GraphHandle handle) {
+GraphSnapshot GraphRegistry::snapshot(GraphHandle handle) {
   const Graph& graph = number_new_nodes(handle);
   GraphSnapshot copy{.wiring = wiring_of(handle, graph)};
   copy.nodes.reserve(graph.numbered.size());

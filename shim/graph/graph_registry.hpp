@@ -21,10 +21,12 @@ struct GraphSnapshot {
   std::optional<std::uint64_t> wiring;
 };
 
-// The labels of the nodes in the graphs that the program is building. It is not thread-safe.
-class GraphBook {
+// Keeps the label of each node in the graphs that the program is building, through cloning and nesting. When
+// a graph is instantiated, it gives a snapshot in the order of the driver's node numbers. It is not
+// thread-safe.
+class GraphRegistry {
  public:
-  explicit GraphBook(GraphInspector& driver) : driver_(driver) {}
+  explicit GraphRegistry(GraphInspector& driver) : driver_(driver) {}
 
   // A node keeps its first label.
   void add_node(GraphHandle graph, NodeHandle node, const NodeLabel& label);

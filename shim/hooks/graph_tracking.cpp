@@ -12,14 +12,14 @@ namespace kernmark {
 namespace {
 
 struct Tracked {
-  GraphBook book;
+  GraphRegistry registry;
   // By the stream that began them: the graph that the driver made for the capture, or null.
   std::map<std::pair<CUstream, pthread_t>, CUgraph> captures;
 };
 
 // Never destroyed: graphs are destroyed from exit handlers.
 Tracked& tracked(GraphInspector& inspector) {
-  static auto* const instance = new Tracked{GraphBook(inspector)};
+  static auto* const instance = new Tracked{GraphRegistry(inspector)};
   return *instance;
 }
 
@@ -51,7 +51,7 @@ void on_capture_begun(CUstream stream, bool into_new_graph) noexcept {
   CUgraph made = nullptr;
   if (into_new_graph) guarded([&] { made = capture_state_of(stream).graph; });
   tracking([&](Tracked& state) {
-    if (made) state.book.start(made);
+    if (made) state.registry.start(made);
     state.captures[capture_key(stream)] = made;
     captures_in_progress = state.captures.size();
   });
@@ -66,73 +66,74 @@ void after_capture_end(CUstream stream, bool succeeded) noexcept {
     const auto capture = state.captures.extract(capture_key(stream));
     captures_in_progress = state.captures.size();
     // The driver destroys the graph of a failed capture.
-    if (capture && capture.mapped() && !succeeded) state.book.forget(capture.mapped());
+    if (capture && capture.mapped() && !succeeded) state.registry.forget(capture.mapped());
   });
 }
 
 void on_graph_created(CUgraph graph) noexcept {
-  tracking([&](Tracked& state) { state.book.start(graph); });
+  tracking([&](Tracked& state) { state.registry.start(graph); });
 }
 
 void on_graph_cloned(CUgraph copy, CUgraph original) noexcept {
-  tracking([&](Tracked& state) { state.book.clone(copy, original); });
+  tracking([&](Tracked& state) { state.registry.clone(copy, original); });
 }
 
 void before_graph_destroy(CUgraph graph) noexcept {
-  tracking([&](Tracked& state) { state.book.forget(graph); });
+  tracking([&](Tracked& state) { state.registry.forget(graph); });
 }
 
 void on_node_added(CUgraph graph, CUgraphNode node, const NodeLabel& label) noexcept {
-  tracking([&](Tracked& state) { state.book.add_node(graph, node, label); });
+  tracking([&](Tracked& state) { state.registry.add_node(graph, node, label); });
 }
 
 void on_child_set(CUgraph graph, CUgraphNode node, CUgraph source) noexcept {
   tracking([&](Tracked& state) {
-    if (const GraphHandle owner = graph ? graph : state.book.graph_of(node))
-      state.book.add_child(owner, node, source);
+    if (const GraphHandle owner = graph ? graph : state.registry.graph_of(node))
+      state.registry.add_child(owner, node, source);
   });
 }
 
 void on_conditional_added(CUgraph graph, CUgraphNode node, const CUgraph* bodies, unsigned count) noexcept {
   if (bodies)
     tracking([&](Tracked& state) {
-      state.book.add_conditional(graph, node, std::vector<GraphHandle>(bodies, bodies + count));
+      state.registry.add_conditional(graph, node, std::vector<GraphHandle>(bodies, bodies + count));
     });
 }
 
 void on_kernel_set(CUgraphNode node, const void* kernel) noexcept {
   const NodeLabel label = label_out_of_order(kernel, {ask_driver_for_name});
   tracking([&](Tracked& state) {
-    NodeLabel* present = state.book.label_of(node);
+    NodeLabel* present = state.registry.label_of(node);
     if (present && !present->is_same_kernel(label)) *present = label;
   });
 }
 
 const void* before_node_destroy(CUgraphNode node) noexcept {
   GraphHandle graph = nullptr;
-  tracking([&](Tracked& state) { graph = state.book.prepare_removal(node); });
+  tracking([&](Tracked& state) { graph = state.registry.prepare_removal(node); });
   return graph;
 }
 
 void on_node_destroyed(const void* graph, CUgraphNode node) noexcept {
-  if (graph) tracking([&](Tracked& state) { state.book.remove_node(graph, node); });
+  if (graph) tracking([&](Tracked& state) { state.registry.remove_node(graph, node); });
 }
 
 void on_instantiated(CUgraphExec executable, CUgraph graph) noexcept {
-  tracking([&](Tracked& state) { Graphs::instance().instantiate(executable, state.book.snapshot(graph)); });
+  tracking(
+      [&](Tracked& state) { Graphs::instance().instantiate(executable, state.registry.snapshot(graph)); });
 }
 
 void on_executable_updated(CUgraphExec executable, CUgraph graph) noexcept {
   tracking([&](Tracked& state) {
-    Graphs::instance().update(executable,
-                              [&](Executable& labels) { return labels.update(state.book.snapshot(graph)); });
+    Graphs::instance().update(
+        executable, [&](Executable& labels) { return labels.update(state.registry.snapshot(graph)); });
   });
 }
 
 void on_executable_child_set(CUgraphExec executable, CUgraphNode node, CUgraph child) noexcept {
   tracking([&](Tracked& state) {
     Graphs::instance().update(executable, [&](Executable& labels) {
-      return labels.update_child(node, state.book.snapshot(child));
+      return labels.update_child(node, state.registry.snapshot(child));
     });
   });
 }

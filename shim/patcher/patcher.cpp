@@ -106,7 +106,7 @@ bool may_branch_to(const Replacements& replacements, const ElfFunction& function
 }
 
 // A branch reaches 2 GiB, and the shim is usually further away. Gives, by target, a jump within reach.
-std::map<std::uintptr_t, std::uintptr_t> make_stepping_stones(const Replacements& replacements) {
+std::map<std::uintptr_t, std::uintptr_t> make_trampolines(const Replacements& replacements) {
   constexpr std::uintptr_t kStep = 1 << 20;
   const std::uintptr_t near = replacements.begin()->first / kStep * kStep;
   for (std::uintptr_t attempt = 2; attempt < 2048; ++attempt) {
@@ -119,17 +119,17 @@ std::map<std::uintptr_t, std::uintptr_t> make_stepping_stones(const Replacements
       if (page != MAP_FAILED) munmap(page, page_size);
       continue;
     }
-    std::map<std::uintptr_t, std::uintptr_t> stones;
+    std::map<std::uintptr_t, std::uintptr_t> trampolines;
     auto* next = static_cast<std::uint8_t*>(page);
     for (const auto& [target, replacement] : replacements) {
       constexpr std::array<std::uint8_t, 6> kJumpToFollowingAddress{0xFF, 0x25, 0, 0, 0, 0};
-      stones[target] = reinterpret_cast<std::uintptr_t>(next);
+      trampolines[target] = reinterpret_cast<std::uintptr_t>(next);
       std::memcpy(std::copy(kJumpToFollowingAddress.begin(), kJumpToFollowingAddress.end(), next),
                   &replacement, sizeof replacement);
       next += 16;
     }
     if (mprotect(page, page_size, PROT_READ | PROT_EXEC) != 0) throw Obstacle{"the system forbids new code"};
-    return stones;
+    return trampolines;
   }
   throw Obstacle{"no memory is free near the code"};
 }
@@ -177,9 +177,9 @@ void patch(const PatchRequest& request, PatchResult& result) {
     disassembler.find_branches(function, start, replacements, branches);
   }
   if (branches.empty()) return;
-  const auto stones = make_stepping_stones(replacements);
+  const auto trampolines = make_trampolines(replacements);
   for (const auto& [address, branch] : branches) {
-    redirect(branch, stones.at(branch.target), file.descriptor());
+    redirect(branch, trampolines.at(branch.target), file.descriptor());
     ++result.redirected_calls;
   }
 }

@@ -9,6 +9,8 @@
 
 namespace kernmark::recording {
 
+// Collects the host's side of a recording: each thread's log, the ranges of the whole process, and the texts
+// that NVTX has registered. The program's threads add to it, and the writer's thread takes from it.
 class Host {
  public:
   static Host& instance();

@@ -62,7 +62,7 @@ RangeStart describe(nvtxDomainHandle_t domain, const Attributes* event) {
   }
   return {.domain = domain,
           .lasting_text = text_of(event->message.registered),
-          .is_own = name_of(domain) != kDomain,
+          .is_application = name_of(domain) != kDomain,
           .category = event->category,
           .payload = payload_of(*event)};
 }

@@ -27,7 +27,7 @@ int write_at(int file, std::uint64_t offset, const void* data, std::size_t size)
 int PeriodFile::append(int file, const std::string& block) {
   int error = header_.size == sizeof header_ ? write_at(file, 0, &header_, sizeof header_) : 0;
   if (error != 0 || block.empty()) return error;
-  const Frame frame{static_cast<std::uint32_t>(block.size()), crc32(block)};
+  const BlockHeader frame{static_cast<std::uint32_t>(block.size()), crc32(block)};
   error = write_at(file, header_.size, &frame, sizeof frame);
   if (error == 0) error = write_at(file, header_.size + sizeof frame, block.data(), block.size());
   if (error == 0) header_.size += sizeof frame + block.size();

@@ -6,7 +6,7 @@ namespace kernmark::recording {
 
 std::uint64_t ProcessRanges::start(std::string text, std::uint32_t period) {
   // Ranges that a program never ends must not use up memory.
-  if (open_.size() >= ThreadLog::kDeepestOwnRange) end(open_.begin()->first, period);
+  if (open_.size() >= ThreadLog::kDeepestApplicationRange) end(open_.begin()->first, period);
   ++started_;
   const ProcessRange& range = open_[started_] = {started_, std::move(text), now()};
   if (period != 0) news_.push_back({period, range});

@@ -78,7 +78,7 @@ void Subscription::on_node(CUpti_CallbackId event, const CUpti_GraphData& data) 
   std::uint64_t original = 0;
   if (cupti_.node_id(data.node, &node) != CUPTI_SUCCESS) return;
   if (event == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
-    captures_.on_made(node, Host::this_thread().own_ranges(Host::instance().open_process_ranges()));
+    captures_.on_made(node, Host::this_thread().application_ranges(Host::instance().open_process_ranges()));
   } else if (cupti_.node_id(data.originalNode, &original) == CUPTI_SUCCESS) {
     captures_.on_copied(node, original);
   }

@@ -11,7 +11,9 @@ Time ThreadLog::tick() { return last_time_ = std::max(now(), last_time_ + 1); }
 // Of a range that would be opened now.
 int ThreadLog::depth_in(const void* domain) const {
   const auto followed = static_cast<std::size_t>(std::ranges::count(open_, domain, &OpenRange::domain));
-  return followed + ranges_given_up_ < kDeepestOwnRange ? static_cast<int>(followed + ranges_given_up_) : -1;
+  return followed + ranges_given_up_ < kDeepestApplicationRange
+             ? static_cast<int>(followed + ranges_given_up_)
+             : -1;
 }
 
 Batch& ThreadLog::batch_for(std::uint32_t period) {
@@ -33,10 +35,11 @@ void ThreadLog::log(const HostRecord& record) {
 }
 
 void ThreadLog::log_opening(const OpenRange& range, Time time) {
-  if (!range.is_own) return log({Event::open_level, range.category, time, range.payload, range.lasting_text});
+  if (!range.is_application)
+    return log({Event::open_level, range.category, time, range.payload, range.lasting_text});
   batch_for(logged_period_).characters += range.text;
   pending_bytes_ += range.text.size();
-  log({Event::open_own, static_cast<std::uint32_t>(range.text.size()), time, 0, range.lasting_text});
+  log({Event::open_application, static_cast<std::uint32_t>(range.text.size()), time, 0, range.lasting_text});
 }
 
 void ThreadLog::begin_logging(std::uint32_t period) {
@@ -57,8 +60,9 @@ int ThreadLog::open(RangeStart range) {
   const std::lock_guard lock(mutex_);
   const int depth = depth_in(range.domain);
   // Ranges that a program never closes must not use up memory. The inner ones say the most about a launch.
-  if (range.is_own && open_.size() >= kDeepestOwnRange) {
-    if (const auto oldest = std::ranges::find(open_, true, &OpenRange::is_own); oldest != open_.end()) {
+  if (range.is_application && open_.size() >= kDeepestApplicationRange) {
+    if (const auto oldest = std::ranges::find(open_, true, &OpenRange::is_application);
+        oldest != open_.end()) {
       close_at(static_cast<std::size_t>(oldest - open_.begin()));
       ++ranges_given_up_;
     }
@@ -120,7 +124,7 @@ void ThreadLog::end_call(Expected expected) {
   graph_mark_.reset();
 }
 
-std::shared_ptr<const CaptureRange> ThreadLog::own_ranges(std::span<const ProcessRange> of_process) {
+std::shared_ptr<const CaptureRange> ThreadLog::application_ranges(std::span<const ProcessRange> of_process) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const CaptureRange> path;
   const auto add_those_begun_before = [&](Time time) {
@@ -128,7 +132,7 @@ std::shared_ptr<const CaptureRange> ThreadLog::own_ranges(std::span<const Proces
       path = std::make_shared<CaptureRange>(CaptureRange{of_process[0].text, path, of_process[0].end});
   };
   for (OpenRange& range : open_) {
-    if (!range.is_own) continue;
+    if (!range.is_application) continue;
     add_those_begun_before(range.start);
     if (!range.end) range.end = std::make_shared<std::atomic<Time>>(kStillOpen);
     // An outer range may have ended first.

@@ -27,7 +27,7 @@ struct RangeStart {
   const void* domain;
   const std::string* lasting_text = nullptr;
   std::string text;  // unless there is a lasting one
-  bool is_own = true;
+  bool is_application = true;
   std::uint32_t category = 0;
   std::uint64_t payload = 0;
 };
@@ -36,7 +36,7 @@ struct RangeStart {
 // launch in a period, and begins with those. So each period stands alone, and idle threads cost nothing.
 class ThreadLog {
  public:
-  static constexpr std::size_t kDeepestOwnRange = 1024;
+  static constexpr std::size_t kDeepestApplicationRange = 1024;
   static constexpr std::size_t kMostPendingBytes = 32 << 20;
 
   // `period` is 0 while nothing is recorded.
@@ -53,7 +53,7 @@ class ThreadLog {
   void end_call(Expected expected);
 
   // This thread's and the process's, in the order of their starts. Null if none is open.
-  std::shared_ptr<const CaptureRange> own_ranges(std::span<const ProcessRange> of_process);
+  std::shared_ptr<const CaptureRange> application_ranges(std::span<const ProcessRange> of_process);
 
   bool has_batches();
   std::vector<Batch> take_batches();

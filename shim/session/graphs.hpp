@@ -20,6 +20,8 @@ struct ReplayFacts {
   InvocationCounter* replays = nullptr;
 };
 
+// Keeps the labels of each executable graph, from its instantiation until it is destroyed. At a graph's first
+// launch it hands them to the profiler as a node table, so that later replays cost the same at any size.
 class Graphs {
  public:
   // Never destroyed.

@@ -43,6 +43,8 @@ struct HintTarget {
 // A process that launches nothing must print nothing. Takes the lock.
 void say_at_first_launch(std::string message);
 
+// Holds what all threads share: the options, the maps, the pool of texts, and each program's count of
+// invocations. Threads copy what they need from it, so that a repeated launch does not come here.
 class Session {
  public:
   // Null if the shim only forwards.

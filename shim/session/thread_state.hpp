@@ -7,7 +7,8 @@
 
 namespace kernmark {
 
-// Turns one thread's launches and hints into its ranges.
+// Turns one thread's launches, hints and frames into NVTX ranges. The hooks call it before and after each
+// launch. It asks the matcher or the hint in force for a label, and opens the ranges that are not open yet.
 class ThreadState {
  public:
   explicit ThreadState(Session& session) : session_(session), levels_(session.granularity()) {}

@@ -17,7 +17,7 @@ namespace {
 
 // Otherwise nearly every mutation would end at a checksum.
 void mend_checksums(std::string& file) {
-  recording::Frame frame{};
+  recording::BlockHeader frame{};
   for (std::size_t at = sizeof(recording::Header); at + sizeof frame <= file.size();
        at += sizeof frame + frame.size) {
     std::memcpy(&frame, &file[at], sizeof frame);

@@ -60,7 +60,8 @@ TEST_CASE("a thread that outruns the writer counts what it drops, and starts afr
 
   launch(log);
   const std::vector<Batch> after = log.take_batches();
-  CHECK(events_in(after) == std::vector{Event::restart, Event::open_own, Event::call, Event::call_end});
+  CHECK(events_in(after) ==
+        std::vector{Event::restart, Event::open_application, Event::call, Event::call_end});
   CHECK(after[0].records[1].time > full[0].records.back().time);
 }
 
@@ -80,7 +81,7 @@ TEST_CASE("a cut between a graph's mark and its launch takes the mark along") {
 TEST_CASE("ranges that are never closed give way to newer ones") {
   const std::atomic<std::uint32_t> period{0};
   ThreadLog log(1, period);
-  const int deepest = ThreadLog::kDeepestOwnRange;
+  const int deepest = ThreadLog::kDeepestApplicationRange;
   for (int depth = 0; depth < deepest + 5; ++depth) REQUIRE(log.open({}) == (depth < deepest ? depth : -1));
   for (int depth = deepest + 4; depth >= 0; --depth)
     REQUIRE(log.close(nullptr) == (depth < deepest ? depth : -1));
