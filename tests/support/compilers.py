@@ -61,6 +61,7 @@ class NullGpu:
             "LD_LIBRARY_PATH": self.standin,
             "LD_PRELOAD": library,
             "KERNMARK_CUPTI": self.standin / "libcupti.so.13",
+            "PYTHONPATH": PROGRAMS / "startup",
             "TORCHINDUCTOR_COMPILE_THREADS": 1,
             # Triton's binaries take most of the time, and kernmark has no part in them.
             "TRITON_CACHE_DIR": CACHE / "triton",
