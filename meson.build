@@ -30,11 +30,22 @@ endforeach
 cuda_headers = declare_dependency(compile_args: cuda_flags)
 
 # Headers only, and their packages' own flags are of no use here.
-foreach header : ['rapidjson/reader.h', 'CLI/CLI.hpp', 'protozero/pbf_writer.hpp']
+header_libraries = {
+  'boost/unordered/unordered_flat_map.hpp': 'Boost 1.81 or later',
+  'CLI/CLI.hpp': 'CLI11',
+  'fmt/format.h': 'fmt',
+  'protozero/pbf_writer.hpp': 'protozero',
+  'utf8cpp/utf8.h': 'utfcpp',
+  'xxhash.h': 'xxHash',
+}
+foreach header, library : header_libraries
   if not cpp.has_header(header)
-    error(header + ' was not found. Run scripts/setup, or install rapidjson-dev, libcli11-dev and libprotozero-dev.')
+    error(header + ' was not found. Run scripts/setup, or install the headers of ' + library + '.')
   endif
 endforeach
+add_project_arguments('-DFMT_HEADER_ONLY', '-DXXH_INLINE_ALL', language: 'cpp')
+# With these the linker can leave out the parts of those libraries that the shim does not use.
+add_project_arguments('-ffunction-sections', '-fdata-sections', language: 'cpp')
 
 threads = dependency('threads')
 dl = cpp.find_library('dl', required: false)

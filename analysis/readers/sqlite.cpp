@@ -1,5 +1,7 @@
 #include "analysis/readers/sqlite.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 
 #include "analysis/readers/trace.hpp"
@@ -17,12 +19,10 @@ namespace {
 }
 
 std::string uri_of(const std::filesystem::path& file) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::string uri = "file:";
   for (const char c : std::filesystem::canonical(file).string()) {
     const auto byte = static_cast<unsigned char>(c);
-    uri += c == '/' || std::isalnum(byte) != 0 ? std::string{c}
-                                               : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    uri += c == '/' || std::isalnum(byte) != 0 ? std::string{c} : fmt::format("%{:02X}", byte);
   }
   return uri + "?immutable=1";
 }

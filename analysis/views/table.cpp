@@ -1,8 +1,9 @@
 #include "analysis/views/table.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <span>
 
 #include "core/base/printable.hpp"
@@ -10,18 +11,12 @@
 namespace kernmark {
 namespace {
 
-std::string formatted(double value, int decimals) {
-  std::array<char, 400> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, value);
-  return digits.data();
-}
-
 std::string scaled(double value, std::span<const std::string_view> units) {
   std::size_t unit = 0;
   for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
   const double size = std::abs(value);
   const int decimals = unit == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-  return formatted(value, decimals) + " " + std::string(units[unit]);
+  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 
 }  // namespace
@@ -35,7 +30,7 @@ std::string rate_text(double per_second, std::string_view unit) {
 }
 
 std::string percent_text(double part, double whole) {
-  return formatted(whole > 0 ? 100 * part / whole : 0, 1) + "%";
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
 }
 
 std::string shortened(std::string_view name) {

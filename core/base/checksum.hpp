@@ -5,8 +5,7 @@
 
 namespace kernmark {
 
-// As zlib computes it. Written out because the shim may link nothing but glibc, and distributions' libz.a is
-// not all position-independent.
+// Gives the same value as zlib's function.
 std::uint32_t crc32(std::string_view bytes);
 
 }  // namespace kernmark

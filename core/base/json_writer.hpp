@@ -1,45 +1,47 @@
 #pragma once
 
-#include <rapidjson/ostreamwrapper.h>
-#include <rapidjson/writer.h>
-
 #include <ostream>
 
 #include "core/base/text_pool.hpp"
 
 namespace kernmark {
 
+// Writes JSON to a stream as it goes, so that a large report needs no document in memory. Numbers are in
+// plain decimals, where Boost.JSON's own writer would give 1.6E7.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::ostream& out) : stream_(out) {}
+  explicit JsonWriter(std::ostream& out) : out_(out) {}
 
   template <class Fill>
   void object(Fill fill) {
-    writer_.StartObject();
+    open('{');
     fill();
-    writer_.EndObject();
+    close('}');
   }
   template <class Items, class Write>
   void list(const Items& items, Write write) {
-    writer_.StartArray();
+    open('[');
     for (const auto& item : items) write(item);
-    writer_.EndArray();
+    close(']');
   }
-  JsonWriter& key(const char* name) {
-    writer_.Key(name);
-    return *this;
-  }
+  JsonWriter& key(std::string_view name);
 
   void text(std::string_view value);
   void text_or_null(const Text* value);
-  void integer(std::int64_t value) { writer_.Int64(value); }
-  void count(std::uint64_t value) { writer_.Uint64(value); }
+  void integer(std::int64_t value) { next() << value; }
+  void count(std::uint64_t value) { next() << value; }
   void number(double value);
-  void boolean(bool value) { writer_.Bool(value); }
+  void boolean(bool value) { next() << (value ? "true" : "false"); }
+  void null() { next() << "null"; }
 
  private:
-  rapidjson::OStreamWrapper stream_;
-  rapidjson::Writer<rapidjson::OStreamWrapper> writer_{stream_};
+  // Writes the comma, if one is due.
+  std::ostream& next();
+  void open(char bracket);
+  void close(char bracket);
+
+  std::ostream& out_;
+  bool needs_comma_ = false;
 };
 
 }  // namespace kernmark

@@ -1,6 +1,7 @@
 # Texts, frames, checksums, paths and messages.
 uses = [headers]
 sources = files(
+  'boost_json.cpp',
   'checksum.cpp',
   'json_writer.cpp',
   'messages.cpp',

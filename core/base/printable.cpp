@@ -1,26 +1,13 @@
 #include "core/base/printable.hpp"
 
-#include <rapidjson/encodings.h>
-#include <rapidjson/memorystream.h>
+#include <utf8cpp/utf8.h>
 
 #include <array>
-#include <cstdint>
 #include <cstdio>
-#include <cstring>
+#include <iterator>
 
 namespace kernmark {
 namespace {
-
-template <class Visit>
-void for_each_character(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    rapidjson::MemoryStream stream(text.data(), text.size());
-    unsigned code = 0;
-    const bool is_valid = rapidjson::UTF8<>::Decode(stream, &code);
-    visit(is_valid ? code : 0xFFFD, is_valid ? text.substr(0, stream.Tell()) : "\uFFFD");
-    text.remove_prefix(is_valid ? stream.Tell() : 1);
-  }
-}
 
 bool steers_terminal(unsigned code) {
   const bool turns_direction = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
@@ -29,31 +16,25 @@ bool steers_terminal(unsigned code) {
 
 }  // namespace
 
-bool is_ascii(std::string_view text) {
-  std::uint64_t bits = 0;
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    bits |= word;
-  }
-  for (const unsigned char byte : text) bits |= byte;
-  return (bits & 0x8080808080808080U) == 0;
-}
-
 std::string valid_utf8(std::string_view text) {
-  if (is_ascii(text)) return std::string(text);
   std::string valid;
-  for_each_character(text, [&](unsigned, std::string_view bytes) { valid += bytes; });
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
   return valid;
 }
 
 std::string printable(std::string_view text) {
+  const std::string valid = valid_utf8(text);
   std::string shown;
-  for_each_character(text, [&](unsigned code, std::string_view bytes) {
-    std::array<char, 12> escape{};
-    if (steers_terminal(code))
+  for (auto next = valid.begin(); next != valid.end();) {
+    const unsigned code = utf8::unchecked::next(next);
+    if (steers_terminal(code)) {
+      std::array<char, 12> escape{};
       std::snprintf(escape.data(), escape.size(), code < 0x100 ? "\\x%02x" : "\\u%04x", code);
-    shown += escape[0] != '\0' ? escape.data() : bytes;
-  });
+      shown += escape.data();
+    } else {
+      utf8::unchecked::append(code, std::back_inserter(shown));
+    }
+  }
   return shown;
 }
 

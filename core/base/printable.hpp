@@ -5,9 +5,7 @@
 
 namespace kernmark {
 
-bool is_ascii(std::string_view text);
-
-// The text with U+FFFD for each byte that is not UTF-8.
+// The text with U+FFFD for each sequence of bytes that is not UTF-8.
 std::string valid_utf8(std::string_view text);
 
 // The same, with control characters spelled out, so that the text cannot steer a terminal.

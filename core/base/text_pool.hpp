@@ -2,11 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
-#include <memory_resource>
+#include <memory>
 #include <string_view>
-
-#include "core/base/intern_table.hpp"
 
 namespace kernmark {
 
@@ -25,6 +22,8 @@ struct Scope {
   const Scope* parent;
   const Text* name;
   std::uint32_t depth;
+
+  bool operator==(const Scope&) const = default;
 };
 
 inline std::string_view view_of(const Text* text) { return text ? text->view : std::string_view{}; }
@@ -45,6 +44,9 @@ inline const Scope* common_prefix(const Scope* a, const Scope* b) {
 // Owns texts and scopes. They never move or change, so reading them needs no lock; adding does.
 class TextPool {
  public:
+  TextPool();
+  ~TextPool();
+
   // The empty string is null.
   const Text* intern(std::string_view characters);
   const Scope* child(const Scope* parent, const Text* name);
@@ -52,9 +54,8 @@ class TextPool {
   const Scope* join(const Scope* outer, const Scope* inner);
 
  private:
-  std::pmr::monotonic_buffer_resource arena_;
-  InternTable<const Text> texts_;
-  InternTable<const Scope> scopes_;
+  struct Tables;
+  std::unique_ptr<Tables> tables_;
 };
 
 }  // namespace kernmark

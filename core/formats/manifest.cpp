@@ -1,21 +1,22 @@
 #include "core/formats/manifest.hpp"
 
 #include <fcntl.h>
-#include <rapidjson/document.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <boost/json/parse.hpp>
 #include <fstream>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "core/base/json_writer.hpp"
-#include "core/base/printable.hpp"
 
 namespace kernmark {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = rapidjson::Value;
+using Json = boost::json::value;
 
 constexpr unsigned kFormat = 1;
 
@@ -29,24 +30,24 @@ void lock(int file, short type) {
 
 const Json& member(const Json& object, const char* key) {
   static const Json none;
-  return object.IsObject() && object.HasMember(key) ? object[key] : none;
+  return object.is_object() && object.get_object().contains(key) ? object.at(key) : none;
 }
 
-std::string text_of(const Json& value) { return value.IsString() ? value.GetString() : ""; }
-unsigned count_of(const Json& value) { return value.IsUint() ? value.GetUint() : 0; }
-std::int64_t time_of(const Json& value) { return value.IsInt64() ? value.GetInt64() : 0; }
+std::string text_of(const Json& value) { return value.is_string() ? value.get_string().c_str() : ""; }
+std::int64_t time_of(const Json& value) { return value.is_int64() ? value.get_int64() : 0; }
+bool is_count(const Json& value) { return value.is_int64() && std::in_range<unsigned>(value.get_int64()); }
+unsigned count_of(const Json& value) { return is_count(value) ? value.to_number<unsigned>() : 0; }
 
 template <class Read>
 auto list_of(const Json& list, Read read) {
   std::vector<decltype(read(list))> items;
-  for (rapidjson::SizeType index = 0; list.IsArray() && index < list.Size(); ++index)
-    items.push_back(read(list[index]));
+  if (list.is_array()) std::ranges::transform(list.get_array(), std::back_inserter(items), read);
   return items;
 }
 
 RankRecord rank_in(const Json& json) {
   RankRecord record{
-      .rank = member(json, "rank").IsUint() ? std::optional(json["rank"].GetUint()) : std::nullopt,
+      .rank = is_count(member(json, "rank")) ? std::optional(count_of(json.at("rank"))) : std::nullopt,
       .attempt = count_of(member(json, "attempt")),
       .agent = text_of(member(json, "agent")),
       .host = text_of(member(json, "host")),
@@ -54,9 +55,8 @@ RankRecord rank_in(const Json& json) {
       .devices = list_of(member(json, "devices"), text_of),
       .realtime_ns = time_of(member(json, "realtime_ns")),
       .monotonic_ns = time_of(member(json, "monotonic_ns"))};
-  if (const Json& versions = member(json, "versions"); versions.IsObject()) {
-    for (const auto& entry : versions.GetObject())
-      record.versions[text_of(entry.name)] = text_of(entry.value);
+  if (const Json& versions = member(json, "versions"); versions.is_object()) {
+    for (const auto& entry : versions.get_object()) record.versions[entry.key()] = text_of(entry.value());
   }
   return record;
 }
@@ -64,9 +64,9 @@ RankRecord rank_in(const Json& json) {
 std::optional<Manifest> parse(const fs::path& file) {
   std::ostringstream text;
   text << std::ifstream(file).rdbuf();
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseIterativeFlag>(text.str().c_str());
-  if (json.HasParseError() || count_of(member(json, "format")) != kFormat) return std::nullopt;
+  boost::json::error_code error;
+  const Json json = boost::json::parse(text.str(), error);
+  if (error || count_of(member(json, "format")) != kFormat) return std::nullopt;
   const Json& job = member(json, "job");
   return Manifest{
       {text_of(member(job, "launcher")), text_of(member(job, "id")), count_of(member(job, "size"))},
@@ -74,17 +74,17 @@ std::optional<Manifest> parse(const fs::path& file) {
 }
 
 void write_rank(JsonWriter& json, const RankRecord& record) {
-  const auto write_text = [&](const std::string& text) { json.text(valid_utf8(text)); };
+  const auto write_text = [&](const std::string& text) { json.text(text); };
   if (record.rank) json.key("rank").count(*record.rank);
   json.key("attempt").count(record.attempt);
-  json.key("agent").text(valid_utf8(record.agent));
-  json.key("host").text(valid_utf8(record.host));
+  json.key("agent").text(record.agent);
+  json.key("host").text(record.host);
   json.key("command").list(record.command, write_text);
   json.key("devices").list(record.devices, write_text);
   json.key("realtime_ns").integer(record.realtime_ns);
   json.key("monotonic_ns").integer(record.monotonic_ns);
   json.key("versions").object([&] {
-    for (const auto& [name, version] : record.versions) json.key(name.c_str()).text(valid_utf8(version));
+    for (const auto& [name, version] : record.versions) json.key(name).text(version);
   });
 }
 
@@ -118,7 +118,7 @@ void LockedManifest::write(const Manifest& manifest) const {
     json.key("format").count(kFormat);
     json.key("job").object([&] {
       json.key("launcher").text(manifest.job.launcher);
-      json.key("id").text(valid_utf8(manifest.job.id));
+      json.key("id").text(manifest.job.id);
       json.key("size").count(manifest.job.size);
     });
     json.key("ranks").list(manifest.ranks,

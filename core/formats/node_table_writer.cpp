@@ -1,6 +1,5 @@
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
-
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
 #include <unordered_map>
 
 #include "core/formats/node_table.hpp"
@@ -8,77 +7,65 @@
 namespace kernmark {
 namespace {
 
+namespace json = boost::json;
+
+// Boost.JSON would write 0 as 0E0.
+json::value amount(double value) {
+  const bool is_whole = value < 0x1p63 && value == static_cast<double>(static_cast<std::uint64_t>(value));
+  return is_whole ? json::value(static_cast<std::uint64_t>(value)) : json::value(value);
+}
+
 class Encoder {
  public:
   std::string encode(const NodeTable& table) {
-    json_.StartObject();
-    json_.Key("nodes");
-    json_.StartArray();
-    for (const NodeLabel& node : table) write_node(node);
-    json_.EndArray();
-    json_.Key("texts");
-    json_.StartArray();
-    for (const Text* text : texts_) json_.String(text->c_str());
-    json_.EndArray();
-    json_.EndObject();
-    return {buffer_.GetString(), buffer_.GetSize()};
+    json::array nodes;
+    for (const NodeLabel& node : table) nodes.push_back(fields_of(node));
+    json::object document;
+    document["nodes"] = std::move(nodes);
+    document["texts"] = std::move(texts_);
+    return json::serialize(document);
   }
 
  private:
-  void write_node(const NodeLabel& node) {
-    json_.StartArray();
-    json_.Uint(static_cast<unsigned>(node.kind));
+  json::array fields_of(const NodeLabel& node) {
+    json::array fields;
+    fields.emplace_back(static_cast<unsigned>(node.kind));
     for (const Text* text :
-         {node.kernel, node.label.program, node.label.phase, node.label.buffer, node.source}) {
-      write_text(text);
-    }
-    json_.StartArray();
-    write_scope(node.label.scope);
-    json_.EndArray();
-    json_.Double(node.work.flops);
-    json_.Double(node.work.bytes);
-    json_.Uint(node.continues_site ? 1 : 0);
-    json_.StartArray();
+         {node.kernel, node.label.program, node.label.phase, node.label.buffer, node.source})
+      fields.emplace_back(number_of(text));
+    json::array names(depth_of(node.label.scope));
+    for (const Scope* scope = node.label.scope; scope; scope = scope->parent)
+      names[scope->depth - 1] = number_of(scope->name);
+    json::array declared;
     for (const DeclaredScope& scope : node.declared_scopes) {
-      json_.StartArray();
       // Numbered afresh, so that equal graphs give equal tables.
-      json_.Uint64(runs_.try_emplace(scope.run, runs_.size()).first->second);
-      json_.Uint(scope.depth);
-      json_.Double(scope.work.flops);
-      json_.Double(scope.work.bytes);
-      json_.EndArray();
+      const std::size_t run = runs_.try_emplace(scope.run, runs_.size()).first->second;
+      declared.push_back({run, scope.depth, amount(scope.work.flops), amount(scope.work.bytes)});
     }
-    json_.EndArray();
-    json_.EndArray();
-  }
-
-  void write_scope(const Scope* scope) {
-    if (!scope) return;
-    write_scope(scope->parent);
-    write_text(scope->name);
+    fields.insert(fields.end(), {names, amount(node.work.flops), amount(node.work.bytes),
+                                 node.continues_site ? 1 : 0, declared});
+    return fields;
   }
 
   // Texts are numbered from 1; 0 is none.
-  void write_text(const Text* text) {
+  std::size_t number_of(const Text* text) {
     const auto [entry, is_new] = numbers_.try_emplace(text, texts_.size() + 1);
-    if (is_new) texts_.push_back(text);
-    json_.Uint64(entry->second);
+    if (is_new) texts_.emplace_back(text->c_str());
+    return entry->second;
   }
 
-  rapidjson::StringBuffer buffer_;
-  rapidjson::Writer<rapidjson::StringBuffer> json_{buffer_};
   std::unordered_map<const Text*, std::size_t> numbers_{{nullptr, 0}};
-  std::vector<const Text*> texts_;
+  json::array texts_;
   std::unordered_map<std::uint64_t, std::size_t> runs_;
 };
 
 }  // namespace
 
 EncodedNodeTable encode_node_table(const NodeTable& table) {
-  const std::string json = Encoder().encode(table);
+  const std::string text = Encoder().encode(table);
   // SQLite's integers are signed.
-  const std::uint64_t id = std::hash<std::string>{}(json) >> 1U | 1U;
-  return {id, std::string(kNodeTablePrefix) + std::to_string(id) + " " + json};
+  const std::uint64_t id = std::hash<std::string>{}(text) >> 1U | 1U;
+  return {id, std::string(kNodeTablePrefix) + std::to_string(id) + " " + text};
 }
 
 }  // namespace kernmark

@@ -109,69 +109,68 @@ void append_word(std::string& words, std::string_view word) {
 
 }  // namespace
 
-void MapBuilder::fail(std::size_t offset, std::string cause) {
-  if (!fault_) fault_ = Fault{offset, std::move(cause)};
+void MapBuilder::fail(std::size_t token, std::string cause) {
+  if (!fault_) fault_ = Fault{token, std::move(cause)};
 }
 
-void MapBuilder::key(std::string_view name, std::size_t offset) {
+void MapBuilder::key(std::string_view name, std::size_t token) {
   Container& object = open_.back();
   object.next_value = role_inside(object.role, name);
   if (object.next_value == Role::ignored) return;
   const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(object.next_value);
-  if ((object.keys_seen & bit) != 0) fail(offset, subject(rule_for(object.next_value)) + "is given twice");
+  if ((object.keys_seen & bit) != 0) fail(token, subject(rule_for(object.next_value)) + "is given twice");
   object.keys_seen |= bit;
 }
 
-void MapBuilder::value(const Value& value, std::size_t offset) {
+void MapBuilder::value(const Value& value, std::size_t token) {
   Role role = open_.empty() ? Role::map : open_.back().next_value;
-  if (role == Role::format) check_format(value, offset);
-  if (!has_right_type(role, value, offset)) role = Role::ignored;
-  if (!fault_) store(role, value, offset);
-  if (value.kind == Kind::list) open_.push_back({role, role_inside(role, ""), offset});
-  if (value.kind == Kind::object) open_.push_back({role, Role::ignored, offset});
+  if (role == Role::format) check_format(value, token);
+  if (!has_right_type(role, value, token)) role = Role::ignored;
+  if (!fault_) store(role, value, token);
+  if (value.kind == Kind::list) open_.push_back({role, role_inside(role, ""), token});
+  if (value.kind == Kind::object) open_.push_back({role, Role::ignored, token});
 }
 
 // Nearly every value is plain, and is passed without the call that would word a fault.
-inline bool MapBuilder::has_right_type(Role role, const Value& value, std::size_t offset) {
+inline bool MapBuilder::has_right_type(Role role, const Value& value, std::size_t token) {
   const Rule& rule = rule_for(role);
   const bool is_plain = value.kind == rule.kind && value.number >= 0 &&
                         value.string.size() <= kMaxTextBytes &&
                         value.string.find('\0') == std::string_view::npos;
-  return role != Role::ignored && (is_plain || check_odd_value(role, value, offset));
+  return role != Role::ignored && (is_plain || check_odd_value(role, value, token));
 }
 
-bool MapBuilder::check_odd_value(Role role, const Value& value, std::size_t offset) {
+bool MapBuilder::check_odd_value(Role role, const Value& value, std::size_t token) {
   const Rule& rule = rule_for(role);
   const bool counts_as_absent = value.kind == Kind::null && !rule.key.empty() && role != Role::format;
   if (counts_as_absent) return false;
   if (role == Role::next_site && value.string == "end") return true;
   if (value.kind != rule.kind) {
-    fail(offset,
-         subject(rule) + std::string(rule.expectation) + ", not " + std::string(describe(value.kind)));
+    fail(token, subject(rule) + std::string(rule.expectation) + ", not " + std::string(describe(value.kind)));
   } else if (value.string.size() > kMaxTextBytes) {
-    fail(offset, "this string is longer than the limit of " + std::to_string(kMaxTextBytes >> 20) + " MiB");
+    fail(token, "this string is longer than the limit of " + std::to_string(kMaxTextBytes >> 20) + " MiB");
   } else if (value.string.find('\0') != std::string_view::npos) {
-    fail(offset, "this string holds a NUL character, which a range's name cannot");
+    fail(token, "this string holds a NUL character, which a range's name cannot");
   } else if (value.number < 0) {
-    fail(offset, (rule.key.empty() ? "this number " : subject(rule)) + "must not be negative");
+    fail(token, (rule.key.empty() ? "this number " : subject(rule)) + "must not be negative");
   }
   return value.kind == rule.kind;
 }
 
-void MapBuilder::check_format(const Value& value, std::size_t offset) {
+void MapBuilder::check_format(const Value& value, std::size_t token) {
   format_seen_ = true;
   if (value.kind != Kind::number || value.number == kMapFormat) return;
   const std::string supported = std::to_string(kMapFormat);
   if (value.number > kMapFormat && value.number < 1e9 && value.number == std::floor(value.number)) {
-    fault_ = Fault{offset, "the map has format " + std::to_string(static_cast<int>(value.number)) +
-                               ", newer than the format " + supported +
-                               " that this version reads; upgrade kernmark"};
+    fault_ = Fault{token, "the map has format " + std::to_string(static_cast<int>(value.number)) +
+                              ", newer than the format " + supported +
+                              " that this version reads; upgrade kernmark"};
   } else {
-    fail(offset, "\"kernmark\" must be the format's number, " + supported);
+    fail(token, "\"kernmark\" must be the format's number, " + supported);
   }
 }
 
-void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
+void MapBuilder::store(Role role, const Value& value, std::size_t token) {
   switch (role) {
     case Role::program:
       program_ = {};
@@ -203,7 +202,7 @@ void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
     case Role::scope_name:
       site_.scope = pool_.child(site_.scope, pool_.intern(value.string));
       if (depth_of(site_.scope) > kMaxScopeDepth) {
-        fail(offset, "\"scope\" is deeper than the limit of " + std::to_string(kMaxScopeDepth));
+        fail(token, "\"scope\" is deeper than the limit of " + std::to_string(kMaxScopeDepth));
       }
       break;
     case Role::buffer_name:
@@ -237,31 +236,31 @@ void MapBuilder::store(Role role, const Value& value, std::size_t offset) {
       flow_.next.emplace();
       break;
     case Role::next_site:
-      if (flow_.next) add_link(*flow_.next, value, offset);
+      if (flow_.next) add_link(*flow_.next, value, token);
       break;
     case Role::first:
       program_.first.clear();
       break;
     case Role::first_site:
-      add_link(program_.first, value, offset);
+      add_link(program_.first, value, token);
       break;
     default:
       break;
   }
 }
 
-void MapBuilder::add_link(std::vector<SiteIndex>& links, const Value& value, std::size_t offset) {
+void MapBuilder::add_link(std::vector<SiteIndex>& links, const Value& value, std::size_t token) {
   if (value.kind == Kind::string) return links.push_back(kProgramEnd);
-  if (value.number != std::floor(value.number)) return fail(offset, "a site's number must be a whole number");
+  if (value.number != std::floor(value.number)) return fail(token, "a site's number must be a whole number");
   links.push_back(static_cast<SiteIndex>(std::min<double>(value.number, kProgramEnd - 1)));
-  if (!highest_link_ || links.back() > highest_link_->first) highest_link_ = {links.back(), offset};
+  if (!highest_link_ || links.back() > highest_link_->first) highest_link_ = {links.back(), token};
 }
 
 void MapBuilder::close() {
   const Container closed = open_.back();
   open_.pop_back();
   if (closed.role == Role::map && !format_seen_) {
-    fault_ = Fault{closed.offset, "the key \"kernmark\" is missing; a map starts with {\"kernmark\": 1"};
+    fault_ = Fault{closed.token, "the key \"kernmark\" is missing; a map starts with {\"kernmark\": 1"};
   }
   if (fault_) return;
   if (closed.role == Role::site) finish_site(closed);
@@ -269,7 +268,7 @@ void MapBuilder::close() {
 }
 
 void MapBuilder::finish_site(const Container& container) {
-  if (kernel_.empty()) return fail(container.offset, "this site has no \"kernel\"");
+  if (kernel_.empty()) return fail(container.token, "this site has no \"kernel\"");
   if (is_pattern_) kernel_.insert(0, 1, kPatternMark);
   if (kernel_ != "*") site_.kernel = pool_.intern(kernel_);
   if (!buffers_.empty() && !ops_.empty()) buffers_ += " = ";
@@ -279,12 +278,12 @@ void MapBuilder::finish_site(const Container& container) {
   }
   (open_.back().role == Role::kernels ? map_.kernels : program_.sites).push_back(site_);
   if (open_.back().role == Role::kernels && site_.is_library_call()) {
-    fail(container.offset, "\"*\" needs a place in a program's \"launches\"; it cannot stand in \"kernels\"");
+    fail(container.token, "\"*\" needs a place in a program's \"launches\"; it cannot stand in \"kernels\"");
   }
 }
 
 void MapBuilder::finish_program(const Container& container) {
-  if (!program_.name) return fail(container.offset, "this program has no \"name\"");
+  if (!program_.name) return fail(container.token, "this program has no \"name\"");
   if (highest_link_ && highest_link_->first >= program_.sites.size()) {
     return fail(highest_link_->second, "no site has this number; the program has " +
                                            std::to_string(program_.sites.size()) + ", numbered from 0");

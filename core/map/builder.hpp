@@ -12,11 +12,11 @@
 namespace kernmark {
 
 // Turns a stream of JSON events into a Map, checking it against the format. No document is built in
-// between, so memory is that of the result. `offset` says where the event's token is sought.
+// between, so memory is that of the result. Each event comes with the number of its token, for messages.
 class MapBuilder {
  public:
   struct Fault {
-    std::size_t offset;
+    std::size_t token;
     std::string cause;
   };
 
@@ -64,12 +64,13 @@ class MapBuilder {
 
   explicit MapBuilder(TextPool& pool) : pool_(pool) {}
 
-  void key(std::string_view name, std::size_t offset);
+  void key(std::string_view name, std::size_t token);
   // A list or an object stays open until close().
-  void value(const Value& value, std::size_t offset);
+  void value(const Value& value, std::size_t token);
   void close();
+  // Only the first fault is kept.
+  void fail(std::size_t token, std::string cause);
 
-  std::size_t depth() const { return open_.size(); }
   // After a fault the format number is still sought: "too new" explains every other fault.
   bool wants_more() const { return !fault_ || !format_seen_; }
   const std::optional<Fault>& fault() const { return fault_; }
@@ -79,16 +80,15 @@ class MapBuilder {
   struct Container {
     Role role;
     Role next_value;
-    std::size_t offset;
+    std::size_t token;
     std::uint64_t keys_seen = 0;
   };
 
-  void fail(std::size_t offset, std::string cause);
-  bool has_right_type(Role role, const Value& value, std::size_t offset);
-  bool check_odd_value(Role role, const Value& value, std::size_t offset);
-  void check_format(const Value& value, std::size_t offset);
-  void store(Role role, const Value& value, std::size_t offset);
-  void add_link(std::vector<SiteIndex>& links, const Value& value, std::size_t offset);
+  bool has_right_type(Role role, const Value& value, std::size_t token);
+  bool check_odd_value(Role role, const Value& value, std::size_t token);
+  void check_format(const Value& value, std::size_t token);
+  void store(Role role, const Value& value, std::size_t token);
+  void add_link(std::vector<SiteIndex>& links, const Value& value, std::size_t token);
   void finish_site(const Container& container);
   void finish_program(const Container& container);
 

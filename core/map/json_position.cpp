@@ -3,6 +3,7 @@
 #include <algorithm>
 
 namespace kernmark {
+namespace {
 
 std::size_t next_token(std::string_view json, std::size_t offset) {
   while ((offset = json.find_first_not_of(" \t\r\n,:", offset)) != std::string_view::npos) {
@@ -14,6 +15,28 @@ std::size_t next_token(std::string_view json, std::size_t offset) {
     offset += terminator.size();
   }
   return json.size();
+}
+
+std::size_t end_of_token(std::string_view json, std::size_t start) {
+  if (std::string_view("[]{}").find(json[start]) != std::string_view::npos) return start + 1;
+  if (json[start] != '"') return json.find_first_of(" \t\r\n,]}/", start);
+  std::size_t end = start + 1;
+  while (end < json.size() && json[end] != '"') end += json[end] == '\\' ? 2 : 1;
+  return end + 1;
+}
+
+}  // namespace
+
+TokenCursor::TokenCursor(std::string_view json) : json_(json), offset_(next_token(json, 0)) {}
+
+void TokenCursor::advance() {
+  ++token_;
+  if (offset_ < json_.size()) offset_ = next_token(json_, end_of_token(json_, offset_));
+}
+
+std::size_t TokenCursor::offset_of(std::size_t token) {
+  while (token_ < token) advance();
+  return offset_;
 }
 
 std::string line_and_column(std::string_view json, std::size_t offset) {

@@ -6,8 +6,22 @@
 
 namespace kernmark {
 
-// The first offset from `offset` on that is no white space, comment, comma or colon.
-std::size_t next_token(std::string_view json, std::size_t offset);
+// Walks through JSON that a parser has accepted, to find where its tokens are. The parser itself only counts
+// them, which costs less than keeping positions. Commas, colons and comments are no tokens.
+class TokenCursor {
+ public:
+  explicit TokenCursor(std::string_view json);
+
+  // Tokens are numbered from 0, and must be asked for in order.
+  std::size_t offset_of(std::size_t token);
+
+ private:
+  void advance();
+
+  std::string_view json_;
+  std::size_t token_ = 0;
+  std::size_t offset_;
+};
 
 // "LINE:COLUMN", both from 1; columns count characters.
 std::string line_and_column(std::string_view json, std::size_t offset);

@@ -1,119 +1,157 @@
 #include "core/map/parser.hpp"
 
-#include <rapidjson/error/en.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/reader.h>
+#include <utf8cpp/utf8.h>
 
-#include "core/base/printable.hpp"
+#include <boost/json/basic_parser_impl.hpp>
+#include <cmath>
+
+#include "core/base/wording.hpp"
 #include "core/map/builder.hpp"
 #include "core/map/json_position.hpp"
 
 namespace kernmark {
 namespace {
 
+namespace json = boost::json;
 using Kind = MapBuilder::Kind;
 
-// Hands RapidJSON's events to the builder, each with the offset at which the token before it ended.
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes these names.
-template <class Stream>
-class EventAdapter : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, EventAdapter<Stream>> {
+// Hands Boost.JSON's events to the builder, and numbers them.
+class EventAdapter {
  public:
-  EventAdapter(MapBuilder& builder, const Stream& stream) : builder_(builder), stream_(stream) {}
+  static constexpr std::size_t max_object_size = SIZE_MAX;
+  static constexpr std::size_t max_array_size = SIZE_MAX;
+  static constexpr std::size_t max_key_size = SIZE_MAX;
+  static constexpr std::size_t max_string_size = SIZE_MAX;
+  using Piece = json::string_view;
+  using Error = json::error_code;
 
-  bool Null() { return pass({Kind::null}); }
-  bool Bool(bool value) { return pass({Kind::boolean, value ? 1.0 : 0.0}); }
-  bool Int(int value) { return Double(value); }
-  bool Uint(unsigned value) { return Double(value); }
-  bool Int64(std::int64_t value) { return Double(static_cast<double>(value)); }
-  bool Uint64(std::uint64_t value) { return Double(static_cast<double>(value)); }
-  bool Double(double value) { return pass({Kind::number, value}); }
-  bool String(const char* text, rapidjson::SizeType size, bool) {
-    return pass({Kind::string, 0, {text, size}});
-  }
-  bool StartObject() { return open(Kind::object); }
-  bool StartArray() { return open(Kind::list); }
-  bool EndObject(rapidjson::SizeType) { return close(); }
-  bool EndArray(rapidjson::SizeType) { return close(); }
-  bool Key(const char* text, rapidjson::SizeType size, bool) {
-    builder_.key({text, size}, token_end_);
-    return advance();
-  }
-  // NOLINTEND(readability-identifier-naming)
+  explicit EventAdapter(MapBuilder& builder) : builder_(builder) {}
 
-  std::size_t token_end() const { return token_end_; }
+  bool on_null(Error& error) { return pass({Kind::null}, error); }
+  bool on_bool(bool value, Error& error) { return pass({Kind::boolean, value ? 1.0 : 0.0}, error); }
+  bool on_int64(std::int64_t value, Piece, Error& error) {
+    return pass({Kind::number, static_cast<double>(value)}, error);
+  }
+  bool on_uint64(std::uint64_t value, Piece, Error& error) {
+    return pass({Kind::number, static_cast<double>(value)}, error);
+  }
+  bool on_double(double value, Piece, Error& error) {
+    if (!std::isfinite(value)) builder_.fail(token_, "this number is too large");
+    return pass({Kind::number, value}, error);
+  }
+  bool on_object_begin(Error& error) { return pass({Kind::object}, error); }
+  bool on_array_begin(Error& error) { return pass({Kind::list}, error); }
+  bool on_object_end(std::size_t size, Error& error) { return on_array_end(size, error); }
+  bool on_array_end(std::size_t, Error& error) {
+    builder_.close();
+    return advance(error);
+  }
+  bool on_string(Piece last, std::size_t size, Error& error) {
+    return pass({Kind::string, 0, whole(last, size)}, error);
+  }
+  bool on_key(Piece last, std::size_t size, Error& error) {
+    builder_.key(whole(last, size), token_);
+    return advance(error);
+  }
+
+  // A string with escapes arrives in pieces; `size` counts all of them so far.
+  bool on_string_part(Piece piece, std::size_t size, Error&) {
+    pieces_.resize(size - piece.size());
+    pieces_.append(piece.data(), piece.size());
+    return true;
+  }
+  bool on_key_part(Piece piece, std::size_t size, Error& error) { return on_string_part(piece, size, error); }
+
+  static bool on_document_begin(Error&) { return true; }
+  static bool on_document_end(Error&) { return true; }
+  static bool on_number_part(Piece, Error&) { return true; }
+  static bool on_comment_part(Piece, Error&) { return true; }
+  static bool on_comment(Piece, Error&) { return true; }
 
  private:
-  bool pass(const MapBuilder::Value& value) {
-    builder_.value(value, token_end_);
-    return advance();
+  std::string_view whole(Piece last, std::size_t size) {
+    if (last.size() == size) return {last.data(), size};
+    return pieces_.erase(size - last.size()).append(last.data(), last.size());
   }
-  bool open(Kind kind) { return builder_.depth() < kMaxJsonDepth && pass({kind}); }
-  bool close() {
-    builder_.close();
-    return advance();
+  bool pass(const MapBuilder::Value& value, Error& error) {
+    builder_.value(value, token_);
+    return advance(error);
   }
-  bool advance() {
-    token_end_ = stream_.Tell();
+  bool advance(Error& error) {
+    ++token_;
+    if (!builder_.wants_more()) error = json::error::syntax;
     return builder_.wants_more();
   }
 
   MapBuilder& builder_;
-  const Stream& stream_;
-  std::size_t token_end_ = 0;
+  std::string pieces_;
+  std::size_t token_ = 0;
 };
 
-bool is_utf16_or_32(std::string_view json) {
-  return json.starts_with("\xFF\xFE") || json.starts_with("\xFE\xFF") ||
-         (json.size() >= 4 && (json[0] == '\0') != (json[1] == '\0') && (json[2] == '\0' || json[3] == '\0'));
+bool is_utf16_or_32(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+         (text.size() >= 4 && (text[0] == '\0') != (text[1] == '\0') && (text[2] == '\0' || text[3] == '\0'));
 }
 
-std::string syntax_cause(std::string_view json, const rapidjson::ParseResult& result,
-                         std::size_t stopped_at) {
-  if (result.Code() == rapidjson::kParseErrorStringInvalidEncoding && stopped_at < json.size()) {
-    return "this string is not valid UTF-8; save the file as UTF-8";
+// Python writes a file name's undecodable byte as an escape such as \udce9, which format 1 allows and
+// Boost.JSON refuses. These become U+FFFD, in as many bytes, so that positions stay.
+std::string without_lone_surrogates(std::string_view original) {
+  std::string text(original);
+  const auto is_escape_of = [&](std::size_t at, std::string_view digits) {
+    return at + 6 <= text.size() && normalised_word(text.substr(at, 3)) == "\\ud" &&
+           digits.find(text[at + 3]) != std::string_view::npos;
+  };
+  for (std::size_t at = text.find('\\'); at != std::string::npos;) {
+    if (is_escape_of(at, "cdefCDEF")) text.replace(at, 6, "\\ufffd");
+    at = text.find('\\', at + (is_escape_of(at, "89abAB") ? 12 : 2));
   }
-  const bool ran_out =
-      stopped_at >= json.size() && result.Code() != rapidjson::kParseErrorDocumentRootNotSingular;
-  const std::string slip = explain_syntax_error(json, ran_out ? json.size() : result.Offset());
-  return slip.empty() ? std::string("not valid JSON: ") + rapidjson::GetParseError_En(result.Code()) : slip;
+  return text;
 }
 
-// For a faultless map in ASCII. It checks no encoding and keeps no exact positions, to save time.
-std::optional<Map> parse_quickly(const std::string& json, TextPool& pool) {
-  if (!is_ascii(json)) return std::nullopt;
+std::string syntax_cause(std::string_view text, std::size_t offset, const json::error_code& error) {
+  if (error == json::error::too_deep)
+    return "nesting is deeper than the limit of " + std::to_string(kMaxJsonDepth);
+  if (std::string slip = explain_syntax_error(text, offset); !slip.empty()) return slip;
+  if (utf8::find_invalid(text.begin() + offset, text.end()) == text.begin() + offset)
+    return "this string is not valid UTF-8; save the file as UTF-8";
+  if (error == json::error::extra_data)
+    return text[offset] == '\0' ? "a NUL byte follows the map" : "not valid JSON: something follows the map";
+  if (error != json::error::syntax) return "not valid JSON: " + error.message();
+  return "not valid JSON: this character cannot stand here; a comma, colon, quote or bracket may be missing "
+         "before it";
+}
+
+Map parse_text(std::string_view text, const std::string& file, TextPool& pool) {
   MapBuilder builder(pool);
-  rapidjson::StringStream stream(json.c_str());
-  EventAdapter events(builder, stream);
-  const bool is_whole = !rapidjson::Reader().Parse<rapidjson::kParseCommentsFlag>(stream, events).IsError();
-  return is_whole && !builder.fault() && stream.Tell() == json.size() ? std::optional(builder.take())
-                                                                      : std::nullopt;
+  json::parse_options options;
+  options.max_depth = kMaxJsonDepth;
+  options.allow_comments = true;
+  json::basic_parser<EventAdapter> parser(options, builder);
+  json::error_code error;
+  std::size_t end = parser.write_some(false, text.data(), text.size(), error);
+  if (!error && end < text.size()) error = json::error::extra_data;
+  if (error == json::error::incomplete) end = text.size();
+
+  const auto error_at = [&](std::size_t offset, const std::string& cause) {
+    return MapError(file + ":" + line_and_column(text, offset) + ": " + cause);
+  };
+  if (const auto& fault = builder.fault())
+    throw error_at(TokenCursor(text).offset_of(fault->token), fault->cause);
+  if (error == json::error::illegal_leading_surrogate) {
+    if (const std::string mended = without_lone_surrogates(text); mended != text)
+      return parse_text(mended, file, pool);
+  }
+  if (error) throw error_at(end, syntax_cause(text, end, error));
+  return builder.take();
 }
 
 }  // namespace
 
 Map parse_map(const std::string& content, const std::string& file, TextPool& pool) {
-  if (std::optional<Map> map = parse_quickly(content, pool)) return std::move(*map);
-  std::string_view json = content;
-  if (is_utf16_or_32(json)) throw MapError(file + ":1:1: the file is UTF-16 or UTF-32; save it as UTF-8");
-  if (json.starts_with("\xEF\xBB\xBF")) json.remove_prefix(3);
-  const auto error_at = [&](std::size_t offset, const std::string& cause) {
-    return MapError(file + ":" + line_and_column(json, offset) + ": " + cause);
-  };
-
-  MapBuilder builder(pool);
-  rapidjson::MemoryStream stream(json.data(), json.size());
-  EventAdapter events(builder, stream);
-  constexpr unsigned kFlags = rapidjson::kParseCommentsFlag | rapidjson::kParseValidateEncodingFlag;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, events);
-
-  if (const auto& fault = builder.fault()) throw error_at(next_token(json, fault->offset), fault->cause);
-  if (result.Code() == rapidjson::kParseErrorTermination) {
-    throw error_at(next_token(json, events.token_end()),
-                   "nesting is deeper than the limit of " + std::to_string(kMaxJsonDepth));
-  }
-  if (result.IsError()) throw error_at(result.Offset(), syntax_cause(json, result, stream.Tell()));
-  if (stream.Tell() < json.size()) throw error_at(stream.Tell(), "a NUL byte follows the map");
-  return builder.take();
+  std::string_view text = content;
+  if (is_utf16_or_32(text)) throw MapError(file + ":1:1: the file is UTF-16 or UTF-32; save it as UTF-8");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  return parse_text(text, file, pool);
 }
 
 }  // namespace kernmark

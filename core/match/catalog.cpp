@@ -1,5 +1,6 @@
 #include "core/match/catalog.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 
 #include "core/map/files.hpp"
@@ -7,6 +8,8 @@
 #include "core/map/parser.hpp"
 
 namespace kernmark {
+
+struct Catalog::Index : boost::unordered_flat_map<std::string_view, Uses*, std::hash<std::string_view>> {};
 
 CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)) {
   for (Program& program : map.programs) routes.push_back(std::make_unique<Route>(std::move(program)));
@@ -22,7 +25,7 @@ std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, Te
 }
 
 Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infers_hinted_programs)
-    : maps_(std::move(maps)) {
+    : maps_(std::move(maps)), uses_by_name_(std::make_shared<Index>()) {
   for (const auto& map : maps_) {
     for (const auto& route : map->routes) {
       if (route->program().is_hinted && !infers_hinted_programs) continue;
@@ -41,18 +44,17 @@ Catalog::Catalog(std::vector<std::shared_ptr<const CompiledMap>> maps, bool infe
 }
 
 const Catalog::Uses* Catalog::find(std::string_view name) const {
-  return uses_by_name_.find(std::hash<std::string_view>{}(name),
-                            [&](const Uses& uses) { return uses.name->view == name; });
+  const auto found = uses_by_name_->find(name);
+  return found == uses_by_name_->end() ? nullptr : found->second;
 }
 
 Catalog::Uses& Catalog::uses_of(const Text* name) {
-  return *uses_by_name_.find_or_add(
-      std::hash<std::string_view>{}(name->view), [&](const Uses& uses) { return uses.name == name; },
-      [&] {
-        Uses* added = &uses_.emplace_back(Uses{name});
-        if (is_pattern(name->view)) patterns_.push_back(added);
-        return added;
-      });
+  Uses*& uses = (*uses_by_name_)[name->view];
+  if (!uses) {
+    uses = &uses_.emplace_back(Uses{name});
+    if (is_pattern(name->view)) patterns_.push_back(uses);
+  }
+  return *uses;
 }
 
 Catalog::RareUses& Catalog::rare_uses_of(const Text* name) {

@@ -71,7 +71,9 @@ class Catalog {
   std::vector<std::shared_ptr<const CompiledMap>> maps_;
   std::vector<const Route*> routes_;  // sorted
   std::deque<Uses> uses_;
-  InternTable<Uses> uses_by_name_;
+  // A pointer, so that only one file compiles the hash table.
+  struct Index;
+  std::shared_ptr<Index> uses_by_name_;
   std::vector<const Uses*> patterns_;
 };
 

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/nowide/convert.hpp>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <optional>
-
-#include "shim/recorder/wide_text.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -93,8 +92,8 @@ std::string read_message(const PayloadEntry& entry, const PayloadData& data) {
   if (!bytes) return {};
   // The handle of a registered string is its kept text.
   if (entry.type == kRegisteredString) return *reinterpret_cast<const std::string*>(bytes);
-  if (entry.type == kUtf16String) return utf8_of<char16_t>(characters_at<char16_t>(bytes, most));
-  if (entry.type == kUtf32String) return utf8_of<char32_t>(characters_at<char32_t>(bytes, most));
+  if (entry.type == kUtf16String) return boost::nowide::narrow(characters_at<char16_t>(bytes, most));
+  if (entry.type == kUtf32String) return boost::nowide::narrow(characters_at<char32_t>(bytes, most));
   return is_string(entry) ? characters_at<char>(bytes, most) : "";
 }
 

@@ -2,10 +2,11 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <boost/nowide/convert.hpp>
+
 #include "core/base/guarded.hpp"
 #include "shim/recorder/host.hpp"
 #include "shim/recorder/nvtx_payloads.hpp"
-#include "shim/recorder/wide_text.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -14,7 +15,7 @@ using Attributes = nvtxEventAttributes_t;
 
 std::string narrow(const char* text) { return text ? text : ""; }
 
-std::string narrow(const wchar_t* text) { return text ? utf8_of(std::wstring_view(text)) : ""; }
+std::string narrow(const wchar_t* text) { return text ? boost::nowide::narrow(text) : ""; }
 
 // The handle of a domain or of a registered string is its kept text.
 const std::string* text_of(const void* handle) { return static_cast<const std::string*>(handle); }

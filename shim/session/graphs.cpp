@@ -64,12 +64,10 @@ ReplayFacts Graphs::facts_of(const void* executable, Session& session) {
 const ReplayFacts& ReplayCache::facts_of(const void* executable, Session& session) {
   if (const std::uint64_t epoch = Graphs::epoch.load(std::memory_order_acquire); epoch != epoch_) {
     by_handle_.clear();
-    facts_.clear();
     epoch_ = epoch;
   }
-  if (const ReplayFacts* known = by_handle_.find(executable)) return *known;
-  by_handle_.insert(executable, &facts_.emplace_back(Graphs::instance().facts_of(executable, session)));
-  return facts_.back();
+  if (const auto known = by_handle_.find(executable); known != by_handle_.end()) return known->second;
+  return by_handle_.emplace(executable, Graphs::instance().facts_of(executable, session)).first->second;
 }
 
 }  // namespace kernmark

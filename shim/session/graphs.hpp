@@ -3,12 +3,11 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <mutex>
 #include <unordered_set>
 
 #include "shim/graph/executable.hpp"
-#include "shim/session/handle_table.hpp"
 #include "shim/session/session.hpp"
 
 namespace kernmark {
@@ -68,8 +67,7 @@ class ReplayCache {
 
  private:
   std::uint64_t epoch_ = 0;
-  HandleTable<const ReplayFacts> by_handle_;
-  std::deque<ReplayFacts> facts_;
+  boost::unordered_flat_map<const void*, ReplayFacts> by_handle_;
 };
 
 }  // namespace kernmark

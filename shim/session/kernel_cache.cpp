@@ -28,8 +28,7 @@ const KnownKernel* KernelCache::identify(const void* handle, const NameQuery& qu
                          KnownKernel{kernel, catalog_->look_up(identity->name, identity->image)})
                 .first;
   }
-  by_handle_.insert(handle, &found->second);
-  return &found->second;
+  return by_handle_[handle] = &found->second;
 }
 
 }  // namespace kernmark

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "shim/session/handle_table.hpp"
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "shim/session/name_query.hpp"
 #include "shim/session/session.hpp"
 
@@ -19,22 +20,26 @@ class KernelCache {
   // Null if the query cannot tell.
   const KnownKernel* find(const void* handle, const NameQuery& query) {
     if (epoch_ != cache_epoch.load(std::memory_order_acquire)) refresh();
-    const KnownKernel* known = by_handle_.find(handle);
+    const KnownKernel* known = find_handle(handle);
     return known ? known : identify(handle, query);
   }
   // Null unless the kernel is at hand.
   const KnownKernel* find_cached(const void* handle) const {
-    return epoch_ == cache_epoch.load(std::memory_order_acquire) ? by_handle_.find(handle) : nullptr;
+    return epoch_ == cache_epoch.load(std::memory_order_acquire) ? find_handle(handle) : nullptr;
   }
 
  private:
+  const KnownKernel* find_handle(const void* handle) const {
+    const auto found = by_handle_.find(handle);
+    return found == by_handle_.end() ? nullptr : found->second;
+  }
   void refresh();
   const KnownKernel* identify(const void* handle, const NameQuery& query);
 
   Session& session_;
   Matcher& matcher_;
   std::uint64_t epoch_ = 0;
-  HandleTable<const KnownKernel> by_handle_;
+  boost::unordered_flat_map<const void*, const KnownKernel*> by_handle_;
   std::shared_ptr<const Catalog> catalog_;
   std::map<std::pair<const Kernel*, std::string>, KnownKernel> by_identity_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "core/match/hinted_run.hpp"
 #include "shim/session/graphs.hpp"
 #include "shim/session/kernel_cache.hpp"

@@ -55,6 +55,12 @@ TEST_CASE("maps are read as people save and type them") {
   CHECK(map.kernels == std::vector<Site>{{pool.intern("k"), nullptr, nullptr, pool.intern("b")}});
 }
 
+TEST_CASE("escapes are read, and half a surrogate pair stands for a byte that was not UTF-8") {
+  TextPool pool;
+  const std::string site = R"("kern\u0065l":"k","buffers":["a\\udce9\udce9\ud83d\ude00"],"ops":["b\tc"])";
+  CHECK(parse_map(with_site(site), "", pool).kernels[0].buffer->view == "a\\udce9\uFFFD\U0001F600 = b\tc");
+}
+
 TEST_CASE("ops without buffers stand alone") {
   TextPool pool;
   CHECK(parse_map(with_site(R"("kernel":"k","ops":["mm","add"])"), "", pool).kernels[0].buffer->view ==
@@ -90,6 +96,7 @@ TEST_CASE("errors name the position and the cause") {
       {with_site(R"("kernel":"a\u0000b")"), "NUL character"},
       {with_site(R"("kernel":"k","scope":"mlp")"), "\"scope\" must be a list of strings, not a string"},
       {with_site(R"("kernel":"k","ops":[1])"), "each of \"ops\" must be a string"},
+      {with_site(R"("kernel":"k","flops":1e999)"), "too large"},
       {with_site(R"("kernel":"k","flops":-1)"), "\"flops\" must not be negative"},
       {with_site(R"("kernel":"k","kernel":"l")"), "\"kernel\" is given twice"},
       {R"({"kernmark":1,"programs":[{"name":"p","launches":[{"kernel":"k","next":[1]}]}]})",
