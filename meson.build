@@ -85,7 +85,7 @@ foreach folder : ['graph', 'ranges', 'session', 'patcher', 'hooks', 'cupti', 're
 endforeach
 if get_option('command')
   sqlite = dependency('sqlite3')
-  foreach folder : ['system', 'readers', 'attribution', 'views']
+  foreach folder : ['system', 'storage', 'readers', 'attribution', 'views']
     subdir('analysis' / folder)
   endforeach
   subdir('cli/run')
@@ -101,6 +101,18 @@ subdir('python')
 installed_library = in_host + {'install': true, 'install_dir': library_dir}
 shim = shared_library('kernmark', hook_sources, dependencies: hooks, kwargs: installed_library + shim_link)
 shared_module('kernmark_recorder', dependencies: recorder, kwargs: installed_library + recorder_link)
+# It lies beside the shim, since the two must be of one build. Without it, Python falls back on ctypes.
+python_headers = dependency('python3', version: '>=3.10', required: false)
+if python_headers.found() and get_option('command') and not is_sanitized
+  shared_module(
+    'kernmark_extension',
+    'python/extension.c',
+    name_prefix: '',
+    name_suffix: 'abi3.so',
+    dependencies: [headers, python_headers.partial_dependency(compile_args: true, includes: true).as_system(), dl],
+    kwargs: installed_library,
+  )
+endif
 capstone = dependency('capstone', static: true, required: false)
 if host_machine.cpu_family() == 'x86_64' and capstone.found()
   shared_module(

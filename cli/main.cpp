@@ -4,6 +4,7 @@
 #include "analysis/system/progress.hpp"
 #include "cli/check_command.hpp"
 #include "cli/doctor_command.hpp"
+#include "cli/export_command.hpp"
 #include "cli/installation.hpp"
 #include "cli/map_command.hpp"
 #include "cli/report_command.hpp"
@@ -78,29 +79,45 @@ void add_map(CLI::App& app) {
       ->required();
   command->add_option("INPUT", request->inputs, "The compiler's output: files or folders")->required();
   command->add_option("-o,--output", request->output, "The map to write; standard output by default");
+  command->add_flag("--link-code", request->links_code,
+                    "Point each site to its place in the compiler's output");
   command->footer("Example:\n  kernmark map inductor /tmp/torchinductor_$USER -o model.kernmark.json");
   command->callback([request] {
     normalised_word(request->compiler) == "trace" ? write_starter_map(*request) : make_map(*request);
   });
 }
 
-// Options take one value each, so that a trace may follow them.
-void add_report_options(CLI::App& command, ReportRequest& request) {
-  const std::vector<std::string> formats{"tree", "csv", "json", "perfetto", "html"};
-  const std::vector<std::string> parts(kPartNames.begin(), kPartNames.end());
-  const auto position = [](const auto& names, const std::string& name) {
-    return std::find(names.begin(), names.end(), name) - names.begin();
-  };
+constexpr const char* kTraceHelp = "A .nsys-rep, its .sqlite export, a .kmrec recording, or a folder of them";
 
+// Options take one value each, so that a trace may follow them.
+void add_source_options(CLI::App& command, Sources& sources) {
   command
-      .add_option("-m,--map", request.sources.maps,
+      .add_option("-m,--map", sources.maps,
                   "A map or a folder of maps, to label launches that the trace does not")
       ->allow_extra_args(false);
+  command.add_option("--skip", sources.warm_up.invocations, "Leave out each program's first N invocations")
+      ->check(kCount);
+  command
+      .add_option_function<std::string>(
+          "--from", [&sources](const std::string& name) { sources.warm_up.ending_program = name; },
+          "Leave out all that began before this program's first invocation that --skip keeps")
+      ->type_name("PROGRAM");
+}
+
+void add_report_options(CLI::App& command, ReportRequest& request) {
+  std::vector<std::string> formats;
+  for (const Format& format : report_formats()) formats.emplace_back(format.name);
+  const std::vector<std::string> parts(kPartNames.begin(), kPartNames.end());
+  const auto position = [](const auto& names, const std::string& name) {
+    return static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+  };
+
+  add_source_options(command, request.sources);
   command
       .add_option_function<std::string>(
           "-f,--format",
           [=, &request](const std::string& name) {
-            request.format = static_cast<Format>(position(formats, name));
+            request.format = report_formats()[position(formats, name)];
           },
           "The default is tree")
       ->transform(CLI::IsMember(formats, CLI::ignore_case));
@@ -118,25 +135,13 @@ void add_report_options(CLI::App& command, ReportRequest& request) {
       ->transform(CLI::IsMember(parts, CLI::ignore_case));
   command.add_flag("--fold", request.grouping.folds,
                    "Add up equal layers: layers.0 and layers.1 become layers.*");
-  command
-      .add_option("--skip", request.sources.warm_up.invocations,
-                  "Leave out each program's first N invocations")
-      ->check(kCount);
-  command
-      .add_option_function<std::string>(
-          "--from", [&request](const std::string& name) { request.sources.warm_up.ending_program = name; },
-          "Leave out all that began before this program's first invocation that --skip keeps")
-      ->type_name("PROGRAM");
   command.add_option("--top", request.limits.children, "Show the N largest at each level")->check(kCount);
 }
 
 void add_report(CLI::App& app) {
   auto request = std::make_shared<ReportRequest>();
   CLI::App* command = app.add_subcommand("report", "Show GPU time by phase, module and buffer");
-  command
-      ->add_option("TRACE", request->sources.traces,
-                   "A .nsys-rep, its .sqlite export, a .kmrec recording, or a folder of them")
-      ->required();
+  command->add_option("TRACE", request->sources.traces, kTraceHelp)->required();
   add_report_options(*command, *request);
   command->add_option("-d,--depth", request->limits.depth, "Cut the tree or flame graph off at this depth")
       ->check(kCount);
@@ -160,6 +165,18 @@ void add_diff(CLI::App& app) {
   add_report_options(*command, *request);
   command->footer("Example:\n  kernmark diff before.nsys-rep after.nsys-rep --skip 2 --group-by phase,scope");
   command->callback([request] { diff(*request); });
+}
+
+void add_export(CLI::App& app) {
+  auto request = std::make_shared<ExportRequest>();
+  CLI::App* command = app.add_subcommand("export", "Write every launch, with its label, to a SQLite file");
+  command->add_option("TRACE", request->sources.traces, kTraceHelp)->required();
+  add_source_options(*command, request->sources);
+  command->add_option("-o,--output", request->output, "The file to write")->required();
+  command->footer(
+      "Example:\n  kernmark export kernmark-out -o launches.sqlite\n"
+      "  sqlite3 launches.sqlite 'SELECT scope, sum(gpu_ns) FROM launches GROUP BY scope'");
+  command->callback([request] { export_launches(*request); });
 }
 
 int run(int argc, char** argv) {
@@ -186,6 +203,7 @@ int run(int argc, char** argv) {
   add_check(app, status);
   add_report(app);
   add_diff(app);
+  add_export(app);
   app.add_subcommand("doctor", "Say what is found or missing, and how to fix it")
       ->footer("Example:\n  kernmark doctor")
       ->callback(doctor);

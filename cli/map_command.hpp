@@ -9,6 +9,7 @@ struct MapRequest {
   std::string compiler;
   std::vector<std::string> inputs;
   std::string output = "-";
+  bool links_code = false;
 };
 
 // `kernmark map`: replaces this process by the Python emitters, or throws.

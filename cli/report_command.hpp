@@ -1,15 +1,13 @@
 #pragma once
 
-#include "analysis/attribution/profiles.hpp"
-#include "analysis/views/tree.hpp"
+#include "analysis/attribution/sources.hpp"
+#include "analysis/views/formats.hpp"
 
 namespace kernmark {
 
-enum class Format : std::uint8_t { tree, csv, json, perfetto, html };
-
 struct ReportRequest {
-  ProfileSources sources;
-  Format format = Format::tree;
+  Sources sources;
+  Format format = report_formats().front();
   std::string output = "-";
   Grouping::Options grouping;
   TreeLimits limits;

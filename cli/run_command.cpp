@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/attribution/site_attributes.hpp"
 #include "analysis/system/progress.hpp"
 #include "cli/installation.hpp"
 #include "cli/run/closing_summary.hpp"
@@ -38,6 +39,7 @@ void prepare_environment(const RunRequest& request, const RunFolder& folder, con
     set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), fs::absolute(map));
   set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
   setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
+  setenv("KERNMARK_LIVE_CODE", folder.code().c_str(), 1);
   setenv(kNotesVariable, folder.scratch().c_str(), 1);
   set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), shim);
   set_to_both("PYTHONPATH", python_package_parent() / "kernmark" / "startup", variable("PYTHONPATH"));
@@ -75,7 +77,8 @@ void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
   if (request.waits_for_start) setenv(recording::kStartVariable, "manual", 1);
 }
 
-// So that the folder alone gives the report its source lines and work. Faulty maps were named by the shim.
+// So that the folder alone gives the report its source lines, work and code. Faulty maps were named by the
+// shim.
 void keep_given_maps(const RunFolder& folder) {
   unsigned count = 0;
   for (const std::string& path : split_path_list(variable("KERNMARK_MAP"))) {
@@ -85,8 +88,9 @@ void keep_given_maps(const RunFolder& folder) {
       try {
         TextPool pool;
         load_map(file, pool);
-        fs::copy_file(file, folder.maps() / ("run-given-" + std::to_string(++count) + ".json"),
-                      fs::copy_options::overwrite_existing);
+        const fs::path copy = folder.maps() / ("run-given-" + std::to_string(++count) + ".json");
+        fs::copy_file(file, copy, fs::copy_options::overwrite_existing);
+        copy_code_files(file, copy);
       } catch (const MapError&) {
         continue;
       }

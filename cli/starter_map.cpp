@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <kernmark/map_writer.hpp>
+#include <map>
 #include <set>
 
-#include "analysis/attribution/profiles.hpp"
+#include "analysis/attribution/sources.hpp"
 #include "analysis/system/output.hpp"
 #include "core/map/kernel_name.hpp"
 
@@ -22,32 +23,37 @@ std::string base_name(const std::string& name) {
   return bare.substr(0, bare.find_first_of("<("));
 }
 
+struct KernelFamilies : View {
+  std::map<std::string, Family> families;
+
+  void add(const LaunchTable& table) override {
+    std::map<const OperationName*, Time> times;
+    table.for_each([&](const Launch& launch) {
+      if (launch.name->kind == OperationKind::kernel) times[launch.name] += launch.duration();
+    });
+    for (const auto& [name, time] : times) {
+      const std::string readable = demangle(name->most_exact());
+      Family& family = families[base_name(readable)];
+      family.instances.insert(canonical_name(readable));
+      family.time += time;
+    }
+  }
+};
+
 }  // namespace
 
 void write_starter_map(const MapRequest& request) {
-  const ProfileSources sources{.traces = request.inputs};
+  const Sources sources{.traces = request.inputs};
   if (request.output != "-" && std::filesystem::is_regular_file(request.output)) {
     throw std::runtime_error(request.output +
                              ": it exists, and may hold your edits; remove it, or name another file");
   }
   Output output(request.output, sources.files());
-  std::map<std::string, Family> families;
   TextPool pool;
-  for_each_profile(sources, pool, [&](const Profile& profile) {
-    std::vector<Time> times(profile.names->size(), -1);
-    for (const Operation& each : profile.operations)
-      times[each.name] = std::max<Time>(times[each.name], 0) + each.end - each.start;
-    for (std::size_t index = 0; index < times.size(); ++index) {
-      const OperationName& name = (*profile.names)[index];
-      if (name.kind != OperationKind::kernel || times[index] < 0) continue;
-      const std::string readable = demangle(name.most_exact());
-      Family& family = families[base_name(readable)];
-      family.instances.insert(canonical_name(readable));
-      family.time += times[index];
-    }
-  });
+  KernelFamilies kernels;
+  read_launches(sources, pool, kernels);
 
-  std::vector<std::pair<std::string, Family>> by_time(families.begin(), families.end());
+  std::vector<std::pair<std::string, Family>> by_time(kernels.families.begin(), kernels.families.end());
   std::stable_sort(by_time.begin(), by_time.end(),
                    [](const auto& a, const auto& b) { return a.second.time > b.second.time; });
   map_writer::Map map;

@@ -1,14 +1,17 @@
 # Gives each launch its label.
 uses = [readers]
 sources = files(
-  'attribute.cpp',
-  'launches.cpp',
+  'attributor.cpp',
+  'context.cpp',
+  'invocation_finder.cpp',
+  'late_matcher.cpp',
   'node_origins.cpp',
-  'profiles.cpp',
   'range_sweep.cpp',
   'replays.cpp',
   'report_maps.cpp',
   'scope_runs.cpp',
+  'site_attributes.cpp',
+  'sources.cpp',
   'warm_up.cpp',
 )
 attribution = declare_dependency(

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/attribution/range_sweep.hpp"
+#include "core/formats/node_id.hpp"
 
 namespace kernmark {
 namespace {
@@ -24,8 +25,8 @@ std::vector<Lineage> trace_lineages(const ProcessTrace& process) {
   }
   std::vector<Lineage> lineages;
   std::unordered_set<std::uint64_t> seen{0};
-  for (const Operation& operation : process.operations) {
-    const std::uint64_t replayed = operation.graph_node;
+  for (auto operations = process.operations().read(); operations.get(); operations.advance()) {
+    const std::uint64_t replayed = operations.get()->operation.graph_node;
     if (!seen.insert(replayed).second) continue;
     const auto link = copied.find(replayed);
     // The nodes of child graphs get new numbers in the executable, which nothing links to their origin.
@@ -48,18 +49,27 @@ NodeOrigins::NodeOrigins(const ProcessTrace& process, TextPool& pool) {
   }
   if (process.node_events.empty()) return;
   std::vector<Lineage> lineages = trace_lineages(process);
-  std::sort(lineages.begin(), lineages.end(), [](const Lineage& a, const Lineage& b) {
-    return std::tie(a.made->thread, a.made->time) < std::tie(b.made->thread, b.made->time);
-  });
+  std::ranges::sort(lineages, {}, [](const Lineage& lineage) { return lineage.made->time; });
   std::vector<Time> updates = process.graph_updates;
-  std::sort(updates.begin(), updates.end());
-  RangeSweep sweep(process, pool);
+  std::ranges::sort(updates);
+  std::set<std::uint32_t> threads;
+  for (const Lineage& lineage : lineages) threads.insert(lineage.made->thread);
+  ThreadSweeps sweeps(pool);
+  sweeps.begin_period(threads);
+
+  Windows windows(process);
+  const Window* window = nullptr;
   for (const auto& [replayed, made, instantiated] : lineages) {
+    while (!window || (window->horizon <= made->time && window->horizon != kNever)) {
+      if (window) sweeps.end_window(*window);
+      // There is one, since the horizon is the start of a record that is still to come.
+      window = windows.next();
+      sweeps.add_events(*window);
+    }
     // The trace does not say which executable an update was for.
-    const auto update =
-        std::upper_bound(updates.begin(), updates.end(), instantiated == kNever ? made->time : instantiated);
+    const auto update = std::ranges::upper_bound(updates, instantiated == kNever ? made->time : instantiated);
     // A range that outlasts the instantiation, such as "warm-up", is about the capture and not the node.
-    origins_[replayed] = {sweep.at(made->thread, made->time, instantiated),
+    origins_[replayed] = {sweeps.of(made->thread).at(made->time, instantiated),
                           update == updates.end() ? kNever : *update};
   }
 }

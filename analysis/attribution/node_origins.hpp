@@ -1,13 +1,13 @@
 #pragma once
 
-#include "analysis/attribution/profile.hpp"
+#include "analysis/attribution/context.hpp"
+#include "analysis/readers/process_trace.hpp"
 
 namespace kernmark {
 
 // The ranges that were open when a graph's nodes were made.
 class NodeOrigins {
  public:
-  // The events must be sorted for RangeSweep.
   NodeOrigins(const ProcessTrace& process, TextPool& pool);
 
   // Null if the node's making is not in the trace, or if an update may have replaced it by `launch`.

@@ -1,70 +1,62 @@
 #include "analysis/attribution/range_sweep.hpp"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
+#include "core/formats/categories.hpp"
 #include "core/map/parser.hpp"
 
 namespace kernmark {
-namespace {
 
-bool is_mark(const HostEvent& event) { return event.kind >= EventKind::launch_mark; }
-
-}  // namespace
-
-void sort_events(ProcessTrace& process) {
-  const auto outer_first = [](const HostEvent& a, const HostEvent& b) {
-    return std::tie(a.thread, a.start, b.end) < std::tie(b.thread, b.start, a.end);
-  };
-  for (HostEvent& range : process.process_ranges) range.thread = 0;
-  for (std::vector<HostEvent>* events : {&process.events, &process.process_ranges}) {
-    if (!std::is_sorted(events->begin(), events->end(), outer_first))
-      std::stable_sort(events->begin(), events->end(), outer_first);
-  }
+std::uint64_t identity_of(const HostEvent& range) {
+  return boost::hash_value(
+             std::tuple(range.start, range.text,
+                        std::uint64_t{range.thread} << 8U | static_cast<unsigned>(range.kind))) |
+         1U;
 }
 
-void RangeSweep::advance(std::uint32_t thread, Time moment) {
-  if (std::exchange(thread_, thread) != thread) {
-    open_.clear();
-    last_site_runs_.clear();
-    process_ranges_ = all_process_ranges_;
-    last_graph_mark_ = nullptr;
+void RangeSweep::begin_period() {
+  events_.clear();
+  next_event_ = 0;
+  open_.clear();
+  previous_range_.reset();
+  node_table_ = 0;
+}
+
+void RangeSweep::advance(Time moment) {
+  std::erase_if(open_, [&](const OpenRange& range) { return range.event.end <= moment; });
+  for (; next_event_ < events_.size() && events_[next_event_].start <= moment; ++next_event_) {
+    const HostEvent& event = events_[next_event_];
+    event.is_mark() ? apply_mark(event) : begin(event, moment);
   }
-  std::erase_if(open_, [&](const OpenRange& range) { return range.event->end <= moment; });
-  const auto begin_process_ranges = [&](Time until) {
-    for (; !process_ranges_.empty() && process_ranges_[0].start <= until;
-         process_ranges_ = process_ranges_.subspan(1))
-      begin(process_ranges_[0], moment);
-  };
-  for (; !events_.empty() && std::tie(events_[0].thread, events_[0].start) <= std::tie(thread, moment);
-       events_ = events_.subspan(1)) {
-    const HostEvent& event = events_[0];
-    if (event.thread != thread) continue;
-    if (is_mark(event)) {
-      apply_mark(event);
-    } else {
-      begin_process_ranges(event.start);
-      begin(*(previous_range_ = &event), moment);
-    }
-  }
-  begin_process_ranges(moment);
+  if (2 * next_event_ > events_.size())
+    events_.erase(events_.begin(),
+                  events_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_event_, 0)));
 }
 
 void RangeSweep::begin(const HostEvent& event, Time moment) {
-  if (event.kind == EventKind::buffer) site_run_before_ = std::exchange(last_site_runs_[event.text], &event);
+  if (!event.is_of_process()) previous_range_ = event;
+  std::uint64_t run = 0;
+  if (event.kind == EventKind::buffer) {
+    BufferRun& last = buffer_runs_[event.text];
+    buffer_run_before_ = last.first_part;
+    // They are equal if the range was open at the end of the period before.
+    if (const std::uint64_t identity = identity_of(event); identity != last.last_part)
+      last = {identity, identity};
+    run = last.first_part;
+  }
   if (event.end <= moment) return;
-  if (event.kind == EventKind::application_range) make_room_for(event);
-  open_.push_back({&event});
+  if (event.is_of_application()) make_room_for(event);
+  open_.push_back({event, run});
 }
 
 // Ranges that a program never closes must not hide the inner ones, or make each launch cost more than the
 // last.
 void RangeSweep::make_room_for(const HostEvent& application_range) {
-  const auto is_application = [](const OpenRange& range) {
-    return range.event->kind == EventKind::application_range;
-  };
+  const auto is_application = [](const OpenRange& range) { return range.event.is_of_application(); };
   // A loop that forgets its pop opens the same range again and again.
-  if (!open_.empty() && is_application(open_.back()) && open_.back().event->text == application_range.text &&
-      open_.back().event->end == kNever && application_range.end == kNever)
+  if (!open_.empty() && is_application(open_.back()) && open_.back().event.text == application_range.text &&
+      open_.back().event.end == kNever && application_range.end == kNever)
     open_.pop_back();
   if (open_.size() < kMaxScopeDepth) return;
   // Many go at once, from the middle, so that the launches that follow share the rest of their path.
@@ -76,74 +68,110 @@ void RangeSweep::make_room_for(const HostEvent& application_range) {
 }
 
 void RangeSweep::apply_mark(const HostEvent& mark) {
-  if (mark.kind == EventKind::graph_mark) last_graph_mark_ = &mark;
+  if (mark.kind == EventKind::graph_mark) node_table_ = mark.payload;
   // The others follow their range's push at once.
-  if (mark.kind < EventKind::flops_mark || !previous_range_ || previous_range_->thread != mark.thread) return;
-  const bool resumes_site =
-      mark.kind == EventKind::run_mark && previous_range_->kind == EventKind::buffer && site_run_before_;
-  if (resumes_site) last_site_runs_[previous_range_->text] = site_run_before_;
-  if (open_.empty() || open_.back().event != previous_range_) return;
+  if (mark.kind == EventKind::graph_mark || mark.kind == EventKind::launch_mark || !previous_range_) return;
+  const bool is_of_buffer = previous_range_->kind == EventKind::buffer;
+  const bool resumes_site = mark.kind == EventKind::run_mark && is_of_buffer && buffer_run_before_ != 0;
+  if (resumes_site) buffer_runs_[previous_range_->text].first_part = buffer_run_before_;
+  if (open_.empty() || open_.back().event.start != previous_range_->start ||
+      open_.back().event.text != previous_range_->text)
+    return;
   OpenRange& range = open_.back();
-  if (resumes_site) range.first_part = site_run_before_;
-  if (mark.kind == EventKind::run_mark) range.run = mark.payload;
+  if (resumes_site) range.run = buffer_run_before_;
+  if (mark.kind == EventKind::run_mark && !is_of_buffer) range.run = mark.payload;
+  if (mark.kind == EventKind::site_mark && is_of_buffer) range.event.payload = mark.payload;
   if (mark.kind == EventKind::flops_mark) range.work.flops = static_cast<double>(mark.payload);
   if (mark.kind == EventKind::bytes_mark) range.work.bytes = static_cast<double>(mark.payload);
 }
 
 RangesAtLaunch RangeSweep::during(const ApiCall& call) {
-  advance(call.thread, call.start);
+  advance(call.start);
   // The shim pushes or marks last of all before it calls the driver, so that is the launch's moment.
   Time moment = call.start;
-  for (const HostEvent& event : events_) {
-    if (event.thread != call.thread || event.start >= call.end) break;
-    if (event.kind != EventKind::application_range) moment = event.start;
+  for (std::size_t index = next_event_; index < events_.size() && events_[index].start < call.end; ++index) {
+    if (!events_[index].is_of_application()) moment = events_[index].start;
   }
-  if (moment != call.start) advance(call.thread, moment);
+  if (moment != call.start) advance(moment);
   RangesAtLaunch found = describe(kNever);
-  if (const HostEvent* mark = std::exchange(last_graph_mark_, nullptr)) found.node_table = mark->payload;
+  found.node_table = std::exchange(node_table_, 0);
   return found;
 }
 
-Context RangeSweep::at(std::uint32_t thread, Time moment, Time before) {
-  advance(thread, moment);
+Context RangeSweep::at(Time moment, Time before) {
+  advance(moment);
   return describe(before).context;
 }
 
-RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) const {
+const Frame* RangeSweep::extend(const Frame* parent, OpenRange& range, FrameKind kind) {
+  if (!range.frame || range.frame->parent != parent || range.frame->kind != kind)
+    range.frame = pool_.child(parent, range.event.text, kind);
+  return range.frame;
+}
+
+RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) {
+  // Older traces do not give a scope's kind, but a map's scopes never lie outside a program or a phase.
+  const OpenRange* inside_program = open_.data();
+  for (const OpenRange& range : open_) {
+    if (range.event.kind == EventKind::program || range.event.kind == EventKind::phase)
+      inside_program = &range;
+  }
   RangesAtLaunch found;
-  Label& label = found.context.label;
-  for (const auto& [range, work, first_part, run] : open_) {
-    switch (range->kind) {
-      case EventKind::program:
-        found.program = range;
-        label.program = range->text;
-        break;
-      case EventKind::phase:
-        label.phase = range->text;
-        break;
-      case EventKind::scope:
-        label.scope = pool_.child(label.scope, range->text);
-        found.innermost_scope = range;
-        if (!work.empty()) {
-          found.declared_scopes.push_back(
-              {run != 0 ? run | kNumberedByCaller : reinterpret_cast<std::uintptr_t>(range),
-               depth_of(label.scope), work});
-        }
-        break;
-      case EventKind::buffer:
-        found.buffer = first_part;
-        label.buffer = range->text;
-        break;
-      case EventKind::application_range:
-        found.innermost_application_range = range;
-        if (range->end <= application_ranges_end_before)
-          found.context.application_ranges = pool_.child(found.context.application_ranges, range->text);
-        break;
-      default:
-        break;
+  Context& context = found.context;
+  for (OpenRange& range : open_) {
+    const HostEvent& event = range.event;
+    if (event.kind == EventKind::program) {
+      found.program = &event;
+      context.label.program = event.text;
+    } else if (event.kind == EventKind::phase) {
+      context.label.phase = event.text;
+    } else if (event.kind == EventKind::scope) {
+      const FrameKind by_place = &range < inside_program ? FrameKind::user : FrameKind::module;
+      context.label.scope =
+          extend(context.label.scope, range, kind_of_scope(event.payload).value_or(by_place));
+      found.innermost_scope = &event;
+      if (range.work.empty()) continue;
+      const std::uint64_t run =
+          range.run != 0 ? range.run | kNumberedByCaller : identity_of(event) & ~kNumberedByCaller;
+      found.declared_scopes.push_back({run, depth_of(context.label.scope), range.work});
+    } else if (event.kind == EventKind::buffer) {
+      found.buffer_run = range.run;
+      context.label.buffer = event.text;
+      context.site = event.payload;
+    } else if (event.is_of_application()) {
+      found.innermost_application_range = &event;
+      if (event.end <= application_ranges_end_before)
+        context.application_ranges = extend(context.application_ranges, range, FrameKind::app_range);
     }
   }
   return found;
+}
+
+void ThreadSweeps::begin_period(const std::set<std::uint32_t>& threads) {
+  std::erase_if(sweeps_, [&](const auto& sweep) { return !threads.contains(sweep.first); });
+  for (const std::uint32_t thread : threads) sweeps_.try_emplace(thread, pool_).first->second.begin_period();
+}
+
+void ThreadSweeps::add_events(const Window& window) {
+  for (const HostEvent& event : window.events) {
+    if (event.kind == EventKind::process_range) {
+      for (auto& [thread, sweep] : sweeps_) sweep.add(event);
+    } else if (const auto own = sweeps_.find(event.thread);
+               own != sweeps_.end() && event.kind != EventKind::step) {
+      own->second.add(event);
+    }
+  }
+}
+
+void ThreadSweeps::end_window(const Window& window) {
+  if (window.horizon == std::numeric_limits<Time>::min()) return;
+  for (auto& [thread, sweep] : sweeps_) sweep.advance(window.horizon - 1);
+}
+
+bool ThreadSweeps::take_overflow() {
+  bool has_overflowed = false;
+  for (auto& [thread, sweep] : sweeps_) has_overflowed = sweep.take_overflow() || has_overflowed;
+  return has_overflowed;
 }
 
 }  // namespace kernmark

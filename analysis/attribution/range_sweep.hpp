@@ -1,65 +1,97 @@
 #pragma once
 
-#include <span>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <set>
 
-#include "analysis/attribution/profile.hpp"
+#include "analysis/attribution/context.hpp"
+#include "analysis/readers/windows.hpp"
+#include "core/formats/node_table.hpp"
 
 namespace kernmark {
 
-// What the NVTX events say about one launch.
+// Tells one range from all others, also when it turns up again in a later period. It is never 0.
+std::uint64_t identity_of(const HostEvent& range);
+
+// What the NVTX events say about one launch. The pointers are good until the sweep is next used.
 struct RangesAtLaunch {
   Context context;
   const HostEvent* program = nullptr;
-  // A site's range can be closed and opened again in one run. This is the first of those ranges.
-  const HostEvent* buffer = nullptr;
+  // A site's range can be closed and opened again in one run. This is the identity of the first part, or 0.
+  std::uint64_t buffer_run = 0;
   const HostEvent* innermost_application_range = nullptr;
   const HostEvent* innermost_scope = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
   std::vector<DeclaredScope> declared_scopes;
 };
 
-// Puts the events in the order that RangeSweep needs.
-void sort_events(ProcessTrace& process);
-
-// Finds the ranges that are open at each of a series of launches, in order of thread, then time.
+// Finds the ranges that are open on one thread at each of a series of moments, in order of time. It holds
+// only those that are open, and the events that it was given ahead of their time.
 class RangeSweep {
  public:
-  RangeSweep(const ProcessTrace& process, TextPool& pool)
-      : events_(process.events), all_process_ranges_(process.process_ranges), pool_(pool) {}
+  explicit RangeSweep(TextPool& pool) : pool_(pool) {}
+
+  void add(const HostEvent& event) { events_.push_back(event); }
+  void advance(Time moment);
+  // A period lists the ranges that are open at its start, so those from the one before are dropped.
+  void begin_period();
 
   // kernmark's ranges enclose the API call, or, under a static runtime, begin or end inside it.
   RangesAtLaunch during(const ApiCall& call);
 
   // The application's ranges count only if they end before `before`.
-  Context at(std::uint32_t thread, Time moment, Time before);
+  Context at(Time moment, Time before);
 
-  // Whether more of the application's ranges were open at once than a label can hold.
-  bool has_left_out_ranges() const { return has_left_out_ranges_; }
+  // Whether more of the application's ranges were open at once than a label can hold, since this was last
+  // asked.
+  bool take_overflow() { return std::exchange(has_left_out_ranges_, false); }
 
  private:
+  struct OpenRange {
+    HostEvent event;
+    std::uint64_t run = 0;  // a buffer's first part, or the number that a scope's caller gave it
+    Work work;
+    const Frame* frame = nullptr;  // what it was last described as, which saves a look-up
+  };
+  struct BufferRun {
+    std::uint64_t last_part = 0;
+    std::uint64_t first_part = 0;
+  };
+
   void begin(const HostEvent& event, Time moment);
   void apply_mark(const HostEvent& mark);
   void make_room_for(const HostEvent& application_range);
-  void advance(std::uint32_t thread, Time moment);
-  RangesAtLaunch describe(Time application_ranges_end_before) const;
+  RangesAtLaunch describe(Time application_ranges_end_before);
+  const Frame* extend(const Frame* parent, OpenRange& range, FrameKind kind);
 
-  std::span<const HostEvent> events_;  // those that have not begun
-  std::span<const HostEvent> all_process_ranges_;
-  std::span<const HostEvent> process_ranges_ = all_process_ranges_;  // those that have not begun
   TextPool& pool_;
-  std::uint32_t thread_ = 0;
-  struct OpenRange {
-    const HostEvent* event;
-    Work work;
-    const HostEvent* first_part = event;
-    std::uint64_t run = 0;  // if a scope's caller has numbered it
-  };
+  std::vector<HostEvent> events_;
+  std::size_t next_event_ = 0;
   std::vector<OpenRange> open_;
-  std::unordered_map<const Text*, const HostEvent*> last_site_runs_;  // by buffer
-  const HostEvent* site_run_before_ = nullptr;                        // of the buffer that was opened last
+  boost::unordered_flat_map<const Text*, BufferRun> buffer_runs_;  // the last of each
+  std::uint64_t buffer_run_before_ = 0;                            // of the buffer that was opened last
+  std::optional<HostEvent> previous_range_;
+  std::uint64_t node_table_ = 0;
   bool has_left_out_ranges_ = false;
-  const HostEvent* previous_range_ = nullptr;
-  const HostEvent* last_graph_mark_ = nullptr;
+};
+
+// A sweep for each thread of interest. The process's own ranges hold on all of them.
+class ThreadSweeps {
+ public:
+  explicit ThreadSweeps(TextPool& pool) : pool_(pool) {}
+
+  // Other threads are forgotten.
+  void begin_period(const std::set<std::uint32_t>& threads);
+  void add_events(const Window& window);
+  // Lets go of the window's events, also on threads that launched nothing in it.
+  void end_window(const Window& window);
+
+  RangeSweep& of(std::uint32_t thread) { return sweeps_.at(thread); }
+  bool take_overflow();
+
+ private:
+  TextPool& pool_;
+  std::map<std::uint32_t, RangeSweep> sweeps_;
 };
 
 }  // namespace kernmark

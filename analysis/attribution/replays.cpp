@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/formats/marks.hpp"
+#include "core/formats/node_id.hpp"
 #include "core/map/kernel_name.hpp"
 
 namespace kernmark {
@@ -38,12 +40,12 @@ ReplayLabels::Fit ReplayLabels::begin(std::uint64_t table_id, std::span<Operatio
   table_ = &table;
   if (!has_misfits_) return {};
   // Recordings of older releases do not say whether code was unloaded.
-  if (!trace_.may_have_stale_names && !trace_.recorded_process)
+  if (!trace_.may_have_stale_names && !trace_.period)
     return {.misfits = static_cast<std::uint64_t>(std::ranges::count_if(operations, is_misfit))};
   // CUPTI can give a node the name of a kernel that was unloaded. The table has the driver's own answer.
   for (Operation& operation : operations) {
     if (is_misfit(operation))
-      operation.name = index_of_kernel(table[node_number(operation.graph_node)].kernel);
+      operation.name = name_of_kernel(table[node_number(operation.graph_node)].kernel);
   }
   return {};
 }
@@ -54,14 +56,14 @@ ReplayLabels::Fit ReplayLabels::begin(std::uint64_t table_id, std::span<Operatio
 bool ReplayLabels::are_numbers_off(const NodeTable& table, std::span<const Operation> operations) const {
   std::map<std::uint32_t, const Text*> expected;  // by the number of each node that does not fit
   std::set<std::uint32_t> fitting;
-  std::set<std::uint32_t> names_out_of_place;
+  std::set<const OperationName*> names_out_of_place;
   for (const Operation& operation : operations) {
     const std::uint32_t number = node_number(operation.graph_node);
     if (fits(table, operation)) {
       fitting.insert(number);
       continue;
     }
-    const bool is_kernel = trace_.names[operation.name].kind == OperationKind::kernel;
+    const bool is_kernel = operation.name->kind == OperationKind::kernel;
     if (!is_kernel || number >= table.size() || table[number].kind != NodeKind::kernel ||
         !table[number].kernel)
       return true;
@@ -69,9 +71,8 @@ bool ReplayLabels::are_numbers_off(const NodeTable& table, std::span<const Opera
     names_out_of_place.insert(operation.name);
   }
   const auto has_moved = [&](const auto& node) {
-    return std::ranges::any_of(names_out_of_place, [&](std::uint32_t name) {
-      return is_same_kernel(trace_.names[name], node.second);
-    });
+    return std::ranges::any_of(names_out_of_place,
+                               [&](const OperationName* name) { return is_same_kernel(*name, node.second); });
   };
   // A stale name can also be that of a kernel in this graph, by chance.
   if (trace_.may_have_stale_names)
@@ -79,12 +80,12 @@ bool ReplayLabels::are_numbers_off(const NodeTable& table, std::span<const Opera
   return fitting.size() <= expected.size() || std::ranges::any_of(expected, has_moved);
 }
 
-std::uint32_t ReplayLabels::index_of_kernel(const Text* in_driver) {
-  const auto [entry, is_new] = corrected_names_.try_emplace(in_driver, trace_.names.size());
-  if (is_new)
-    trace_.names.push_back(
+const OperationName* ReplayLabels::name_of_kernel(const Text* in_driver) {
+  const OperationName*& name = corrected_names_[in_driver];
+  if (!name)
+    name = names_.intern(
         {OperationKind::kernel, pool_.intern(demangle(std::string(in_driver->view))), in_driver});
-  return entry->second;
+  return name;
 }
 
 // Null where the table says nothing that can be trusted.
@@ -97,7 +98,7 @@ const NodeLabel* ReplayLabels::node_of(const Operation& operation) const {
 bool ReplayLabels::fits(const NodeTable& table, const Operation& operation) const {
   const std::uint32_t number = node_number(operation.graph_node);
   if (number >= table.size()) return !table.empty() && table.back().kind == NodeKind::unknown;
-  const OperationName& name = trace_.names[operation.name];
+  const OperationName& name = *operation.name;
   switch (table[number].kind) {
     case NodeKind::kernel:
       return is_same_kernel(name, table[number].kernel);
@@ -118,15 +119,17 @@ bool ReplayLabels::apply_node(Context& context, const Operation& operation) {
     node = *listed;
   } else if (origin) {
     node.label = origin->label;
+    node.site = origin->site;
     node.continues_site = std::exchange(previous_, node.label) == node.label && node.label.buffer;
   }
   if (origin) context.application_ranges = pool_.join(context.application_ranges, origin->application_ranges);
   // The launch's own program and phase are those on which all its kernels agree.
   const Label launch = context.label;
   const Text* program = view_of(launch.program) == kUnnamedGraph ? nullptr : launch.program;
-  context.label = {node.label.program ? node.label.program : program,
-                   node.label.phase ? node.label.phase : launch.phase,
-                   pool_.join(launch.scope, node.label.scope), node.label.buffer};
+  context.label = {
+      node.label.program ? node.label.program : program, node.label.phase ? node.label.phase : launch.phase,
+      pool_.join(launch.scope, node.label.scope), node.label.buffer ? node.label.buffer : launch.buffer};
+  context.site = node.site;
   context.source = node.source;
   context.work = node.work;
   return !node.continues_site;

@@ -3,14 +3,15 @@
 #include <span>
 
 #include "analysis/attribution/node_origins.hpp"
+#include "analysis/readers/trace.hpp"
 
 namespace kernmark {
 
 // Labels the nodes of graph launches: by the shim's node table, or else by the ranges at their making.
 class ReplayLabels {
  public:
-  ReplayLabels(const ProcessTrace& process, Trace& trace, TextPool& pool)
-      : trace_(trace), pool_(pool), origins_(process, pool) {}
+  ReplayLabels(const ProcessTrace& process, const Trace& trace, ReadContext& context)
+      : trace_(trace), names_(context.names), pool_(context.pool), origins_(process, pool_) {}
 
   // How well a launch's node table agrees with the kernels that were recorded.
   struct Fit {
@@ -27,17 +28,18 @@ class ReplayLabels {
  private:
   bool fits(const NodeTable& table, const Operation& operation) const;
   bool are_numbers_off(const NodeTable& table, std::span<const Operation> operations) const;
-  std::uint32_t index_of_kernel(const Text* in_driver);
+  const OperationName* name_of_kernel(const Text* in_driver);
   const NodeLabel* node_of(const Operation& operation) const;
 
-  Trace& trace_;
+  const Trace& trace_;
+  ValuePool<OperationName>& names_;
   TextPool& pool_;
   NodeOrigins origins_;
   const NodeTable* table_ = nullptr;
   Time launched_ = 0;
   bool has_misfits_ = false;
   Label previous_;
-  std::unordered_map<const Text*, std::uint32_t> corrected_names_;
+  std::unordered_map<const Text*, const OperationName*> corrected_names_;
 };
 
 }  // namespace kernmark

@@ -1,5 +1,6 @@
 #include "analysis/attribution/report_maps.hpp"
 
+#include "analysis/attribution/site_attributes.hpp"
 #include "core/map/files.hpp"
 
 namespace kernmark {
@@ -8,45 +9,71 @@ namespace {
 // In a key: whatever the scope is. A user's scopes may stand before a site's own.
 constexpr Scope kAnyScope{};
 
+// A map's scopes are all modules, but a trace may have given the same names other kinds.
+const Scope* as_in_maps(const Scope* scope, TextPool& pool) {
+  const Scope* path = nullptr;
+  for (const Frame* frame : frames_in(scope)) path = pool.child(path, frame->name);
+  return path;
+}
+
 }  // namespace
 
-ReportMaps::ReportMaps(const std::vector<std::string>& paths, TextPool& pool) {
+ReportMaps::ReportMaps(const std::vector<std::string>& paths, TextPool& pool, Attributes attributes)
+    : pool_(pool) {
+  for (const std::string& path : paths) std::ranges::copy(map_files_at(path), std::back_inserter(files_));
   std::vector<std::shared_ptr<const CompiledMap>> maps;
-  for (const std::string& path : paths) {
-    for (const std::string& file : map_files_at(path)) maps.push_back(load_compiled_map(file, pool));
-  }
-  for (const auto& map : maps) {
-    for (const auto& route : map->routes) {
+  for (const std::string& file : files_) {
+    const CompiledMap& map = *maps.emplace_back(load_compiled_map(file, pool, attributes));
+    for (const auto& route : map.routes) {
       for (const Site& site : route->program().sites) add(route->program().name, site);
     }
-    for (const Site& site : map->kernels) add(nullptr, site);
+    for (const Site& site : map.kernels) add(nullptr, site);
+    for (const auto& [id, text] : map.attributes) attributes_.try_emplace(id, RawAttributes{text, &file});
   }
   catalog_ = Catalog(std::move(maps), true);
 }
 
 void ReportMaps::add(const Text* program, const Site& site) {
+  by_id_.try_emplace(site.id, &site);
   if (!site.buffer) return;
   for (const Scope* scope : {site.scope, &kAnyScope}) {
-    Details& known =
-        details_.try_emplace({program, site.phase, scope, site.buffer}, Details{site.source, site.work})
-            .first->second;
-    if (known.source != site.source) known.source = nullptr;
-    if (known.work != site.work) known.work = {};
+    SiteDetails& shared = by_text_
+                              .try_emplace({program, site.phase, scope, site.buffer},
+                                           SiteDetails{site.id, site.source, site.work})
+                              .first->second;
+    if (shared.id != site.id) shared.id = 0;
+    if (shared.source != site.source) shared.source = nullptr;
+    if (shared.work != site.work) shared.work = {};
   }
 }
 
-void ReportMaps::complete(Context& context) const {
-  const Label& label = context.label;
-  if (!label.buffer || details_.empty()) return;
-  for (const Key& key : {Key{label.program, label.phase, label.scope, label.buffer},
+const Site* ReportMaps::site_by_id(const Context& context) const {
+  const auto found = context.site != 0 ? by_id_.find(context.site) : by_id_.end();
+  if (found == by_id_.end()) return nullptr;
+  // Ids come from a hash, so a chance hit in another map must not give a wrong site.
+  return !found->second->buffer || found->second->buffer == context.label.buffer ? found->second : nullptr;
+}
+
+SiteDetails ReportMaps::details_by_text(const Label& label) {
+  if (!label.buffer || by_text_.empty()) return {};
+  for (const Key& key : {Key{label.program, label.phase, as_in_maps(label.scope, pool_), label.buffer},
                          Key{label.program, label.phase, &kAnyScope, label.buffer},
                          Key{nullptr, label.phase, &kAnyScope, label.buffer}}) {
-    const auto found = details_.find(key);
-    if (found == details_.end()) continue;
-    if (!context.source) context.source = found->second.source;
-    if (context.work.empty()) context.work = found->second.work;
-    return;
+    if (const auto found = by_text_.find(key); found != by_text_.end()) return found->second;
   }
+  return {};
+}
+
+const SiteDetails* ReportMaps::details_of(const Context& context) {
+  const Site* site = site_by_id(context);
+  SiteDetails details =
+      site ? SiteDetails{site->id, site->source, site->work} : details_by_text(context.label);
+  if (const auto raw = attributes_.find(details.id); raw != attributes_.end())
+    details.attributes = pool_.intern(resolved_attributes(raw->second.text, *raw->second.map));
+  if (details.id == 0) details.id = context.site;
+  if (context.source) details.source = context.source;
+  if (!context.work.empty()) details.work = context.work;
+  return details == SiteDetails{} ? nullptr : details_.intern(details);
 }
 
 }  // namespace kernmark

@@ -1,33 +1,45 @@
 #pragma once
 
-#include "analysis/attribution/profile.hpp"
-#include "core/base/hash.hpp"
+#include "analysis/attribution/context.hpp"
+#include "analysis/attribution/launch_table.hpp"
+#include "analysis/storage/value_pool.hpp"
 #include "core/match/catalog.hpp"
 
 namespace kernmark {
 
-// The maps that a report is given.
+// The maps that a report is given. They serve to match launches that the shim did not label, and to look up
+// what ranges do not carry: a site's source line, work and attributes.
 class ReportMaps {
  public:
   // Throws MapError.
-  ReportMaps(const std::vector<std::string>& paths, TextPool& pool);
+  ReportMaps(const std::vector<std::string>& paths, TextPool& pool, Attributes attributes = Attributes::skip);
 
   const Catalog& catalog() const { return catalog_; }
+  // Whether the context has the id of a site in these maps.
+  bool knows_site(const Context& context) const { return site_by_id(context) != nullptr; }
 
-  // Adds the source line and the work of the site that has this label, which ranges do not carry.
-  void complete(Context& context) const;
+  // Goes by the site's id. For an older trace, or a map that was edited since, it goes by the label's text,
+  // and gives what all sites with that text share. Null if nothing is known.
+  const SiteDetails* details_of(const Context& context);
 
  private:
   using Key = std::tuple<const Text*, const Text*, const Scope*, const Text*>;
-  struct Details {
-    const Text* source;
-    Work work;
+  struct RawAttributes {
+    std::string_view text;
+    const std::string* map;
   };
 
   void add(const Text* program, const Site& site);
+  const Site* site_by_id(const Context& context) const;
+  SiteDetails details_by_text(const Label& label);
 
+  TextPool& pool_;
+  std::vector<std::string> files_;
   Catalog catalog_;
-  std::unordered_map<Key, Details, FieldHash> details_;
+  std::unordered_map<SiteId, const Site*> by_id_;
+  std::unordered_map<Key, SiteDetails, FieldHash> by_text_;
+  std::unordered_map<SiteId, RawAttributes> attributes_;
+  ValuePool<SiteDetails> details_;
 };
 
 }  // namespace kernmark

@@ -9,33 +9,24 @@ void take_out(Work& whole, const Work& part) {
 
 }  // namespace
 
-std::uint32_t ScopeRunFinder::enter(const RangesAtLaunch& launch, std::span<const DeclaredScope> of_node,
-                                    std::uint32_t replay) {
-  std::uint32_t innermost = 0;
-  const auto enter_one = [&](const DeclaredScope& scope, std::uint32_t owner, std::uint32_t depth) {
-    const auto [number, is_new] = numbers_.try_emplace({owner, scope.run}, runs_.size());
-    if (is_new) runs_.push_back({scope.work, innermost, depth});
-    innermost = number->second;
+void ScopeRunFinder::enter(Launch& launch, const RangesAtLaunch& call,
+                           std::span<const DeclaredScope> of_node) {
+  const auto enter_one = [&](const DeclaredScope& scope, std::uint64_t replay, std::uint32_t depth) {
+    launch.scope_run = numbers_.find_or_add({replay, scope.run}, [&] {
+      take_out(runs_.edit(launch.scope_run).work, scope.work);
+      return runs_.add({scope.work, depth});
+    });
   };
-  for (const DeclaredScope& scope : launch.declared_scopes) enter_one(scope, 0, scope.depth);
+  for (const DeclaredScope& scope : call.declared_scopes) enter_one(scope, 0, scope.depth);
   for (const DeclaredScope& scope : of_node)
-    enter_one(scope, replay, depth_of(launch.context.label.scope) + scope.depth);
-  return innermost;
+    enter_one(scope, launch.correlation, depth_of(call.context.label.scope) + scope.depth);
 }
 
-void settle_scope_runs(Profile& profile) {
-  std::vector<ScopeRun>& runs = profile.scope_runs;
-  if (runs.size() == 1) return;
-  const std::vector<ScopeRun> declared = runs;
-  for (const ScopeRun& run : declared) take_out(runs[run.parent].work, run.work);
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const Attribution& attribution = profile.attributions[index];
-    if (attribution.scope_run == 0) continue;
-    ScopeRun& run = runs[attribution.scope_run];
-    const Work& of_site = profile.contexts[attribution.context].work;
-    if (of_site.empty()) run.time += profile.operations[index].end - profile.operations[index].start;
-    if (attribution.starts_site) take_out(run.work, of_site);
-  }
+void ScopeRunFinder::charge(const Launch& launch) {
+  if (launch.scope_run == 0) return;
+  ScopeRun& run = runs_.edit(launch.scope_run);
+  if (launch.work().empty()) run.time += launch.duration();
+  if (launch.starts_site) take_out(run.work, launch.work());
 }
 
 }  // namespace kernmark

@@ -1,24 +1,27 @@
 #pragma once
 
+#include <span>
+
+#include "analysis/attribution/launch_table.hpp"
 #include "analysis/attribution/range_sweep.hpp"
+#include "analysis/storage/recent_map.hpp"
 
 namespace kernmark {
 
-// Numbers the runs of users' scopes that declare work.
+// Keeps the accounts of users' scopes that declare work: what is left of each run's work once the scopes and
+// sites inside it have taken theirs, and the GPU time that shares the rest.
 class ScopeRunFinder {
  public:
-  explicit ScopeRunFinder(std::vector<ScopeRun>& runs) : runs_(runs) {}
+  explicit ScopeRunFinder(PagedTable<ScopeRun>& runs) : runs_(runs) {}
 
-  // The innermost run around an operation: those of its launch, then those of its node in that replay.
-  std::uint32_t enter(const RangesAtLaunch& launch, std::span<const DeclaredScope> of_node,
-                      std::uint32_t replay);
+  // Gives the launch its innermost run. The runs around it are those of its call, then those of its graph
+  // node.
+  void enter(Launch& launch, const RangesAtLaunch& call, std::span<const DeclaredScope> of_node);
+  void charge(const Launch& launch);
 
  private:
-  std::vector<ScopeRun>& runs_;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> numbers_;
+  PagedTable<ScopeRun>& runs_;
+  RecentMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> numbers_;
 };
-
-// Takes out of each run's work what is declared inside it, and adds up the time that shares the rest.
-void settle_scope_runs(Profile& profile);
 
 }  // namespace kernmark

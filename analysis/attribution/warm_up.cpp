@@ -1,70 +1,48 @@
 #include "analysis/attribution/warm_up.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/base/wording.hpp"
 
 namespace kernmark {
 namespace {
 
-// On the GPU; kNever for an invocation without operations.
-std::vector<Time> starts_of_invocations(const Profile& profile) {
-  std::vector<Time> starts(profile.invocations.size(), kNever);
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const std::uint32_t invocation = profile.attributions[index].invocation;
-    if (invocation != kNoInvocation)
-      starts[invocation] = std::min(starts[invocation], profile.operations[index].start);
-  }
-  return starts;
-}
+struct InvocationByTime {
+  Time host_start;
+  std::uint64_t index;
+
+  Time key() const { return host_start; }
+};
 
 }  // namespace
 
-// Tells for each whether its program had already run often enough.
-std::vector<bool> WarmUp::count(const std::vector<Invocation>& invocations) {
-  std::vector<std::uint32_t> by_time(invocations.size());
-  std::iota(by_time.begin(), by_time.end(), 0);
-  std::sort(by_time.begin(), by_time.end(),
-            [&](auto a, auto b) { return invocations[a].host_start < invocations[b].host_start; });
-  std::vector<bool> is_warm(invocations.size());
-  for (const std::uint32_t index : by_time)
-    is_warm[index] = ++seen_[{invocations[index].program, invocations[index].phase}] > rule_.invocations;
-  return is_warm;
+void WarmUp::note(Invocation& invocation, const Text* program) {
+  if (!rule_.ending_program) {
+    invocation.can_end_warm_up = true;
+    return;
+  }
+  // The two differ in a graph whose nodes do not all belong to one program.
+  for (const Text* each : {invocation.program, program}) {
+    if (!each) continue;
+    programs_.insert(each);
+    invocation.can_end_warm_up = invocation.can_end_warm_up || each->view == *rule_.ending_program;
+  }
 }
 
-bool WarmUp::can_end(const Text* program) const {
-  return !rule_.ending_program || (program && program->view == *rule_.ending_program);
-}
-
-void WarmUp::remove_from(Profile& profile) {
-  if (rule_.keeps_all()) return;
-  const std::vector<bool> is_warm = count(profile.invocations);
-  const std::vector<Time> starts = starts_of_invocations(profile);
-
-  Time steady_from = is_over_ ? std::numeric_limits<Time>::min() : kNever;
-  for (const Attribution& attribution : profile.attributions) {
-    if (attribution.invocation == kNoInvocation || starts[attribution.invocation] >= steady_from) continue;
-    // The two differ in a graph whose nodes do not all belong to one program.
-    for (const Text* program : {profile.invocations[attribution.invocation].program,
-                                profile.contexts[attribution.context].label.program}) {
-      if (program && rule_.ending_program) programs_.insert(program);
-      if (is_warm[attribution.invocation] && can_end(program)) steady_from = starts[attribution.invocation];
-    }
+bool WarmUp::remove_from(LaunchTable& table) {
+  if (rule_.keeps_all()) return true;
+  SortedRecords<InvocationByTime> by_time;
+  for (std::uint32_t index = 0; index < table.invocations.size(); ++index)
+    by_time.add({table.invocations[index].host_start, index});
+  Time steady_from = kNever;
+  for (auto order = by_time.read(); order.get(); order.advance()) {
+    Invocation& invocation = table.invocations.edit(static_cast<std::uint32_t>(order.get()->index));
+    invocation.is_warm = ++seen_[{invocation.program, invocation.phase}] > rule_.invocations;
+    if (invocation.is_warm && invocation.can_end_warm_up)
+      steady_from = std::min(steady_from, invocation.gpu_start);
   }
-  is_over_ = steady_from != kNever;
-
-  std::size_t kept = 0;
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const std::uint32_t invocation = profile.attributions[index].invocation;
-    const bool stays = invocation == kNoInvocation ? profile.operations[index].start >= steady_from
-                                                   : is_warm[invocation] && starts[invocation] >= steady_from;
-    if (!stays) continue;
-    profile.operations[kept] = profile.operations[index];
-    profile.attributions[kept++] = profile.attributions[index];
-  }
-  profile.operations.resize(kept);
-  profile.attributions.resize(kept);
+  table.steady_from = steady_from;
+  return steady_from != kNever;
 }
 
 std::string WarmUp::why_nothing_stayed() const {

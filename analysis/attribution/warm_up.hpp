@@ -1,9 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
-#include "analysis/attribution/profile.hpp"
+#include "analysis/attribution/launch_table.hpp"
 
 namespace kernmark {
 
@@ -18,21 +19,18 @@ struct WarmUpRule {
 // Leaves out each program's first invocations in one process, and all that began before the warm-up ended.
 class WarmUp {
  public:
-  explicit WarmUp(WarmUpRule rule) : rule_(std::move(rule)), is_over_(rule_.keeps_all()) {}
+  explicit WarmUp(WarmUpRule rule) : rule_(std::move(rule)) {}
 
-  // Takes the process's periods in order.
-  void remove_from(Profile& profile);
-  // False while nothing has stayed.
-  bool is_over() const { return is_over_; }
+  // Called for each launch of an invocation, with the program in its label.
+  void note(Invocation& invocation, const Text* program);
+  // Called once the table is whole. Tells whether any of it stays.
+  bool remove_from(LaunchTable& table);
+
   bool has_seen_programs() const { return !seen_.empty(); }
   std::string why_nothing_stayed() const;
 
  private:
-  std::vector<bool> count(const std::vector<Invocation>& invocations);
-  bool can_end(const Text* program) const;
-
   WarmUpRule rule_;
-  bool is_over_;
   std::map<std::pair<const Text*, const Text*>, std::uint64_t> seen_;
   std::set<const Text*> programs_;  // to name, if the ending program is not among them
 };

@@ -1,12 +1,16 @@
-# Reads what a profiler recorded.
-uses = [formats, system, sqlite]
+# Reads what a profiler recorded, and puts it in order.
+uses = [formats, storage, system, sqlite, threads]
 sources = files(
   'nsys_export.cpp',
+  'nsys_report.cpp',
   'open.cpp',
+  'process_trace.cpp',
   'recorded_thread.cpp',
   'recording.cpp',
+  'records.cpp',
+  'run_files.cpp',
   'sqlite.cpp',
-  'trace.cpp',
+  'windows.cpp',
 )
 readers = declare_dependency(
   link_with: static_library('readers', sources, dependencies: uses),

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <future>
 #include <unordered_set>
 
 #include "analysis/readers/sqlite.hpp"
 #include "analysis/system/progress.hpp"
 #include "core/base/printable.hpp"
 #include "core/base/wording.hpp"
-#include "core/formats/marks.hpp"
+#include "core/formats/categories.hpp"
 
 namespace kernmark {
 namespace {
@@ -26,14 +28,24 @@ enum NvtxEventType { kMark = 34, kPushPopRange = 59, kStartEndRange = 60, kDomai
 std::uint64_t process_of(std::uint64_t global_id) { return global_id >> 24U; }
 std::uint32_t thread_of(std::uint64_t global_id) { return static_cast<std::uint32_t>(global_id & 0xFFFFFFU); }
 
+// Nothing for an event that this version does not know.
+std::optional<EventKind> kind_in_own_domain(std::int64_t type, std::string_view text,
+                                            std::uint64_t category) {
+  if (type == kStartEndRange && category == kStepCategory) return EventKind::step;
+  if (type != kMark) return kind_of_range(category);
+  const std::optional<Mark> mark = mark_named(text);
+  return mark ? std::optional(kind_of_mark(*mark)) : std::nullopt;
+}
+
 class ExportReader {
  public:
-  ExportReader(const std::filesystem::path& file, TextPool& pool)
-      : database_(file),
-        pool_(pool),
-        progress_("reading " + file.filename().string(), database_.estimate_rows(kKernels) +
-                                                             database_.estimate_rows(kCalls) +
-                                                             database_.estimate_rows(kEvents)) {}
+  ExportReader(const std::filesystem::path& file, ReadContext& context)
+      : file_(file),
+        database_(file),
+        context_(context),
+        pool_(context.pool),
+        progress_("reading " + file.filename().string(),
+                  database_.estimate_rows(kKernels) + database_.estimate_rows(kEvents)) {}
 
   Trace read() {
     if (!database_.has_table("StringIds")) {
@@ -42,9 +54,14 @@ class ExportReader {
     }
     read_strings();
     read_operations();
-    read_calls();
+    // The two halves take about as long, and write to different parts of each process's trace.
+    std::future<void> pairing = std::async(std::launch::async | std::launch::deferred, [this] {
+      read_calls(Database(file_));
+      for (auto& [id, process] : trace_.processes) process.finish();
+    });
     read_events();
     read_node_events();
+    pairing.get();
     if (untimed_ > 0)
       trace_.gaps.push_back("left out " + counted(untimed_, "record") + " with no valid start or end time");
     return std::move(trace_);
@@ -74,28 +91,39 @@ class ExportReader {
     return found == strings_.end() ? nullptr : found->second;
   }
 
-  // `name_of(rows)` is asked once for each pair of values in the last two columns.
+  // `name_of(rows)` is asked once for each pair of values in the two name columns.
   template <class NameOf>
   void read_table(const char* table, std::string_view name_column, std::string_view second_name_column,
                   NameOf name_of, const std::string& condition = "1") {
-    std::unordered_map<std::uint64_t, std::uint32_t> names;
-    Rows rows = database_.select(table,
-                                 {"start", "end", "graphNodeId?", "correlationId", "streamId?", "deviceId?",
-                                  "globalPid?", name_column, second_name_column},
-                                 condition);
+    boost::unordered_flat_map<std::uint64_t, const OperationName*> names;
+    std::vector<std::string_view> columns{"start",         "end",       "graphNodeId?",
+                                          "correlationId", "streamId?", "deviceId?",
+                                          "globalPid?",    name_column, second_name_column};
+    const bool has_shapes = context_.wants_shapes && database_.has_column(table, "gridX");
+    if (has_shapes)
+      columns.insert(columns.end(), {"gridX", "gridY?", "gridZ?", "blockX?", "blockY?", "blockZ?"});
+    Rows rows = database_.select(table, columns, condition);
     for (; rows.next(); progress_.step()) {
       const Time start = rows.integer(0);
+      const Time end = rows.integer(1);
       // CUPTI leaves a time 0 if the operation had not finished, or it ran out of memory to time it.
-      if (start == 0 || rows.integer(1) < start) {
+      if (start == 0 || end < start) {
         ++untimed_;
         continue;
       }
-      const auto [name, is_new] = names.try_emplace(rows.id(7) << 32U ^ rows.id(8), trace_.names.size());
-      if (is_new) trace_.names.push_back(name_of(rows));
-      trace_.processes[process_of(rows.id(6))].operations.push_back({start, rows.integer(1), rows.id(2),
-                                                                     rows.small_id(3), name->second,
-                                                                     rows.small_id(4), rows.small_id(5)});
+      const OperationName*& name = names[rows.id(7) << 32U ^ rows.id(8)];
+      if (!name) name = context_.names.intern(name_of(rows));
+      trace_.processes[process_of(rows.id(6))].add(
+          Operation{start, end, name, has_shapes ? shape_in(rows, 9) : nullptr, rows.id(2), rows.small_id(3),
+                    rows.small_id(4), rows.small_id(5)});
     }
+  }
+
+  const Shape* shape_in(const Rows& row, int first_column) {
+    const auto three_from = [&](int column) {
+      return std::array{row.small_id(column), row.small_id(column + 1), row.small_id(column + 2)};
+    };
+    return context_.shapes.intern({three_from(first_column), three_from(first_column + 3)});
   }
 
   void read_operations() {
@@ -125,13 +153,13 @@ class ExportReader {
     return found == trace_.processes.end() ? nullptr : &found->second;
   }
 
-  void read_calls() {
-    Rows rows = database_.select(kCalls, {"globalTid", "start", "end", "correlationId", "nameId?"});
-    for (; rows.next(); progress_.step()) {
+  void read_calls(const Database& database) {
+    for (Rows rows = database.select(kCalls, {"globalTid", "start", "end", "correlationId", "nameId?"});
+         rows.next();) {
       const std::uint64_t thread = rows.id(0);
       ProcessTrace* owner = process(thread);
       if (!owner) continue;
-      owner->calls.push_back({rows.integer(1), rows.integer(2), rows.small_id(3), thread_of(thread)});
+      owner->add(ApiCall{rows.integer(1), rows.integer(2), rows.small_id(3), thread_of(thread)});
       if (!update_calls_.empty() && update_calls_.contains(rows.id(4)))
         owner->graph_updates.push_back(rows.integer(1));
       if (!unload_calls_.empty() && unload_calls_.contains(rows.id(4))) trace_.may_have_stale_names = true;
@@ -149,37 +177,46 @@ class ExportReader {
     return pool_.intern(valid_utf8(without_call_ids(text)));
   }
 
+  void add_domain(const Rows& row) {
+    domains_[{process_of(row.id(0)), row.id(1)}] = view_of(text_of_event(row, 2, 3));
+  }
+
+  // A domain's row nearly always comes before its events, and searching for it takes a scan of the whole
+  // table.
+  std::string_view domain_of(std::uint64_t process, std::uint64_t id) {
+    if (const auto known = domains_.find({process, id}); known != domains_.end()) return known->second;
+    if (id == 0 || std::exchange(has_all_domains_, true)) return {};
+    const std::string condition = "eventType = " + std::to_string(kDomainCreated);
+    for (Rows rows = database_.select(kEvents, {"globalTid", "domainId?", "textId?", "text?"}, condition);
+         rows.next();)
+      add_domain(rows);
+    return domains_[{process, id}];
+  }
+
   void read_events() {
-    // Each process numbers its own domains.
-    std::map<std::pair<std::uint64_t, std::uint64_t>, std::string_view> domains;
-    for (Rows rows = database_.select(kEvents, {"globalTid", "domainId?", "textId?", "text?"},
-                                      "eventType = " + std::to_string(kDomainCreated));
-         rows.next();) {
-      domains[{process_of(rows.id(0)), rows.id(1)}] = view_of(text_of_event(rows, 2, 3));
-    }
     Rows rows = database_.select(kEvents, {"globalTid", "domainId?", "textId?", "text?", "eventType", "start",
                                            "end", "category?", "uint64Value?"});
     for (; rows.next(); progress_.step()) {
       const std::uint64_t thread = rows.id(0);
       ProcessTrace* owner = process(thread);
       const std::int64_t type = rows.integer(4);
+      if (type == kDomainCreated) add_domain(rows);
       if (!owner || (type != kMark && type != kPushPopRange && type != kStartEndRange)) continue;
-      const std::string_view domain = domains[{process_of(thread), rows.id(1)}];
+      const std::string_view domain = domain_of(process_of(thread), rows.id(1));
       if (is_ignored_domain(domain) || (type == kMark && domain != kDomain)) continue;
 
       const Text* text =
           domain == kDomain ? text_of_event(rows, 2, 3) : name_of_application_range(rows, 2, 3);
-      std::optional<EventKind> kind = EventKind::application_range;
-      if (domain == kDomain)
-        kind = type == kMark ? kind_of_mark(view_of(text)) : kind_of_range(rows.integer(7));
+      std::optional<EventKind> kind =
+          type == kStartEndRange ? EventKind::process_range : EventKind::application_range;
+      if (domain == kDomain) kind = kind_in_own_domain(type, view_of(text), rows.id(7));
       if (!kind || !text) continue;
       const Time start = rows.integer(5);
       Time end = type == kMark ? start : rows.integer(6);
       // A range that was left open at exit has no end, or a senseless one.
       if (type != kMark && (end < start || rows.is_null(6))) end = kNever;
-      const bool is_of_process = type == kStartEndRange && kind == EventKind::application_range;
-      (is_of_process ? owner->process_ranges : owner->events)
-          .push_back({start, end, text, rows.id(8), thread_of(thread), *kind});
+      const std::uint32_t its_thread = kind == EventKind::process_range ? 0 : thread_of(thread);
+      owner->add(HostEvent{start, end, text, rows.id(8), its_thread, *kind});
     }
   }
 
@@ -193,12 +230,17 @@ class ExportReader {
     }
   }
 
+  std::filesystem::path file_;
   Database database_;
+  ReadContext& context_;
   TextPool& pool_;
   Progress progress_;
   Trace trace_;
   std::uint64_t untimed_ = 0;
-  std::unordered_map<std::uint64_t, const Text*> strings_;
+  boost::unordered_flat_map<std::uint64_t, const Text*> strings_;
+  // Each process numbers its own domains.
+  boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, std::string_view> domains_;
+  bool has_all_domains_ = false;
   std::unordered_set<std::uint64_t> update_calls_;
   std::unordered_set<std::uint64_t> unload_calls_;
 };
@@ -216,8 +258,8 @@ bool is_export_with_gpu_work(const std::filesystem::path& file) {
   }
 }
 
-Trace read_nsys_export(const std::filesystem::path& file, TextPool& pool) {
-  return ExportReader(file, pool).read();
+Trace read_nsys_export(const std::filesystem::path& file, ReadContext& context) {
+  return ExportReader(file, context).read();
 }
 
 }  // namespace kernmark

@@ -10,6 +10,6 @@ namespace kernmark {
 bool is_export_with_gpu_work(const std::filesystem::path& file);
 
 // Reads what `nsys export --type sqlite` wrote. Throws TraceError.
-Trace read_nsys_export(const std::filesystem::path& file, TextPool& pool);
+Trace read_nsys_export(const std::filesystem::path& file, ReadContext& context);
 
 }  // namespace kernmark

@@ -2,53 +2,45 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <fstream>
 
 #include "analysis/readers/nsys_export.hpp"
+#include "analysis/readers/nsys_report.hpp"
 #include "analysis/readers/recording.hpp"
-#include "analysis/system/process.hpp"
-#include "analysis/system/progress.hpp"
-#include "core/base/wording.hpp"
-#include "core/formats/recording.hpp"
+#include "analysis/readers/run_files.hpp"
+#include "core/formats/export.hpp"
+#include "core/formats/recording_reader.hpp"
 
 namespace kernmark {
 namespace {
 
 namespace fs = std::filesystem;
 
-// nsys's own words, without its progress bar.
-std::string complaint_in(const std::string& output) {
-  std::string words;
-  std::istringstream lines(output);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.empty() && line.find('\r') == std::string::npos) append_item(words, " ", line);
-  }
-  return words.substr(0, 400);
-}
+struct Reader {
+  std::string_view extension;  // by which its files are found in a folder
+  bool (*recognises)(std::string_view head, const fs::path& file);
+  Trace (*read)(const fs::path& file, ReadContext& context);
+};
 
-Trace read_through_nsys(const std::string& file, TextPool& pool) {
-  const auto nsys = find_nsys();
-  if (!nsys) {
-    throw TraceError(
-        "a .nsys-rep is read through nsys, which is not on PATH; add it, or give the result of `nsys export "
-        "--type sqlite`");
-  }
-  const TemporaryFolder folder;
-  const fs::path exported = folder.path() / "trace.sqlite";
-  {
-    Progress progress("nsys is exporting " + file, 0);
-    const Finished export_run =
-        run_captured({*nsys, "export", "--type=sqlite", "--output=" + exported.string(), fs::absolute(file)},
-                     [&] { progress.show(); });
-    if (export_run.status != 0 || !fs::exists(exported)) {
-      throw TraceError("nsys could not export it; it may be cut off, or from a newer nsys. nsys said: " +
-                       complaint_in(export_run.output));
-    }
-  }
-  return read_nsys_export(exported, pool);
-}
+// The first that recognises a file reads it.
+const std::array kReaders{
+    Reader{recording::kExtension,
+           [](std::string_view head, const fs::path&) { return recording::is_recording(head); },
+           [](const fs::path& file, ReadContext& context) {
+             std::ifstream stream(file, std::ios::binary);
+             return read_recording(stream, context);
+           }},
+    Reader{".sqlite",
+           [](std::string_view head, const fs::path&) { return head.starts_with("SQLite format 3"); },
+           read_nsys_export},
+    Reader{".nsys-rep",
+           [](std::string_view head, const fs::path& file) {
+             return (head.starts_with("NVIDIA") && file.extension() != ".ncu-rep") ||
+                    file.extension() == ".nsys-rep";
+           },
+           read_nsys_report},
+};
 
 // What a file is that users take for a trace, and what to do about it.
 std::optional<std::string> foreign_kind(std::string_view head, const std::string& file) {
@@ -79,26 +71,41 @@ std::optional<std::string> foreign_kind(std::string_view head, const std::string
   return std::nullopt;
 }
 
-Trace read_any(const std::string& file, TextPool& pool) {
+std::string head_of(std::istream&& file) {
+  std::string head(exports::kHeadSize, '\0');
+  head.resize(static_cast<std::size_t>(file.read(head.data(), exports::kHeadSize).gcount()));
+  return head;
+}
+
+// A report and its export are one trace. The export is quicker to read, unless it is stale or failed.
+bool is_outdone_by_twin(const fs::path& file) {
+  const fs::path report = fs::path(file).replace_extension(".nsys-rep");
+  const fs::path exported = fs::path(file).replace_extension(".sqlite");
+  if (file != report && file != exported) return false;
+  const bool export_serves =
+      !fs::exists(report) ||
+      (fs::exists(exported) && fs::last_write_time(exported) >= fs::last_write_time(report) &&
+       is_export_with_gpu_work(exported));
+  return file != (export_serves ? exported : report);
+}
+
+Trace read_any(const std::string& file, ReadContext& context) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw TraceError(std::string("cannot be read: ") + std::strerror(errno));
-  std::string head(32, '\0');
-  head.resize(static_cast<std::size_t>(stream.read(head.data(), 32).gcount()));
+  const std::string head = head_of(std::move(stream));
   if (head.empty() && file.ends_with(recording::kExtension))
-    return {.recorded_process = std::pair(0U, Time{0}),
-            .gaps = {"nothing could be written; the disk may have been full"}};
-  if (is_recording(head)) {
-    stream.clear();
-    return read_recording(stream.seekg(0), pool);
-  }
+    return {.period = Period{}, .gaps = {"nothing could be written; the disk may have been full"}};
   if (head.empty()) throw TraceError("the file is empty; record the trace again");
-  if (head.starts_with("SQLite format 3")) return read_nsys_export(file, pool);
+  if (exports::is_export(head))
+    throw TraceError(
+        "this is from `kernmark export`, for SQL or kernmark.load(); name the trace that it was made from");
   if (file.ends_with(".qdstrm")) {
     throw TraceError("nsys left this raw file because its importer failed; install libdw1 and profile again");
   }
-  if ((head.starts_with("NVIDIA") && !file.ends_with(".ncu-rep")) || file.ends_with(".nsys-rep"))
-    return read_through_nsys(file, pool);
-  if (const auto kind = foreign_kind(head, file)) throw TraceError(*kind);
+  for (const Reader& reader : kReaders) {
+    if (reader.recognises(head, file)) return reader.read(file, context);
+  }
+  if (const auto kind = foreign_kind(head.substr(0, 32), file)) throw TraceError(*kind);
   throw TraceError(
       "this is no trace; give a .nsys-rep, its .sqlite export, a .kmrec recording, or a folder from "
       "`kernmark run`");
@@ -113,16 +120,10 @@ std::vector<std::string> trace_files_at(const std::string& path) {
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const fs::path extension = entry.path().extension();
     is_of_a_run = is_of_a_run || extension == kCommandExtension;
-    if (extension == recording::kExtension) files.push_back(entry.path());
-    if (extension != ".nsys-rep" && extension != ".sqlite") continue;
-    // A report and its export are one trace. The export is quicker to read, unless it is stale or failed.
-    const fs::path report = fs::path(entry).replace_extension(".nsys-rep");
-    const fs::path exported = fs::path(entry).replace_extension(".sqlite");
-    const bool export_serves =
-        !fs::exists(report) ||
-        (fs::exists(exported) && fs::last_write_time(exported) >= fs::last_write_time(report) &&
-         is_export_with_gpu_work(exported));
-    if (entry.path() == (export_serves ? exported : report)) files.push_back(entry.path());
+    const bool is_trace = std::ranges::count(kReaders, extension.native(), &Reader::extension) > 0 &&
+                          !is_outdone_by_twin(entry) &&
+                          !exports::is_export(head_of(std::ifstream(entry.path(), std::ios::binary)));
+    if (is_trace) files.push_back(entry.path());
   }
   if (files.empty()) {
     throw TraceError(path + ": the folder holds no trace; " +
@@ -133,25 +134,9 @@ std::vector<std::string> trace_files_at(const std::string& path) {
   return files;
 }
 
-bool comes_before(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
-
-std::optional<unsigned> rank_of(const fs::path& file) {
-  const std::string owner = owner_of(file);
-  const char* end = owner.data() + owner.size();
-  unsigned rank = 0;
-  if (!owner.starts_with("rank")) return std::nullopt;
-  const auto [stop, error] = std::from_chars(owner.data() + 4, end, rank);
-  return error == std::errc{} && stop == end ? std::optional(rank) : std::nullopt;
-}
-
-std::string owner_of(const fs::path& file) {
-  const std::string name = file.filename();
-  return name.substr(0, name.find_first_of(".-"));
-}
-
-Trace open_trace(const std::string& file, TextPool& pool) {
+Trace open_trace(const std::string& file, ReadContext& context) {
   try {
-    return read_any(file, pool);
+    return read_any(file, context);
   } catch (const TraceError& error) {
     throw TraceError(file + ": " + error.what());
   }

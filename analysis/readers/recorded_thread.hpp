@@ -1,43 +1,43 @@
 #pragma once
 
-#include <span>
-
-#include "analysis/readers/packed_values.hpp"
-#include "core/formats/recording.hpp"
+#include "analysis/readers/trace.hpp"
+#include "core/formats/recording_reader.hpp"
 
 namespace kernmark {
 
-// A call whose work must be in the recording.
-struct PromisedWork {
-  std::uint32_t correlation;
-  std::optional<std::uint64_t> node_table;  // for a graph launch
-};
-
-// Turns one thread's recorded events into a trace's ranges and calls.
+// Turns one thread's recorded events into a trace's ranges and calls. The functions throw DamagedBlock for an
+// event that cannot follow those before it.
 class RecordedThread {
  public:
-  RecordedThread(std::uint32_t id, Time period_start, ProcessTrace& process)
-      : id_(id), period_start_(period_start), process_(process) {}
+  RecordedThread(std::uint32_t id, Time period_start, const Trace& trace, ProcessTrace& process)
+      : id_(id), period_start_(period_start), trace_(trace), process_(process) {}
 
-  void read(PackedValues events, std::span<const Text* const> texts, std::vector<PromisedWork>& promised);
+  // `text` and `kernel` are what the event's text number stands for.
+  void read(const recording::StoredEvent& event, const Text* text, const OperationName* kernel);
+  // Adds what is still open.
+  void finish();
 
  private:
   struct OpenRange {
-    std::optional<std::size_t> event;  // nothing if it does not show in reports
+    std::optional<HostEvent> event;  // nothing if it does not show in reports
     bool began_earlier;
     std::vector<HostEvent> work;
   };
 
   void open(const Text* text, std::optional<EventKind> kind, std::uint64_t payload);
   void close(std::size_t position, Time time);
+  void close_all(Time time);
   void mark(Mark mark, std::uint64_t payload);
+  void end_call(recording::Expected expected);
 
   const std::uint32_t id_;
   const Time period_start_;
+  const Trace& trace_;
   ProcessTrace& process_;
   Time time_ = 0;
   std::vector<OpenRange> open_;
-  std::optional<std::size_t> call_;
+  std::optional<ApiCall> call_;
+  const OperationName* kernel_of_call_ = nullptr;
   std::uint64_t node_table_ = 0;
 };
 

@@ -6,9 +6,7 @@
 
 namespace kernmark {
 
-bool is_recording(std::string_view head);
-
 // Reads one period, up to its last whole block; what is missing is named in Trace::gaps. Throws TraceError.
-Trace read_recording(std::istream& file, TextPool& pool);
+Trace read_recording(std::istream& file, ReadContext& context);
 
 }  // namespace kernmark

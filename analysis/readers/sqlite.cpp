@@ -77,7 +77,7 @@ std::uint64_t Database::estimate_rows(const std::string& table) const {
   return rows.next() ? rows.id(0) : 0;
 }
 
-Rows Database::select(const std::string& table, std::initializer_list<std::string_view> columns,
+Rows Database::select(const std::string& table, const std::vector<std::string_view>& columns,
                       const std::string& condition) const {
   if (!has_table(table)) return {handle_.get(), "SELECT 1 WHERE 0"};
   std::string list;

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kernmark {
 
@@ -37,7 +37,7 @@ class Database {
   // Near enough for a progress line, and found without a scan.
   std::uint64_t estimate_rows(const std::string& table) const;
   // No rows if the table is missing. A column written "name?" is NULL where the table lacks it.
-  Rows select(const std::string& table, std::initializer_list<std::string_view> columns,
+  Rows select(const std::string& table, const std::vector<std::string_view>& columns,
               const std::string& condition = "1") const;
 
  private:

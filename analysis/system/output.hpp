@@ -18,6 +18,8 @@ class Output {
 
   std::ostream& stream();
   bool is_terminal() const;
+  // For a writer that opens the file itself. It is empty for standard output, a pipe or a device.
+  const std::filesystem::path& staged_file() const { return staged_; }
   void finish();
 
  private:

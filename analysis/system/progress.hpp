@@ -14,8 +14,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void step() {
-    if (++done_ % 16384 == 0) show();
+  void step(std::uint64_t count = 1) {
+    done_ += count;
+    if (done_ % 16384 < count) show();
   }
   void show();
 

@@ -2,88 +2,78 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 
 #include "analysis/views/table.hpp"
-#include "analysis/views/tree.hpp"
 #include "core/base/wording.hpp"
 
 namespace kernmark {
 
 namespace {
 
-// When each step began on the GPU, in order. The steps are the invocations of the program that takes the most
-// time.
-std::vector<Time> starts_of_steps(const Profile& profile) {
+struct StepStart {
+  Time time;
+  Time key() const { return time; }
+};
+
+// When each step began on the GPU. The steps are the invocations of the program that takes the most time.
+SortedRecords<StepStart> starts_of_steps(const LaunchTable& table) {
   using Program = std::pair<std::string_view, std::string_view>;
-  const auto program_of = [&](std::size_t index) {
-    return Program{view_of(profile.invocations[index].program), view_of(profile.invocations[index].phase)};
+  const auto program_of = [](const Invocation& invocation) {
+    return Program{view_of(invocation.program), view_of(invocation.phase)};
   };
-  std::vector<Time> starts(profile.invocations.size(), kNever);
-  std::vector<Time> times(profile.invocations.size());
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const std::uint32_t invocation = profile.attributions[index].invocation;
-    if (invocation == kNoInvocation) continue;
-    starts[invocation] = std::min(starts[invocation], profile.operations[index].start);
-    times[invocation] += profile.operations[index].end - profile.operations[index].start;
-  }
   std::map<Program, Time> totals;
-  for (std::size_t index = 0; index < times.size(); ++index) totals[program_of(index)] += times[index];
+  table.for_each([&](const Launch& launch) {
+    if (launch.invocation != kNoInvocation)
+      totals[program_of(table.invocations[launch.invocation])] += launch.duration();
+  });
   const auto main = std::ranges::max_element(totals, {}, &std::pair<const Program, Time>::second);
-  std::vector<Time> steps;
-  for (std::size_t index = 0; index < starts.size(); ++index) {
-    if (starts[index] != kNever && program_of(index) == main->first) steps.push_back(starts[index]);
+  SortedRecords<StepStart> steps;
+  for (std::uint32_t index = 0; index < table.invocations.size() && main != totals.end(); ++index) {
+    const Invocation invocation = table.invocations[index];
+    if (program_of(invocation) == main->first && !table.is_warm_up(invocation))
+      steps.add({invocation.gpu_start});
   }
-  std::ranges::sort(steps);
   return steps;
+}
+
+enum class RunKind : std::uint64_t { step, range, replay, invocation };
+
+// Says that a label had a launch in a run.
+struct Sighting {
+  RunKind kind;
+  std::uint64_t run;
+  const Group* group;
+
+  bool operator==(const Sighting&) const = default;
+  auto key() const { return std::tuple(kind, run, reinterpret_cast<std::uintptr_t>(group)); }
+};
+
+Sighting sighting_of(const Launch& launch, const Group& group, std::uint64_t step, bool shows_ranges) {
+  if (launch.invocation != kNoInvocation) return {RunKind::invocation, launch.invocation, &group};
+  if (launch.is_in_graph()) return {RunKind::replay, launch.correlation, &group};
+  if (launch.range_run != 0 && shows_ranges) return {RunKind::range, launch.range_run, &group};
+  return {RunKind::step, step, &group};
 }
 
 }  // namespace
 
-// Equal for the operations of one run.
-std::vector<Comparison::Run> Comparison::runs_of(const Profile& profile) const {
-  const std::vector<Time> steps = starts_of_steps(profile);
+void Comparison::add(const LaunchTable& table) {
+  const SortedRecords<StepStart> starts = starts_of_steps(table);
+  auto next_step = starts.read();
+  std::uint64_t step = 0;
   const bool shows_ranges = grouping_.has(Part::range) || grouping_.has(Part::scope);
-  std::vector<Run> runs;
-  runs.reserve(profile.operations.size());
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const Operation& operation = profile.operations[index];
-    const Attribution& attribution = profile.attributions[index];
-    if (attribution.invocation != kNoInvocation) {
-      runs.emplace_back(RunKind::invocation, attribution.invocation);
-    } else if (operation.graph_node != 0 || profile.name_of(operation).kind == OperationKind::whole_graph) {
-      runs.emplace_back(RunKind::replay, operation.correlation);
-    } else if (attribution.range_run != 0 && shows_ranges) {
-      runs.emplace_back(RunKind::range, attribution.range_run);
-    } else {
-      runs.emplace_back(steps.empty() ? RunKind::process : RunKind::step,
-                        std::ranges::upper_bound(steps, operation.start) - steps.begin());
-    }
-  }
-  return runs;
-}
-
-void Comparison::add(std::size_t side, const Profile& profile) {
-  const std::vector<Run> runs = runs_of(profile);
-  std::vector<std::uint32_t> by_run(profile.operations.size());
-  std::iota(by_run.begin(), by_run.end(), 0);
-  std::sort(by_run.begin(), by_run.end(), [&](auto a, auto b) { return runs[a] < runs[b]; });
-
-  // Only the run that is a whole process goes on in its next period.
-  std::erase_if(last_runs_, [&](const auto& last) {
-    return !profile.continues || last.second.first != RunKind::process;
+  // The launches of two runs can alternate, so runs can be counted only once they are sorted.
+  SortedRecords<Sighting> sightings;
+  table.for_each([&](const Launch& launch) {
+    for (; next_step.get() && next_step.get()->time <= launch.start; next_step.advance()) ++step;
+    const Group& group = grouping_.group_of(launch, table.process);
+    groups_[&group].at(side_).gpu_ns += launch.duration();
+    sightings.add(sighting_of(launch, group, step, shows_ranges));
   });
-  std::unordered_map<std::uint64_t, Side*> sides;  // by context << 32 | name
-  for (const std::uint32_t index : by_run) {
-    const Operation& operation = profile.operations[index];
-    const Attribution& attribution = profile.attributions[index];
-    Side*& counts = sides[std::uint64_t{attribution.context} << 32U | operation.name];
-    if (!counts)
-      counts = &groups_[grouping_.group_of(profile.contexts[attribution.context],
-                                           profile.name_of(operation).readable)][side];
-    counts->gpu_ns += operation.end - operation.start;
-    const auto [last, is_first] = last_runs_.try_emplace(counts, runs[index]);
-    if (std::exchange(last->second, runs[index]) != runs[index] || is_first) ++counts->runs;
+  Sighting last{};
+  for (auto sorted = sightings.read(); const Sighting* sighting = sorted.get(); sorted.advance()) {
+    if (std::exchange(last, *sighting) != *sighting) ++groups_[sighting->group].at(side_).runs;
   }
 }
 
@@ -91,8 +81,10 @@ std::vector<Comparison::Change> Comparison::changes() const {
   std::vector<Change> all;
   for (const auto& [group, sides] : groups_) {
     std::string label;
-    for (const Frame& frame : grouping_.frames_of(group)) append_item(label, " > ", frame.text->view);
-    all.push_back({label.empty() ? std::string(kUnattributed) : label, sides[0], sides[1]});
+    const std::vector<Heading> headings = grouping_.headings_of(*group);
+    for (const Heading& heading : headings) append_item(label, " > ", heading.text->view);
+    if (grouping_.place_for_unattributed() == headings.size()) append_item(label, " > ", kUnattributed);
+    all.push_back({label, sides[0], sides[1]});
   }
   std::sort(all.begin(), all.end(), [](const Change& x, const Change& y) {
     return x.delta() != y.delta() ? x.delta() > y.delta() : x.label < y.label;

@@ -2,20 +2,21 @@
 
 #include <array>
 #include <ostream>
+#include <unordered_map>
 
 #include "analysis/views/grouping.hpp"
-#include "core/base/hash.hpp"
 
 namespace kernmark {
 
 // Compares GPU time per run of each label, so that the two traces need not have as many steps. A run is
 // the first of these that a launch lies in: an invocation, a graph launch, a range, a step, or its process.
-class Comparison {
+class Comparison : public View {
  public:
   explicit Comparison(Grouping& grouping) : grouping_(grouping) {}
 
-  // `side` is 0 for A and 1 for B.
-  void add(std::size_t side, const Profile& profile);
+  // The tables before `finish` are A, and those after it B.
+  void add(const LaunchTable& table) override;
+  void finish() override { side_ = 1; }
 
   // The label that lost the most time comes first. `limit` is for each direction; 0 is none.
   void print_text(std::ostream& out, std::size_t limit) const;
@@ -35,15 +36,11 @@ class Comparison {
     double delta() const { return b.per_run() - a.per_run(); }
   };
 
-  enum class RunKind : std::uint8_t { process, step, range, replay, invocation };
-  using Run = std::pair<RunKind, std::uint32_t>;
-
-  std::vector<Run> runs_of(const Profile& profile) const;
   std::vector<Change> changes() const;
 
   Grouping& grouping_;
-  std::unordered_map<Group, std::array<Side, 2>, FieldHash> groups_;
-  std::unordered_map<const Side*, Run> last_runs_;
+  std::size_t side_ = 0;
+  std::unordered_map<const Group*, std::array<Side, 2>> groups_;
 };
 
 }  // namespace kernmark

@@ -3,16 +3,52 @@
 #include <algorithm>
 
 #include "analysis/views/folding.hpp"
+#include "core/base/wording.hpp"
 
 namespace kernmark {
+namespace {
 
-std::vector<const Text*> names_in(const Scope* scope) {
-  std::vector<const Text*> names(depth_of(scope));
-  for (; scope; scope = scope->parent) names[scope->depth - 1] = scope->name;
-  return names;
+Part part_of(FrameKind kind) {
+  switch (kind) {
+    case FrameKind::app_range:
+      return Part::range;
+    case FrameKind::program:
+      return Part::program;
+    case FrameKind::phase:
+      return Part::phase;
+    case FrameKind::op:
+      return Part::buffer;
+    case FrameKind::user:
+    case FrameKind::module:
+    case FrameKind::function:
+      break;
+  }
+  return Part::scope;
 }
 
-Grouping::Grouping(Options options, TextPool& pool) : options_(std::move(options)), pool_(pool) {
+std::string title_of_place(Part part, const Text* number) {
+  if (!number) return "(no rank)";
+  return (part == Part::device ? "GPU" : name_of(part)) + (" " + std::string(number->view));
+}
+
+}  // namespace
+
+std::string Group::scope_text() const {
+  std::string text;
+  for (const Part part : {Part::range, Part::scope}) {
+    for (const Frame* frame : frames_in((*this)[part])) append_item(text, "/", frame->name->view);
+  }
+  return text;
+}
+
+bool Group::has_label() const {
+  return std::ranges::any_of(
+      std::array{Part::range, Part::program, Part::phase, Part::scope, Part::buffer, Part::source},
+      [&](Part part) { return (*this)[part] != nullptr; });
+}
+
+Grouping::Grouping(Options options, TextPool& pool)
+    : options_(std::move(options)), pool_(pool), has_places_(std::ranges::any_of(options_.parts, is_place)) {
   if (options_.parts.empty()) {
     options_.parts = {Part::range, Part::program, Part::phase, Part::scope, Part::buffer, Part::kernel};
   } else {
@@ -20,50 +56,55 @@ Grouping::Grouping(Options options, TextPool& pool) : options_(std::move(options
   }
 }
 
-bool Grouping::has(Part part) const {
-  return std::find(options_.parts.begin(), options_.parts.end(), part) != options_.parts.end();
+bool Grouping::has(Part part) const { return std::ranges::count(options_.parts, part) > 0; }
+
+const Group& Grouping::group_of(const Launch& launch, const Process& process) {
+  const std::uint64_t place = has_places_ ? std::uint64_t{launch.device} << 32U | launch.stream : 0;
+  const Group*& group = known_[{launch.frame, launch.source(), launch.name->readable, place,
+                                has_places_ ? process.rank : std::nullopt}];
+  if (!group) group = groups_.intern(make_group(launch, process));
+  return *group;
 }
 
-Group Grouping::group_of(const Context& context, const Text* kernel) {
+// Frames of different kinds with one name look the same in a report, so they are one group.
+Group Grouping::make_group(const Launch& launch, const Process& process) {
   Group group;
-  Label& label = group.context.label;
-  if (has(Part::range)) group.context.application_ranges = folded(context.application_ranges, Part::range);
-  if (has(Part::program)) label.program = context.label.program;
-  if (has(Part::phase)) label.phase = context.label.phase;
-  if (has(Part::scope)) label.scope = folded(context.label.scope, Part::scope);
-  if (has(Part::buffer)) label.buffer = folded_buffer(context.label.buffer);
-  if (has(Part::source)) group.context.source = context.source;
-  if (has(Part::kernel) && (options_.always_shows_kernels || !label.buffer)) group.kernel = kernel;
+  const auto append = [&](Part part, const Text* name) {
+    if (name && has(part)) group[part] = pool_.child(group[part], folded(name, part));
+  };
+  for (const Frame* frame : frames_in(launch.frame)) append(part_of(frame->kind), frame->name);
+  append(Part::source, launch.source());
+  if (options_.always_shows_kernels || !group[Part::buffer]) append(Part::kernel, launch.name->readable);
+  if (!has_places_) return group;
+  if (process.rank) append(Part::rank, pool_.intern(std::to_string(*process.rank)));
+  append(Part::device, pool_.intern(std::to_string(launch.device)));
+  append(Part::stream, pool_.intern(std::to_string(launch.stream)));
   return group;
 }
 
-std::vector<Frame> Grouping::frames_of(const Group& group) const {
-  const Context& context = group.context;
-  const std::array<const Text*, kPartNames.size()> texts{
-      nullptr,        context.label.program, context.label.phase, nullptr, context.label.buffer,
-      context.source, group.kernel};
-  std::vector<Frame> frames;
+const Text* Grouping::folded(const Text* name, Part part) {
+  if (!options_.folds) return name;
+  if (part == Part::range) return pool_.intern(fold_range(name->view));
+  if (part == Part::scope) return pool_.intern(fold_scope(name->view));
+  return part == Part::buffer ? pool_.intern(fold_buffer(name->view)) : name;
+}
+
+std::vector<Heading> Grouping::headings_of(const Group& group) const {
+  std::vector<Heading> headings;
   for (const Part part : options_.parts) {
-    if (const Text* text = texts[static_cast<std::size_t>(part)]) frames.push_back({part, text});
-    if (part != Part::range && part != Part::scope) continue;
-    for (const Text* name : names_in(part == Part::range ? context.application_ranges : context.label.scope))
-      frames.push_back({part, name});
+    if (is_place(part)) {
+      headings.push_back({part, pool_.intern(title_of_place(part, group.text(part)))});
+    } else {
+      for (const Frame* frame : frames_in(group[part])) headings.push_back({part, frame->name});
+    }
   }
-  return frames;
+  return headings;
 }
 
-const Scope* Grouping::folded(const Scope* scope, Part part) {
-  if (!options_.folds || !scope) return scope;
-  if (const auto known = folded_scopes_.find({scope, part}); known != folded_scopes_.end())
-    return known->second;
-  const Scope* parent = folded(scope->parent, part);
-  const std::string name =
-      part == Part::range ? fold_range(scope->name->view) : fold_scope(scope->name->view);
-  return folded_scopes_[{scope, part}] = pool_.child(parent, pool_.intern(name));
-}
-
-const Text* Grouping::folded_buffer(const Text* buffer) {
-  return options_.folds && buffer ? pool_.intern(fold_buffer(buffer->view)) : buffer;
+std::optional<std::size_t> Grouping::place_for_unattributed() const {
+  const auto first = std::ranges::find_if_not(options_.parts, is_place);
+  if (first == options_.parts.end() || *first == Part::kernel) return std::nullopt;
+  return first - options_.parts.begin();
 }
 
 }  // namespace kernmark

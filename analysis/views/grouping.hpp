@@ -1,38 +1,56 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "analysis/attribution/profile.hpp"
-#include "core/base/hash.hpp"
+#include "analysis/attribution/launch_table.hpp"
+#include "analysis/storage/value_pool.hpp"
 
 namespace kernmark {
 
-// A level of a report: one of kernmark's, the application's own ranges, or the source line.
-enum class Part : std::uint8_t { range, program, phase, scope, buffer, source, kernel };
-inline constexpr std::array<std::string_view, 7> kPartNames{"range",  "program", "phase", "scope",
-                                                            "buffer", "source",  "kernel"};
+// What a report can group by: a part of the label, the source line, the kernel, or where a launch ran.
+enum class Part : std::uint8_t { range, program, phase, scope, buffer, source, kernel, rank, device, stream };
+inline constexpr std::array<const char*, 10> kPartNames{"range",  "program", "phase", "scope",  "buffer",
+                                                        "source", "kernel",  "rank",  "device", "stream"};
+inline constexpr std::array kPlaceParts{Part::rank, Part::device, Part::stream};
 
-struct Frame {
+inline const char* name_of(Part part) { return kPartNames.at(static_cast<std::size_t>(part)); }
+inline bool is_place(Part part) { return std::ranges::count(kPlaceParts, part) > 0; }
+
+// One line of a tree, or one slice of a timeline.
+struct Heading {
   Part part;
   const Text* text;
-  bool operator==(const Frame&) const = default;
+  bool operator==(const Heading&) const = default;
 };
 
-// What a report adds up by: a context and a kernel, without the parts that are not asked for.
-struct Group {
-  Context context;
-  const Text* kernel = nullptr;
+// What a report adds up by. Each part is a path of names, which is empty if the part is not asked for or not
+// known. A place's name is its number.
+class Group {
+ public:
+  const Frame*& operator[](Part part) { return paths_.at(static_cast<std::size_t>(part)); }
+  const Frame* operator[](Part part) const { return paths_.at(static_cast<std::size_t>(part)); }
+  // Of a part that has at most one name.
+  const Text* text(Part part) const { return (*this)[part] ? (*this)[part]->name : nullptr; }
+  // The application's ranges, then the scopes, joined by "/".
+  std::string scope_text() const;
+  bool has_label() const;
 
   bool operator==(const Group&) const = default;
-  auto fields() const { return std::tuple_cat(context.fields(), std::tuple(kernel)); }
+  auto fields() const { return std::tuple_cat(paths_); }
+
+ private:
+  std::array<const Frame*, kPartNames.size()> paths_{};
 };
 
+inline constexpr std::string_view kUnattributed = "(unattributed)";
+
+// Sorts launches into the groups that --group-by and --fold ask for.
 class Grouping {
  public:
-  // By default: every part but the source, and in trees the kernel only where there is no buffer.
+  // By default: the label and the kernel, and in trees the kernel only where there is no buffer.
   struct Options {
     std::vector<Part> parts;
     bool folds = false;
@@ -42,20 +60,24 @@ class Grouping {
   Grouping(Options options, TextPool& pool);
 
   bool has(Part part) const;
-  bool starts_with_kernels() const { return options_.parts.front() == Part::kernel; }
-  Group group_of(const Context& context, const Text* kernel);
+  // Equal groups are one object, which lasts as long as this does.
+  const Group& group_of(const Launch& launch, const Process& process);
   // From the outermost in, in the order of the parts.
-  std::vector<Frame> frames_of(const Group& group) const;
+  std::vector<Heading> headings_of(const Group& group) const;
+  // Where among the headings to say that a group has no label. Nothing if no label was asked for first.
+  std::optional<std::size_t> place_for_unattributed() const;
 
  private:
-  const Scope* folded(const Scope* scope, Part part);
-  const Text* folded_buffer(const Text* buffer);
+  using Key = std::tuple<const Frame*, const Text*, const Text*, std::uint64_t, std::optional<unsigned>>;
+
+  Group make_group(const Launch& launch, const Process& process);
+  const Text* folded(const Text* name, Part part);
 
   Options options_;
   TextPool& pool_;
-  std::unordered_map<std::tuple<const Scope*, Part>, const Scope*, FieldHash> folded_scopes_;
+  bool has_places_;
+  ValuePool<Group> groups_;
+  boost::unordered_flat_map<Key, const Group*> known_;
 };
-
-std::vector<const Text*> names_in(const Scope* scope);
 
 }  // namespace kernmark

@@ -1,40 +1,30 @@
 #include "analysis/views/invocations.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/views/table.hpp"
 
 namespace kernmark {
 
-std::vector<std::uint32_t> operations_by_time(const Profile& profile) {
-  std::vector<std::uint32_t> order(profile.operations.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](auto a, auto b) { return profile.operations[a].start < profile.operations[b].start; });
-  return order;
-}
-
-void InvocationTable::add(const Profile& profile) {
+void InvocationTable::add(const LaunchTable& table) {
   std::vector<Line> lines;
-  lines.reserve(profile.invocations.size());
-  if (!profile.continues) processes_.push_back(profile.name);
-  for (const Invocation& invocation : profile.invocations)
-    lines.push_back({processes_.size() - 1, invocation});
+  lines.reserve(table.invocations.size());
+  for (std::uint32_t index = 0; index < table.invocations.size(); ++index)
+    lines.push_back({processes_.size(), table.invocations[index]});
+  processes_.push_back(table.process.name);
 
   std::vector<Time> busy_until(lines.size());
-  for (const std::uint32_t index : operations_by_time(profile)) {
-    const std::uint32_t invocation = profile.attributions[index].invocation;
-    if (invocation == kNoInvocation) continue;
-    const Operation& operation = profile.operations[index];
-    Line& line = lines[invocation];
-    if (line.launches++ == 0) busy_until[invocation] = operation.start;
-    const Time gap = std::max<Time>(0, operation.start - busy_until[invocation]);
-    busy_until[invocation] = std::max(busy_until[invocation], operation.end);
-    line.gpu_ns += operation.end - operation.start;
+  table.for_each([&](const Launch& launch) {
+    if (launch.invocation == kNoInvocation) return;
+    Line& line = lines[launch.invocation];
+    Time& last_end = busy_until[launch.invocation];
+    if (line.launches++ == 0) last_end = launch.start;
+    const Time gap = std::max<Time>(0, launch.start - last_end);
+    last_end = std::max(last_end, launch.end);
+    line.gpu_ns += launch.duration();
     line.idle_ns += gap;
     line.longest_gap_ns = std::max(line.longest_gap_ns, gap);
-  }
+  });
   std::erase_if(lines, [](const Line& line) { return line.launches == 0; });
   std::stable_sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) {
     return a.invocation.host_start < b.invocation.host_start;

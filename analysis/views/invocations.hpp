@@ -2,14 +2,14 @@
 
 #include <ostream>
 
-#include "analysis/attribution/profile.hpp"
+#include "analysis/attribution/launch_table.hpp"
 
 namespace kernmark {
 
 // The per-invocation view: a line for each step of each program.
-class InvocationTable {
+class InvocationTable : public View {
  public:
-  void add(const Profile& profile);
+  void add(const LaunchTable& table) override;
   bool empty() const { return lines_.empty(); }
 
   void print_text(std::ostream& out) const;
@@ -31,8 +31,5 @@ class InvocationTable {
   std::vector<std::string> processes_;
   std::vector<Line> lines_;
 };
-
-// The indices of the operations, in order of their start.
-std::vector<std::uint32_t> operations_by_time(const Profile& profile);
 
 }  // namespace kernmark

@@ -7,10 +7,13 @@ page = configure_file(
 )
 sources = files(
   'diff.cpp',
+  'export.cpp',
   'folding.cpp',
+  'formats.cpp',
   'grouping.cpp',
   'invocations.cpp',
   'perfetto.cpp',
+  'sqlite_writer.cpp',
   'summary.cpp',
   'summary_formats.cpp',
   'table.cpp',

@@ -4,7 +4,6 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "analysis/system/progress.hpp"
-#include "analysis/views/invocations.hpp"
 #include "core/base/printable.hpp"
 
 namespace kernmark {
@@ -52,83 +51,78 @@ std::uint64_t PerfettoWriter::add_track(std::uint64_t parent, const std::string&
   return tracks_;
 }
 
-void PerfettoWriter::add(const Profile& profile) {
-  const std::vector<std::uint32_t> order = operations_by_time(profile);
-  // Perfetto drops negative times.
-  origin_ = order.empty() ? 0 : std::min<Time>(0, profile.operations[order[0]].start);
-  if (!profile.continues) {
-    process_ = add_track(0, profile.name);
-    streams_.clear();
-  }
-  Progress progress("writing", order.size());
-  for (const std::uint32_t index : order) {
-    const Operation& operation = profile.operations[index];
-    std::vector<Lane>& lanes = streams_[{operation.device, operation.stream}];
-    auto lane = std::find_if(lanes.begin(), lanes.end(),
-                             [&](const Lane& each) { return each.busy_until <= operation.start; });
-    if (lane == lanes.end()) {
-      const std::string name = "GPU " + std::to_string(operation.device) + ", stream " +
-                               std::to_string(operation.stream) +
-                               (lanes.empty() ? "" : ", lane " + std::to_string(lanes.size() + 1));
-      lane = lanes.insert(lane, {add_track(process_, name)});
-    }
-    add_operation(*lane, profile, index);
+void PerfettoWriter::add(const LaunchTable& table) {
+  process_ = add_track(0, table.process.name);
+  streams_.clear();
+  Progress progress("writing", table.size());
+  table.for_each([&](const Launch& launch) {
+    // Perfetto drops negative times.
+    if (streams_.empty()) origin_ = std::min<Time>(0, launch.start);
+    add_launch(launch, table);
     progress.step();
-  }
+  });
   for (auto& [stream, lanes] : streams_) {
     for (Lane& lane : lanes) end_slices(lane, 0);
   }
 }
 
-void PerfettoWriter::add_operation(Lane& lane, const Profile& profile, std::uint32_t index) {
-  const Operation& operation = profile.operations[index];
-  const Attribution& attribution = profile.attributions[index];
-  const Context& context = profile.contexts[attribution.context];
-  const std::vector<Frame> frames =
-      grouping_.frames_of(grouping_.group_of(context, profile.name_of(operation).readable));
-
-  const bool is_new_invocation =
-      std::exchange(lane.invocation, attribution.invocation) != attribution.invocation;
-  const auto goes_on = [&](const Frame& open, const Frame& next) {
-    const bool ends_with_invocation = next.part != Part::range || operation.graph_node != 0;
-    return open == next && next.part != Part::kernel && !(is_new_invocation && ends_with_invocation) &&
-           !(next.part == Part::buffer && attribution.starts_site);
-  };
-  const auto first_new =
-      std::mismatch(lane.open.begin(), lane.open.end(), frames.begin(), frames.end(), goes_on).second;
-  end_slices(lane, static_cast<std::size_t>(first_new - frames.begin()));
-  const std::uint64_t number =
-      attribution.invocation == kNoInvocation ? 0 : profile.invocations[attribution.invocation].number;
-  for (auto frame = first_new; frame != frames.end(); ++frame)
-    begin_slice(lane, operation.start, *frame, context, number);
-  lane.open = frames;
-  lane.busy_until = operation.end;
+PerfettoWriter::Lane& PerfettoWriter::lane_for(const Launch& launch) {
+  std::vector<Lane>& lanes = streams_[{launch.device, launch.stream}];
+  const auto free =
+      std::ranges::find_if(lanes, [&](const Lane& each) { return each.busy_until <= launch.start; });
+  if (free != lanes.end()) return *free;
+  const std::string name = "GPU " + std::to_string(launch.device) + ", stream " +
+                           std::to_string(launch.stream) +
+                           (lanes.empty() ? "" : ", lane " + std::to_string(lanes.size() + 1));
+  return lanes.emplace_back(Lane{add_track(process_, name)});
 }
 
-void PerfettoWriter::begin_slice(const Lane& lane, Time time, const Frame& frame, const Context& context,
+void PerfettoWriter::add_launch(const Launch& launch, const LaunchTable& table) {
+  Lane& lane = lane_for(launch);
+  std::vector<Heading> headings = grouping_.headings_of(grouping_.group_of(launch, table.process));
+
+  const bool is_new_invocation = std::exchange(lane.invocation, launch.invocation) != launch.invocation;
+  const auto goes_on = [&](const Heading& open, const Heading& next) {
+    const bool ends_with_invocation =
+        !is_place(next.part) && (next.part != Part::range || launch.graph_node != 0);
+    return open == next && next.part != Part::kernel && !(is_new_invocation && ends_with_invocation) &&
+           !(next.part == Part::buffer && launch.starts_site);
+  };
+  const auto first_new =
+      std::mismatch(lane.open.begin(), lane.open.end(), headings.begin(), headings.end(), goes_on).second;
+  end_slices(lane, static_cast<std::size_t>(first_new - headings.begin()));
+  const std::uint64_t number =
+      launch.invocation == kNoInvocation ? 0 : table.invocations[launch.invocation].number;
+  for (auto heading = first_new; heading != headings.end(); ++heading)
+    begin_slice(lane, launch, *heading, number);
+  lane.open = std::move(headings);
+  lane.busy_until = launch.end;
+}
+
+void PerfettoWriter::begin_slice(const Lane& lane, const Launch& launch, const Heading& heading,
                                  std::uint64_t invocation) {
   write_packet([&](Message& packet) {
-    const auto [name, is_new] = name_ids_.try_emplace(frame.text, name_ids_.size() + 1);
-    packet.add_uint64(field::kTimestamp, static_cast<std::uint64_t>(time - origin_));
+    const auto [name, is_new] = name_ids_.try_emplace(heading.text, name_ids_.size() + 1);
+    packet.add_uint64(field::kTimestamp, static_cast<std::uint64_t>(launch.start - origin_));
     if (is_new) {
       Message interned(packet, field::kInternedData);
       Message entry(interned, field::kEventNames);
       entry.add_uint64(field::kInternedId, name->second);
-      entry.add_string(field::kInternedName, frame.text->c_str());
+      entry.add_string(field::kInternedName, heading.text->c_str());
     }
     Message event(packet, field::kTrackEvent);
     event.add_enum(field::kType, kSliceBegin);
     event.add_uint64(field::kTrackUuid, lane.track);
     event.add_uint64(field::kNameId, name->second);
-    event.add_string(field::kCategory, kPartNames[static_cast<std::size_t>(frame.part)].data());
-    if (frame.part == Part::program && invocation != 0) {
+    event.add_string(field::kCategory, name_of(heading.part));
+    if (heading.part == Part::program && invocation != 0) {
       Message annotation(event, field::kAnnotation);
       annotation.add_string(field::kAnnotationName, "invocation");
       annotation.add_uint64(field::kUnsignedValue, invocation);
-    } else if (frame.part == Part::buffer && context.source) {
+    } else if (heading.part == Part::buffer && launch.source()) {
       Message annotation(event, field::kAnnotation);
       annotation.add_string(field::kAnnotationName, "source");
-      annotation.add_string(field::kStringValue, context.source->c_str());
+      annotation.add_string(field::kStringValue, launch.source()->c_str());
     }
   });
 }

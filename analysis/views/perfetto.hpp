@@ -1,17 +1,19 @@
 #pragma once
 
+#include <map>
 #include <ostream>
+#include <unordered_map>
 
 #include "analysis/views/grouping.hpp"
 
 namespace kernmark {
 
 // Writes Perfetto's protobuf format: a track for each GPU stream, with labels nested over the kernels.
-class PerfettoWriter {
+class PerfettoWriter : public View {
  public:
   PerfettoWriter(std::ostream& out, Grouping& grouping) : out_(out), grouping_(grouping) {}
 
-  void add(const Profile& profile);
+  void add(const LaunchTable& table) override;
 
  private:
   // Operations that overlap in one stream, as a graph's branches do, get lanes of their own.
@@ -19,13 +21,13 @@ class PerfettoWriter {
     std::uint64_t track;
     Time busy_until = 0;
     std::uint32_t invocation = kNoInvocation;
-    std::vector<Frame> open;
+    std::vector<Heading> open;
   };
 
   std::uint64_t add_track(std::uint64_t parent, const std::string& name);
-  void add_operation(Lane& lane, const Profile& profile, std::uint32_t index);
-  void begin_slice(const Lane& lane, Time time, const Frame& frame, const Context& context,
-                   std::uint64_t invocation);
+  Lane& lane_for(const Launch& launch);
+  void add_launch(const Launch& launch, const LaunchTable& table);
+  void begin_slice(const Lane& lane, const Launch& launch, const Heading& heading, std::uint64_t invocation);
   void end_slices(Lane& lane, std::size_t kept);
   template <class Fill>
   void write_packet(Fill fill);

@@ -2,13 +2,32 @@
 
 #include <algorithm>
 
-#include "core/base/wording.hpp"
-
 namespace kernmark {
 namespace {
 
 Throughput throughput_of(double each_run, std::uint64_t runs, Time time) {
   return each_run > 0 ? Throughput{each_run * static_cast<double>(runs), time} : Throughput{};
+}
+
+// The launches of one kernel at one site.
+struct Count {
+  Launch example;
+  std::uint64_t launches = 0;
+  std::uint64_t site_runs = 0;
+  Time time = 0;
+  Work shares;  // of what users' scopes declare
+};
+
+Totals totals_of(const Count& count, std::uint32_t work_depth) {
+  const Work work = count.example.work();
+  Totals totals{count.launches, count.time, throughput_of(work.flops, count.site_runs, count.time),
+                throughput_of(work.bytes, count.site_runs, count.time), count.example.source()};
+  if (work.empty() && !count.shares.empty()) {
+    totals.flops = throughput_of(count.shares.flops, 1, count.time);
+    totals.bytes = throughput_of(count.shares.bytes, 1, count.time);
+    totals.work_depth = work_depth;
+  }
+  return totals;
 }
 
 }  // namespace
@@ -25,49 +44,39 @@ void Totals::add(const Totals& other) {
     gpu_ns_by_process[process] += other.gpu_ns_by_process[process];
 }
 
-void Summary::add(const Profile& profile) {
-  struct Count {
-    std::uint64_t launches = 0;
-    std::uint64_t site_runs = 0;
-    Time time = 0;
-    Work shares;
-  };
-  std::unordered_map<std::uint64_t, Count> counts;  // by context << 32 | name
-  for (std::size_t index = 0; index < profile.operations.size(); ++index) {
-    const Operation& operation = profile.operations[index];
-    const Attribution& attribution = profile.attributions[index];
-    Count& count = counts[std::uint64_t{attribution.context} << 32U | operation.name];
+void Summary::add(const LaunchTable& table) {
+  using Key =
+      std::tuple<const Frame*, const SiteDetails*, const OperationName*, std::uint64_t, std::uint32_t>;
+  boost::unordered_flat_map<Key, std::size_t> positions;
+  // These are in order of time, so that sums of fractions come out the same in every run.
+  std::vector<std::pair<Count, std::uint32_t>> counts;
+  const bool has_streams = grouping_.has(Part::device) || grouping_.has(Part::stream);
+  table.for_each([&](const Launch& launch) {
+    const ScopeRun run = launch.scope_run != 0 ? table.scope_runs[launch.scope_run] : ScopeRun{};
+    const std::uint64_t stream = has_streams ? std::uint64_t{launch.device} << 32U | launch.stream : 0;
+    const auto [position, is_new] =
+        positions.try_emplace({launch.frame, launch.site, launch.name, stream, run.depth}, counts.size());
+    if (is_new) counts.emplace_back(Count{launch}, run.depth);
+    Count& count = counts[position->second].first;
     ++count.launches;
-    count.site_runs += attribution.starts_site ? 1 : 0;
-    count.time += operation.end - operation.start;
-    if (const ScopeRun& run = profile.scope_runs[attribution.scope_run]; run.time > 0) {
-      const double share =
-          static_cast<double>(operation.end - operation.start) / static_cast<double>(run.time);
-      count.shares = {count.shares.flops + share * run.work.flops,
-                      count.shares.bytes + share * run.work.bytes};
-    }
-  }
+    count.site_runs += launch.starts_site ? 1 : 0;
+    count.time += launch.duration();
+    if (run.time == 0) return;
+    const double share = static_cast<double>(launch.duration()) / static_cast<double>(run.time);
+    count.shares = {count.shares.flops + share * run.work.flops, count.shares.bytes + share * run.work.bytes};
+  });
 
-  if (!profile.continues) processes_.push_back(profile.name);
-  for (const auto& [key, count] : counts) {
-    const Context& context = profile.contexts[key >> 32U];
-    Totals totals{count.launches,
-                  count.time,
-                  throughput_of(context.work.flops, count.site_runs, count.time),
-                  throughput_of(context.work.bytes, count.site_runs, count.time),
-                  context.source,
-                  std::vector<Time>(processes_.size())};
+  processes_.push_back(table.process.name);
+  for (const auto& [count, work_depth] : counts) {
+    Totals totals = totals_of(count, work_depth);
+    totals.gpu_ns_by_process.resize(processes_.size());
     totals.gpu_ns_by_process.back() = count.time;
-    if (context.work.empty() && !count.shares.empty()) {
-      totals.flops = throughput_of(count.shares.flops, 1, count.time);
-      totals.bytes = throughput_of(count.shares.bytes, 1, count.time);
-      totals.work_depth = context.work_depth;
-    }
-    groups_[grouping_.group_of(context, (*profile.names)[static_cast<std::uint32_t>(key)].readable)].add(
-        totals);
+    groups_[&grouping_.group_of(count.example, table.process)].add(totals);
     total_.add(totals);
-    if (context.label.empty()) unlabelled_ns_ += count.time;
-    if (context.label.empty() && !context.application_ranges) unattributed_ns_ += count.time;
+    // The application's ranges are the outermost frames.
+    const Frame* innermost = count.example.frame;
+    if (!innermost || innermost->kind == FrameKind::app_range) unlabelled_ns_ += count.time;
+    if (!innermost) unattributed_ns_ += count.time;
   }
 }
 
@@ -75,28 +84,20 @@ std::vector<Row> Summary::rows() const {
   std::vector<Row> rows;
   rows.reserve(groups_.size());
   for (const auto& [group, totals] : groups_) {
-    rows.push_back({group, totals});
+    rows.push_back({*group, totals});
     rows.back().totals.gpu_ns_by_process.resize(processes_.size());
   }
   const auto name = [](const Group& group) {
-    const Label& label = group.context.label;
-    return std::tuple(view_of(label.program), view_of(label.phase),
-                      path_of(group.context.application_ranges, label.scope), view_of(label.buffer),
-                      view_of(group.context.source), view_of(group.kernel));
+    const auto text = [&](Part part) { return view_of(group.text(part)); };
+    return std::tuple(text(Part::program), text(Part::phase), group.scope_text(), text(Part::buffer),
+                      text(Part::source), text(Part::kernel), text(Part::rank), text(Part::device),
+                      text(Part::stream), depth_of(group[Part::range]));
   };
   std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
     return a.totals.gpu_ns != b.totals.gpu_ns ? a.totals.gpu_ns > b.totals.gpu_ns
                                               : name(a.group) < name(b.group);
   });
   return rows;
-}
-
-std::string path_of(const Scope* outer, const Scope* inner) {
-  std::string path;
-  for (const Scope* scope : {outer, inner}) {
-    for (const Text* name : names_in(scope)) append_item(path, "/", name->view);
-  }
-  return path;
 }
 
 }  // namespace kernmark

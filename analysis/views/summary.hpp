@@ -1,7 +1,8 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "analysis/views/grouping.hpp"
-#include "core/base/hash.hpp"
 
 namespace kernmark {
 
@@ -36,11 +37,11 @@ struct Row {
 };
 
 // GPU time by group, over any number of processes.
-class Summary {
+class Summary : public View {
  public:
   explicit Summary(Grouping& grouping) : grouping_(grouping) {}
 
-  void add(const Profile& profile);
+  void add(const LaunchTable& table) override;
 
   // The largest first; equal ones by name, so that output is the same in every run.
   std::vector<Row> rows() const;
@@ -55,13 +56,10 @@ class Summary {
  private:
   Grouping& grouping_;
   std::vector<std::string> processes_;
-  std::unordered_map<Group, Totals, FieldHash> groups_;
+  std::unordered_map<const Group*, Totals> groups_;
   Totals total_;
   Time unattributed_ns_ = 0;
   Time unlabelled_ns_ = 0;
 };
-
-// The names joined by "/".
-std::string path_of(const Scope* outer, const Scope* inner = nullptr);
 
 }  // namespace kernmark

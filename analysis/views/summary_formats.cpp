@@ -1,6 +1,7 @@
 #include "analysis/views/summary_formats.hpp"
 
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "analysis/views/flame_graph_page.hpp"
@@ -42,18 +43,30 @@ void add_lines(std::vector<Cells>& lines, const TreeNode& node, Time whole, cons
   }
 }
 
-void write_names(JsonWriter& json, const Scope* scope) {
-  json.list(names_in(scope), [&](const Text* name) { json.text(name->view); });
+void write_names(JsonWriter& json, const Frame* path) {
+  json.list(frames_in(path), [&](const Frame* frame) { json.text(frame->name->view); });
 }
 
-void write_row(JsonWriter& json, const Row& row) {
-  const Label& label = row.group.context.label;
-  write_names(json.key("ranges"), row.group.context.application_ranges);
-  json.key("program").text_or_null(label.program);
-  json.key("phase").text_or_null(label.phase);
-  write_names(json.key("scope"), label.scope);
-  json.key("buffer").text_or_null(label.buffer);
-  json.key("kernel").text_or_null(row.group.kernel);
+// The places get a column or a key only where they are asked for.
+std::vector<Part> places_in(const Grouping& grouping) {
+  std::vector<Part> places;
+  std::ranges::copy_if(kPlaceParts, std::back_inserter(places),
+                       [&](Part part) { return grouping.has(part); });
+  return places;
+}
+
+void write_row(JsonWriter& json, const Row& row, const Grouping& grouping) {
+  const Group& group = row.group;
+  for (const Part place : places_in(grouping)) {
+    json.key(name_of(place));
+    group[place] ? json.count(std::stoull(group.text(place)->c_str())) : json.null();
+  }
+  write_names(json.key("ranges"), group[Part::range]);
+  json.key("program").text_or_null(group.text(Part::program));
+  json.key("phase").text_or_null(group.text(Part::phase));
+  write_names(json.key("scope"), group[Part::scope]);
+  json.key("buffer").text_or_null(group.text(Part::buffer));
+  json.key("kernel").text_or_null(group.text(Part::kernel));
   json.key("source").text_or_null(row.totals.source);
   json.key("launches").count(row.totals.launches);
   json.key("gpu_ns").integer(row.totals.gpu_ns);
@@ -62,17 +75,22 @@ void write_row(JsonWriter& json, const Row& row) {
   json.key("gpu_ns_by_process").list(row.totals.gpu_ns_by_process, [&](Time time) { json.integer(time); });
 }
 
+// The level whose shade a part has in the flame graph.
+Level level_like(Part part) {
+  if (part == Part::phase) return Level::phase;
+  if (part == Part::scope) return Level::scope;
+  if (part == Part::buffer || part == Part::source) return Level::buffer;
+  return part == Part::kernel ? Level::kernel : Level::program;
+}
+
 void write_flame_node(JsonWriter& json, const TreeNode& node) {
   const Totals& totals = node.totals;
-  const Level level = node.part == Part::source
-                          ? Level::buffer
-                          : static_cast<Level>(std::clamp(static_cast<int>(node.part), 1, 5));
   json.object([&] {
     json.key("name").text(node.name);
     json.key("ns").integer(totals.gpu_ns);
     json.key("time").text(duration_text(static_cast<double>(totals.gpu_ns)));
     json.key("launches").count(totals.launches);
-    json.key("rgb").count(range_colour(phase_colour(view_of(node.phase)), level) & 0xFFFFFFU);
+    json.key("rgb").count(range_colour(phase_colour(view_of(node.phase)), level_like(node.part)) & 0xFFFFFFU);
     const Cells notes{std::string(view_of(totals.source)), rate_of(totals.flops, "FLOP/s"),
                       rate_of(totals.bytes, "B/s"), spread_of(totals)};
     json.key("notes").list(notes, [&](const std::string& note) {
@@ -100,21 +118,25 @@ void print_tree(std::ostream& out, const Summary& summary, const TreeLimits& lim
 }
 
 void print_csv(std::ostream& out, const Summary& summary) {
-  out << "program,phase,scope,buffer,kernel,launches,gpu_ns\n";
+  const std::vector<Part> places = places_in(summary.grouping());
+  out << "program,phase,scope,buffer,kernel,launches,gpu_ns";
+  for (const Part place : places) out << ',' << name_of(place);
+  out << '\n';
   // Groups that these columns cannot tell apart are one row.
   std::map<Cells, std::size_t> positions;
   std::vector<std::pair<Cells, Totals>> lines;
-  for (const auto& [group, totals] : summary.rows()) {
-    const Label& label = group.context.label;
-    Cells cells{csv_text(view_of(label.program)), csv_text(view_of(label.phase)),
-                csv_text(path_of(group.context.application_ranges, label.scope)),
-                csv_text(view_of(label.buffer)), csv_text(view_of(group.kernel))};
+  for (const Row& row : summary.rows()) {
+    const auto cell = [&](Part part) { return csv_text(view_of(row.group.text(part))); };
+    Cells cells{cell(Part::program), cell(Part::phase), csv_text(row.group.scope_text()), cell(Part::buffer),
+                cell(Part::kernel)};
+    std::ranges::transform(places, std::back_inserter(cells), cell);
     const auto [position, is_new] = positions.try_emplace(cells, lines.size());
     if (is_new) lines.emplace_back(std::move(cells), Totals{});
-    lines[position->second].second.add(totals);
+    lines[position->second].second.add(row.totals);
   }
   for (auto& [cells, totals] : lines) {
-    cells.insert(cells.end(), {std::to_string(totals.launches), std::to_string(totals.gpu_ns)});
+    cells.insert(cells.end() - std::ssize(places),
+                 {std::to_string(totals.launches), std::to_string(totals.gpu_ns)});
     print_csv_line(out, cells);
   }
 }
@@ -126,8 +148,9 @@ void print_json(std::ostream& out, const Summary& summary) {
     json.key("gpu_ns").integer(summary.total().gpu_ns);
     json.key("unattributed_ns").integer(summary.unattributed_ns());
     json.key("processes").list(summary.processes(), [&](const std::string& name) { json.text(name); });
-    json.key("rows").list(summary.rows(),
-                          [&](const Row& row) { json.object([&] { write_row(json, row); }); });
+    json.key("rows").list(summary.rows(), [&](const Row& row) {
+      json.object([&] { write_row(json, row, summary.grouping()); });
+    });
   });
   out << '\n';
 }

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/readers/trace.hpp"
 #include "core/base/json_writer.hpp"
 
 namespace kernmark {

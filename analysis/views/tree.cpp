@@ -1,13 +1,14 @@
 #include "analysis/views/tree.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 namespace kernmark {
 namespace {
 
 struct Branch {
-  std::vector<Frame> frames;  // a null text is the unattributed node
+  std::vector<Heading> headings;  // a null text is the unattributed node
   const Row* row;
 };
 
@@ -21,23 +22,23 @@ void keep_largest(std::vector<TreeNode>& nodes, std::size_t limit) {
 
 void fill(TreeNode& node, const std::vector<const Branch*>& branches, std::size_t depth,
           const TreeLimits& limits) {
-  std::map<std::pair<Part, const Text*>, std::vector<const Branch*>> by_frame;
-  node.phase = branches.empty() ? nullptr : branches[0]->row->group.context.label.phase;
+  std::map<std::pair<Part, const Text*>, std::vector<const Branch*>> by_heading;
+  node.phase = branches.empty() ? nullptr : branches[0]->row->group.text(Part::phase);
   for (const Branch* branch : branches) {
     node.totals.add(branch->row->totals);
-    if (node.phase != branch->row->group.context.label.phase) node.phase = nullptr;
-    if (depth < branch->frames.size() && (limits.depth == 0 || depth < limits.depth)) {
-      by_frame[{branch->frames[depth].part, branch->frames[depth].text}].push_back(branch);
+    if (node.phase != branch->row->group.text(Part::phase)) node.phase = nullptr;
+    if (depth < branch->headings.size() && (limits.depth == 0 || depth < limits.depth)) {
+      by_heading[{branch->headings[depth].part, branch->headings[depth].text}].push_back(branch);
     }
   }
-  for (const auto& [frame, below] : by_frame) {
-    TreeNode child{.name = std::string(frame.second ? frame.second->view : kUnattributed),
-                   .part = frame.first};
+  for (const auto& [heading, below] : by_heading) {
+    TreeNode child{.name = std::string(heading.second ? heading.second->view : kUnattributed),
+                   .part = heading.first};
     fill(child, below, depth + 1, limits);
     // Inside the scope or site that declares the work, how it divides is not known.
-    const auto frames = std::span(below[0]->frames).first(depth + 1);
-    const auto scopes = std::count_if(frames.begin(), frames.end(),
-                                      [](const Frame& each) { return each.part == Part::scope; });
+    const auto headings = std::span(below[0]->headings).first(depth + 1);
+    const auto scopes = std::count_if(headings.begin(), headings.end(),
+                                      [](const Heading& each) { return each.part == Part::scope; });
     const bool has_share = child.totals.work_depth != Totals{}.work_depth;
     if (child.part == Part::kernel ||
         (has_share && (child.part == Part::buffer || scopes > child.totals.work_depth)))
@@ -59,11 +60,10 @@ TreeNode build_tree(const Summary& summary, const TreeLimits& limits) {
   std::vector<const Branch*> all;
   all.reserve(rows.size());
   for (const Row& row : rows) {
-    std::vector<Frame> frames = summary.grouping().frames_of(row.group);
-    const bool has_no_label = row.group.context == Context{};
-    if (has_no_label && (frames.empty() || !summary.grouping().starts_with_kernels()))
-      frames.insert(frames.begin(), {Part::range, nullptr});
-    all.push_back(&branches.emplace_back(Branch{std::move(frames), &row}));
+    std::vector<Heading> headings = summary.grouping().headings_of(row.group);
+    if (const auto place = summary.grouping().place_for_unattributed(); place && !row.group.has_label())
+      headings.insert(headings.begin() + static_cast<std::ptrdiff_t>(*place), {Part::range, nullptr});
+    all.push_back(&branches.emplace_back(Branch{std::move(headings), &row}));
   }
   TreeNode root{.name = "all GPU work"};
   fill(root, all, 0, limits);

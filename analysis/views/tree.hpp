@@ -17,8 +17,6 @@ struct TreeLimits {
   std::size_t children = 0;  // the smaller ones become one node
 };
 
-inline constexpr std::string_view kUnattributed = "(unattributed)";
-
 TreeNode build_tree(const Summary& summary, const TreeLimits& limits);
 
 }  // namespace kernmark

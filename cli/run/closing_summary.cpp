@@ -3,7 +3,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "analysis/attribution/profiles.hpp"
+#include "analysis/attribution/sources.hpp"
 #include "analysis/system/progress.hpp"
 #include "analysis/views/summary_formats.hpp"
 #include "analysis/views/table.hpp"
@@ -49,12 +49,12 @@ std::map<std::string, std::string> notes_in(const RunFolder& folder, const char*
 }
 
 void print_closing_summary(const RunFolder& folder) {
-  ProfileSources sources{.traces = {folder.path()}};
+  Sources sources{.traces = {folder.path()}};
   if (folder.rank()) sources.only_files_named = folder.trace().filename();
   TextPool pool;
   Grouping grouping({.folds = true, .always_shows_kernels = false}, pool);
   Summary summary(grouping);
-  for_each_profile(sources, pool, [&](const Profile& profile) { summary.add(profile); });
+  read_launches(sources, pool, summary);
   print_tree(std::cerr << '\n', summary, kTopLines);
   explain_missing_labels(summary, folder);
   warn("for all of it: kernmark report " + fs::proximate(folder.path()).string());

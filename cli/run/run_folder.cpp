@@ -6,7 +6,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "analysis/readers/open.hpp"
+#include "analysis/readers/run_files.hpp"
 #include "core/base/wording.hpp"
 #include "core/formats/recording.hpp"
 #include "core/map/files.hpp"
@@ -141,6 +141,10 @@ void RunFolder::remove_earlier_job() const {
     fs::remove_all(earlier_attempt(path_, number));
   for (const std::string& map : map_files_at(maps())) {
     if (fs::path(map).filename().string().starts_with("run-")) fs::remove(map);
+  }
+  std::error_code missing;
+  for (const fs::path& copy : fs::directory_iterator(code(), missing)) {
+    if (copy.filename().string().starts_with("run-")) fs::remove(copy);
   }
 }
 

@@ -18,6 +18,8 @@ class RunFolder {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path maps() const { return path_ / "maps"; }
+  // For copies of the generated code that sites point to.
+  std::filesystem::path code() const { return path_ / "code"; }
   // Without an extension.
   std::filesystem::path trace() const { return path_ / name_; }
   // For what this rank's processes tell `kernmark run`. It lasts as long as this object.

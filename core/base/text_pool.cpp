@@ -3,6 +3,8 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <memory_resource>
 
+#include "core/base/checksum.hpp"
+
 namespace kernmark {
 namespace {
 
@@ -16,14 +18,14 @@ struct Hashed {
 };
 
 bool operator==(const Hashed<Text>& a, const Hashed<Text>& b) { return a.value->view == b.value->view; }
-bool operator==(const Hashed<Scope>& a, const Hashed<Scope>& b) { return *a.value == *b.value; }
+bool operator==(const Hashed<Frame>& a, const Hashed<Frame>& b) { return *a.value == *b.value; }
 
 }  // namespace
 
 struct TextPool::Tables {
   std::pmr::monotonic_buffer_resource arena;
   boost::unordered_flat_set<Hashed<Text>> texts;
-  boost::unordered_flat_set<Hashed<Scope>> scopes;
+  boost::unordered_flat_set<Hashed<Frame>> frames;
 };
 
 TextPool::TextPool() : tables_(std::make_unique<Tables>()) {}
@@ -32,7 +34,7 @@ TextPool::~TextPool() = default;
 const Text* TextPool::intern(std::string_view characters) {
   if (characters.empty()) return nullptr;
   const Text wanted(characters);
-  const std::size_t hash = std::hash<std::string_view>{}(characters);
+  const std::size_t hash = content_hash(characters);
   if (const auto known = tables_->texts.find({hash, &wanted}); known != tables_->texts.end())
     return known->value;
   void* place = tables_->arena.allocate(sizeof(Text) + characters.size() + 1, alignof(Text));
@@ -41,19 +43,19 @@ const Text* TextPool::intern(std::string_view characters) {
   return tables_->texts.insert({hash, new (place) Text({copy, characters.size()})}).first->value;
 }
 
-const Scope* TextPool::child(const Scope* parent, const Text* name) {
+const Frame* TextPool::child(const Frame* parent, const Text* name, FrameKind kind) {
   if (!name) return parent;
-  const Scope wanted{parent, name, depth_of(parent) + 1};
+  const Frame wanted{parent, name, depth_of(parent) + 1, kind};
   const std::size_t hash = boost::hash_value(std::pair(parent, name));
-  if (const auto known = tables_->scopes.find({hash, &wanted}); known != tables_->scopes.end())
+  if (const auto known = tables_->frames.find({hash, &wanted}); known != tables_->frames.end())
     return known->value;
-  void* place = tables_->arena.allocate(sizeof(Scope), alignof(Scope));
-  return tables_->scopes.insert({hash, new (place) Scope(wanted)}).first->value;
+  void* place = tables_->arena.allocate(sizeof(Frame), alignof(Frame));
+  return tables_->frames.insert({hash, new (place) Frame(wanted)}).first->value;
 }
 
-const Scope* TextPool::join(const Scope* outer, const Scope* inner) {
+const Frame* TextPool::join(const Frame* outer, const Frame* inner) {
   if (!outer || !inner) return outer ? outer : inner;
-  return child(join(outer, inner->parent), inner->name);
+  return child(join(outer, inner->parent), inner->name, inner->kind);
 }
 
 }  // namespace kernmark

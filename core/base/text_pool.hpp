@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 namespace kernmark {
 
@@ -17,19 +18,48 @@ struct Text {
   const char* c_str() const { return view.data(); }
 };
 
-// A path of scope names, which exists once per pool. The empty path is null.
-struct Scope {
-  const Scope* parent;
+// The first six are the C API's kernmark_frame_kind, and traces store them, so their numbers are fixed.
+enum class FrameKind : std::uint8_t { user = 1, program, phase, module, op, function, app_range };
+
+constexpr std::string_view kind_name(FrameKind kind) {
+  switch (kind) {
+    case FrameKind::user:
+      return "user";
+    case FrameKind::program:
+      return "program";
+    case FrameKind::phase:
+      return "phase";
+    case FrameKind::module:
+      return "module";
+    case FrameKind::op:
+      return "op";
+    case FrameKind::function:
+      return "function";
+    case FrameKind::app_range:
+      break;
+  }
+  return "app_range";
+}
+
+// One element of a launch's label, such as the module "mlp", together with the frames around it. A frame
+// exists once per pool, so it also stands for the whole path from the root, and equal paths are equal
+// pointers. The empty path is null.
+struct Frame {
+  const Frame* parent;
   const Text* name;
   std::uint32_t depth;
+  FrameKind kind = FrameKind::module;
 
-  bool operator==(const Scope&) const = default;
+  bool operator==(const Frame&) const = default;
 };
 
-inline std::string_view view_of(const Text* text) { return text ? text->view : std::string_view{}; }
-inline std::uint32_t depth_of(const Scope* scope) { return scope ? scope->depth : 0; }
+// A path that holds only what the `scope` level shows: users' scopes, modules and functions.
+using Scope = Frame;
 
-inline const Scope* common_prefix(const Scope* a, const Scope* b) {
+inline std::string_view view_of(const Text* text) { return text ? text->view : std::string_view{}; }
+inline std::uint32_t depth_of(const Frame* frame) { return frame ? frame->depth : 0; }
+
+inline const Frame* common_prefix(const Frame* a, const Frame* b) {
   while (a != b) {
     if (!a || !b) return nullptr;
     if (a->depth >= b->depth) {
@@ -41,7 +71,14 @@ inline const Scope* common_prefix(const Scope* a, const Scope* b) {
   return a;
 }
 
-// Owns texts and scopes. They never move or change, so reading them needs no lock; adding does.
+// Outermost first.
+inline std::vector<const Frame*> frames_in(const Frame* path) {
+  std::vector<const Frame*> frames(depth_of(path));
+  for (; path; path = path->parent) frames[path->depth - 1] = path;
+  return frames;
+}
+
+// Owns texts and frames. They never move or change, so reading them needs no lock; adding does.
 class TextPool {
  public:
   TextPool();
@@ -49,9 +86,9 @@ class TextPool {
 
   // The empty string is null.
   const Text* intern(std::string_view characters);
-  const Scope* child(const Scope* parent, const Text* name);
+  const Frame* child(const Frame* parent, const Text* name, FrameKind kind = FrameKind::module);
   // The path `outer`, then the path `inner`.
-  const Scope* join(const Scope* outer, const Scope* inner);
+  const Frame* join(const Frame* outer, const Frame* inner);
 
  private:
   struct Tables;

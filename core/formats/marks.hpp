@@ -13,8 +13,9 @@ inline constexpr std::string_view kDomain = "kernmark";
 // The program of a graph launch whose nodes agree on none.
 inline constexpr std::string_view kUnnamedGraph = "CUDA graph";
 
-enum class Mark : std::uint8_t { launch, graph, flops, bytes, run };
-inline constexpr std::array<std::string_view, 5> kMarkTexts{"launch", "graph", "flops", "bytes", "run"};
+enum class Mark : std::uint8_t { launch, graph, flops, bytes, run, site };
+inline constexpr std::array<std::string_view, 6> kMarkTexts{"launch", "graph", "flops",
+                                                            "bytes",  "run",   "site"};
 
 inline std::optional<Mark> mark_named(std::string_view text) {
   const auto* found = std::find(kMarkTexts.begin(), kMarkTexts.end(), text);

@@ -4,6 +4,7 @@ sources = files(
   'manifest.cpp',
   'node_table_reader.cpp',
   'node_table_writer.cpp',
+  'recording_reader.cpp',
   'recording_writer.cpp',
 )
 formats = declare_dependency(

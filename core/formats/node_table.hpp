@@ -35,6 +35,7 @@ struct NodeLabel {
   Work work;
   bool continues_site = false;                 // it is not the first node of its site's run
   std::vector<DeclaredScope> declared_scopes;  // outermost first
+  SiteId site = 0;
 
   bool operator==(const NodeLabel&) const = default;
   // New arguments for the same kernel leave a node the same call site.

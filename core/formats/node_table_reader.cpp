@@ -44,11 +44,13 @@ class Decoder {
     return {
         .kind = static_cast<NodeKind>(fields[0].to_number<unsigned>()),
         .kernel = text(fields[1]),
-        .label = {text(fields[2]), text(fields[3]), scope(fields[6].as_array()), text(fields[4])},
+        .label = {text(fields[2]), text(fields[3]), scope(fields[6].as_array(), fields.if_contains(12)),
+                  text(fields[4])},
         .source = text(fields[5]),
         .work = {amount(fields[7]), amount(fields[8])},
         .continues_site = amount(fields[9]) != 0,
-        .declared_scopes = fields.size() > 10 ? declared_scopes(fields[10]) : std::vector<DeclaredScope>{}};
+        .declared_scopes = fields.size() > 10 ? declared_scopes(fields[10]) : std::vector<DeclaredScope>{},
+        .site = fields.size() > 11 ? fields[11].to_number<SiteId>() : 0};
   }
 
   static std::vector<DeclaredScope> declared_scopes(const json::value& entries) {
@@ -63,10 +65,13 @@ class Decoder {
 
   const Text* text(const json::value& number) const { return texts_.at(number.to_number<std::size_t>()); }
 
-  const Scope* scope(const json::array& names) {
+  const Scope* scope(const json::array& names, const json::value* kinds) {
     require(names.size() <= 4 * kMaxScopeDepth);
     const Scope* path = nullptr;
-    for (const json::value& name : names) path = pool_.child(path, text(name));
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const auto kind = kind_of_scope(kinds ? kinds->at(index).to_number<std::uint64_t>() : 0);
+      path = pool_.child(path, text(names[index]), kind.value_or(FrameKind::module));
+    }
     return path;
   }
 

@@ -33,9 +33,12 @@ class Encoder {
     for (const Text* text :
          {node.kernel, node.label.program, node.label.phase, node.label.buffer, node.source})
       fields.emplace_back(number_of(text));
-    json::array names(depth_of(node.label.scope));
-    for (const Scope* scope = node.label.scope; scope; scope = scope->parent)
-      names[scope->depth - 1] = number_of(scope->name);
+    json::array names;
+    json::array kinds;
+    for (const Frame* frame : frames_in(node.label.scope)) {
+      names.emplace_back(number_of(frame->name));
+      kinds.emplace_back(static_cast<unsigned>(frame->kind));
+    }
     json::array declared;
     for (const DeclaredScope& scope : node.declared_scopes) {
       // Numbered afresh, so that equal graphs give equal tables.
@@ -43,7 +46,7 @@ class Encoder {
       declared.push_back({run, scope.depth, amount(scope.work.flops), amount(scope.work.bytes)});
     }
     fields.insert(fields.end(), {names, amount(node.work.flops), amount(node.work.bytes),
-                                 node.continues_site ? 1 : 0, declared});
+                                 node.continues_site ? 1 : 0, declared, node.site, kinds});
     return fields;
   }
 

@@ -7,6 +7,8 @@
 
 namespace kernmark::recording {
 
+using Time = std::int64_t;
+
 inline constexpr std::string_view kExtension = ".kmrec";
 // The line ends show a copy that was made in text mode.
 inline constexpr std::array<char, 8> kMagic{'K', 'M', 'R', 'E', 'C', '\r', '\n', '\n'};
@@ -43,14 +45,17 @@ enum class BlockField : std::uint32_t {
   stream,
   graph,
   process_range,
-  unloaded
+  unloaded,
+  // The period began at the moment when the one before it ended, so no launch was missed between them.
+  follows_on
 };
 // CUPTI remembers a kernel's name by its address, also after its module is unloaded, and then gives that name
 // to the next kernel there. So once a process has `unloaded` any code, `kernels` has the name that each
 // launch call gave: pairs of a correlation step and a text.
 enum class ThreadField : std::uint32_t { id = 1, events, runs, kernels };
-// A range that any thread may end. It is written again, under the same id, when it has ended.
-enum class ProcessRangeField : std::uint32_t { id = 1, text, start, end };
+// A range that any thread may end. It is written again, under the same id, when it has ended. One that has a
+// `step` is that step, and not a range of the application.
+enum class ProcessRangeField : std::uint32_t { id = 1, text, start, end, step };
 // All but the first two are columns, with an entry for each operation.
 enum class StreamField : std::uint32_t { device = 1, id, name, gap, duration, correlation_step, node_step };
 enum class GraphField : std::uint32_t { id = 1, valid_until, node };
@@ -75,5 +80,8 @@ enum class Expected : std::uint8_t { unknown, kernel, graph };
 // direction.
 enum class NameKind : std::uint8_t { kernel, copy, fill };
 inline constexpr unsigned kNameKindBits = 2;
+inline NameKind kind_of_name(std::uint64_t name) {
+  return static_cast<NameKind>(name & ((1U << kNameKindBits) - 1));
+}
 
 }  // namespace kernmark::recording

@@ -12,8 +12,6 @@
 
 namespace kernmark::recording {
 
-using Time = std::int64_t;
-
 struct HostRecord {
   Event event;
   std::uint32_t detail = 0;  // a category, a Mark, or the length of a text in Batch::characters
@@ -38,6 +36,7 @@ struct ProcessRange {
   std::uint64_t id;
   std::string text;
   Time start;
+  std::uint64_t step = 0;  // its number, if it is one of kernmark's steps
   std::shared_ptr<std::atomic<Time>> end = std::make_shared<std::atomic<Time>>(kStillOpen);
   // As of this copy, whereas all copies share `end`.
   bool has_ended = false;

@@ -83,6 +83,8 @@ void BlockEncoder::note_unloaded_code() {
   if (!std::exchange(has_noted_unloading_, true)) Block(body_).add_bool(BlockField::unloaded, true);
 }
 
+void BlockEncoder::note_following_on() { Block(body_).add_bool(BlockField::follows_on, true); }
+
 void BlockEncoder::add(const ProcessRange& range) {
   const std::uint64_t text = number_of(range.text);
   Block block(body_);
@@ -91,6 +93,7 @@ void BlockEncoder::add(const ProcessRange& range) {
   message.add_uint64(ProcessRangeField::text, text);
   message.add_int64(ProcessRangeField::start, range.start);
   message.add_int64(ProcessRangeField::end, *range.end);
+  if (range.step != 0) message.add_uint64(ProcessRangeField::step, range.step);
 }
 
 void BlockEncoder::add(const GpuOperation& operation) {

@@ -20,6 +20,7 @@ class BlockEncoder {
   void add_capture_ranges(std::uint32_t graph, Time valid_until,
                           const std::function<std::vector<CapturedNode>()>& nodes);
   void note_unloaded_code();
+  void note_following_on();
 
   // Empty if nothing was added.
   std::string take_block();

@@ -183,7 +183,7 @@ void MapBuilder::store(Role role, const Value& value, std::size_t token) {
       program_.phase = pool_.intern(value.string);
       break;
     case Role::site:
-      site_ = {};
+      site_ = {.id = next_id_++};
       flow_ = {};
       kernel_.clear();
       is_pattern_ = false;

@@ -62,7 +62,7 @@ class MapBuilder {
     pattern,
   };
 
-  explicit MapBuilder(TextPool& pool) : pool_(pool) {}
+  MapBuilder(TextPool& pool, SiteId first_id) : pool_(pool), next_id_(first_id) {}
 
   void key(std::string_view name, std::size_t token);
   // A list or an object stays open until close().
@@ -71,6 +71,8 @@ class MapBuilder {
   // Only the first fault is kept.
   void fail(std::size_t token, std::string cause);
 
+  // Of the site whose own keys are being read, or 0.
+  SiteId open_site() const { return open_.back().role == Role::site ? site_.id : 0; }
   // After a fault the format number is still sought: "too new" explains every other fault.
   bool wants_more() const { return !fault_ || !format_seen_; }
   const std::optional<Fault>& fault() const { return fault_; }
@@ -93,6 +95,7 @@ class MapBuilder {
   void finish_program(const Container& container);
 
   TextPool& pool_;
+  SiteId next_id_;
   Map map_;
   Program program_;
   Site site_;

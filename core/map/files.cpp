@@ -80,7 +80,9 @@ std::string read_whole(const std::string& path) {
 
 }  // namespace
 
-Map load_map(const std::string& path, TextPool& pool) { return parse_map(read_whole(path), path, pool); }
+Map load_map(const std::string& path, TextPool& pool, Attributes attributes) {
+  return parse_map(read_whole(path), path, pool, attributes);
+}
 
 std::vector<std::string> map_files_at(const std::string& path) {
   if (!is_folder(path)) return {path};

@@ -11,7 +11,7 @@
 namespace kernmark {
 
 // Throws MapError.
-Map load_map(const std::string& path, TextPool& pool);
+Map load_map(const std::string& path, TextPool& pool, Attributes attributes = Attributes::skip);
 
 // A folder's *.json files in name order; any other path is itself the one file. Throws MapError.
 std::vector<std::string> map_files_at(const std::string& path);

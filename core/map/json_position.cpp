@@ -39,6 +39,17 @@ std::size_t TokenCursor::offset_of(std::size_t token) {
   return offset_;
 }
 
+std::string_view TokenCursor::object_at(std::size_t token) {
+  const std::size_t start = offset_of(token);
+  if (json_[start] != '{') return {};
+  for (std::size_t open = 1; open > 0;) {
+    advance();
+    if (json_[offset_] == '{') ++open;
+    if (json_[offset_] == '}') --open;
+  }
+  return json_.substr(start, offset_ + 1 - start);
+}
+
 std::string line_and_column(std::string_view json, std::size_t offset) {
   const std::string_view before = json.substr(0, offset);
   const std::string_view line = before.substr(before.rfind('\n') + 1);

@@ -14,6 +14,8 @@ class TokenCursor {
 
   // Tokens are numbered from 0, and must be asked for in order.
   std::size_t offset_of(std::size_t token);
+  // The object that begins at that token, or the empty string if something else does.
+  std::string_view object_at(std::size_t token);
 
  private:
   void advance();

@@ -5,6 +5,7 @@
 #include <boost/json/basic_parser_impl.hpp>
 #include <cmath>
 
+#include "core/base/checksum.hpp"
 #include "core/base/wording.hpp"
 #include "core/map/builder.hpp"
 #include "core/map/json_position.hpp"
@@ -25,7 +26,10 @@ class EventAdapter {
   using Piece = json::string_view;
   using Error = json::error_code;
 
-  explicit EventAdapter(MapBuilder& builder) : builder_(builder) {}
+  EventAdapter(MapBuilder& builder, Attributes attributes) : builder_(builder), attributes_(attributes) {}
+
+  // For each site that has attributes, the number of the token at which they begin.
+  std::vector<std::pair<SiteId, std::size_t>> attribute_tokens;
 
   bool on_null(Error& error) { return pass({Kind::null}, error); }
   bool on_bool(bool value, Error& error) { return pass({Kind::boolean, value ? 1.0 : 0.0}, error); }
@@ -50,7 +54,10 @@ class EventAdapter {
     return pass({Kind::string, 0, whole(last, size)}, error);
   }
   bool on_key(Piece last, std::size_t size, Error& error) {
-    builder_.key(whole(last, size), token_);
+    const std::string_view name = whole(last, size);
+    if (attributes_ == Attributes::keep && builder_.open_site() != 0 && normalised_word(name) == "attributes")
+      attribute_tokens.emplace_back(builder_.open_site(), token_ + 1);
+    builder_.key(name, token_);
     return advance(error);
   }
 
@@ -84,6 +91,7 @@ class EventAdapter {
   }
 
   MapBuilder& builder_;
+  Attributes attributes_;
   std::string pieces_;
   std::size_t token_ = 0;
 };
@@ -121,12 +129,12 @@ std::string syntax_cause(std::string_view text, std::size_t offset, const json::
          "before it";
 }
 
-Map parse_text(std::string_view text, const std::string& file, TextPool& pool) {
-  MapBuilder builder(pool);
+Map parse_text(std::string_view text, const std::string& file, TextPool& pool, Attributes attributes) {
+  MapBuilder builder(pool, (content_hash(text) >> 12U) + 1);
   json::parse_options options;
   options.max_depth = kMaxJsonDepth;
   options.allow_comments = true;
-  json::basic_parser<EventAdapter> parser(options, builder);
+  json::basic_parser<EventAdapter> parser(options, builder, attributes);
   json::error_code error;
   std::size_t end = parser.write_some(false, text.data(), text.size(), error);
   if (!error && end < text.size()) error = json::error::extra_data;
@@ -139,19 +147,25 @@ Map parse_text(std::string_view text, const std::string& file, TextPool& pool) {
     throw error_at(TokenCursor(text).offset_of(fault->token), fault->cause);
   if (error == json::error::illegal_leading_surrogate) {
     if (const std::string mended = without_lone_surrogates(text); mended != text)
-      return parse_text(mended, file, pool);
+      return parse_text(mended, file, pool, attributes);
   }
   if (error) throw error_at(end, syntax_cause(text, end, error));
-  return builder.take();
+  Map map = builder.take();
+  TokenCursor tokens(text);
+  for (const auto& [site, token] : parser.handler().attribute_tokens) {
+    if (const std::string_view object = tokens.object_at(token); !object.empty())
+      map.attributes.emplace_back(site, object);
+  }
+  return map;
 }
 
 }  // namespace
 
-Map parse_map(const std::string& content, const std::string& file, TextPool& pool) {
+Map parse_map(const std::string& content, const std::string& file, TextPool& pool, Attributes attributes) {
   std::string_view text = content;
   if (is_utf16_or_32(text)) throw MapError(file + ":1:1: the file is UTF-16 or UTF-32; save it as UTF-8");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return parse_text(text, file, pool);
+  return parse_text(text, file, pool, attributes);
 }
 
 }  // namespace kernmark

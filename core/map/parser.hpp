@@ -21,6 +21,7 @@ class MapError : public std::runtime_error {
 };
 
 // Throws MapError. `file` is only used in messages.
-Map parse_map(const std::string& content, const std::string& file, TextPool& pool);
+Map parse_map(const std::string& content, const std::string& file, TextPool& pool,
+              Attributes attributes = Attributes::skip);
 
 }  // namespace kernmark

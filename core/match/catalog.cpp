@@ -3,20 +3,26 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 
+#include "core/base/checksum.hpp"
 #include "core/map/files.hpp"
 #include "core/map/kernel_name.hpp"
 #include "core/map/parser.hpp"
 
 namespace kernmark {
 
-struct Catalog::Index : boost::unordered_flat_map<std::string_view, Uses*, std::hash<std::string_view>> {};
+struct NameHash {
+  std::size_t operator()(std::string_view name) const { return content_hash(name); }
+};
 
-CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)) {
+struct Catalog::Index : boost::unordered_flat_map<std::string_view, Uses*, NameHash> {};
+
+CompiledMap::CompiledMap(Map map) : kernels(std::move(map.kernels)), attributes(std::move(map.attributes)) {
   for (Program& program : map.programs) routes.push_back(std::make_unique<Route>(std::move(program)));
 }
 
-std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool) {
-  Map map = load_map(path, pool);
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool,
+                                                     Attributes attributes) {
+  Map map = load_map(path, pool, attributes);
   try {
     return std::make_shared<CompiledMap>(std::move(map));
   } catch (const MapError& error) {

@@ -16,10 +16,12 @@ struct CompiledMap {
 
   std::vector<std::unique_ptr<const Route>> routes;
   std::vector<Site> kernels;
+  decltype(Map::attributes) attributes;
 };
 
 // Throws MapError.
-std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool);
+std::shared_ptr<const CompiledMap> load_compiled_map(const std::string& path, TextPool& pool,
+                                                     Attributes attributes = Attributes::skip);
 
 // All that a catalog knows of one kernel.
 struct KernelFacts {

@@ -35,8 +35,10 @@ Match HintedRun::launch(std::span<const Text* const> aliases) {
     return match;
   }
   Match match{.label = standing(), .kept = standing(), .site = site_, .program = &route_->program()};
-  if (site_) match.certainty = Certainty::exact;
-  if (site_ && std::exchange(site_has_launched_, true)) match.step = Step::same_site;
+  if (!site_) return match;
+  match.certainty = Certainty::exact;
+  match.site_id = site_->id;
+  if (std::exchange(site_has_launched_, true)) match.step = Step::same_site;
   return match;
 }
 

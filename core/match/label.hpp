@@ -39,17 +39,20 @@ inline Label shared_nesting(const Label& a, const Label& b) {
 struct SiteConsensus {
   Label label;
   const Site* site = nullptr;  // null unless all are alike
+  SiteId id = 0;               // 0 unless all are one site
   bool has_any = false;
 
   void add(const Label& candidate, const Site* its_site) {
-    const bool alike = !has_any || (site && its_site && *site == *its_site && label == candidate);
-    site = alike ? its_site : nullptr;
-    label = has_any ? agreement(label, candidate) : candidate;
-    has_any = true;
+    add({candidate, its_site, its_site ? its_site->id : 0, true});
   }
 
   void add(const SiteConsensus& other) {
-    if (other.has_any) add(other.label, other.site);
+    if (!other.has_any) return;
+    const bool alike = !has_any || (site && other.site && *site == *other.site && label == other.label);
+    site = alike ? other.site : nullptr;
+    id = !has_any || id == other.id ? other.id : 0;
+    label = has_any ? agreement(label, other.label) : other.label;
+    has_any = true;
   }
 };
 

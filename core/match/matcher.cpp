@@ -22,7 +22,8 @@ class Consensus {
     return {.label = sites_.label,
             .site = sites_.site,
             .program = program_,
-            .certainty = sites_.site ? Certainty::exact : otherwise};
+            .certainty = sites_.site ? Certainty::exact : otherwise,
+            .site_id = sites_.id};
   }
 
  private:
@@ -43,7 +44,8 @@ void Matcher::confine_to(const Route& route) {
 Match Matcher::launch(const KernelFacts& kernel) {
   if (const Place* next = plain_successor(kernel)) {
     step_to(*next);
-    return {next->label(), next->kept, next->site, &next->route->program(), Step::new_site, Certainty::exact};
+    return {next->label(),  next->kept,       next->site,    &next->route->program(),
+            Step::new_site, Certainty::exact, next->site->id};
   }
   ++launches_;
   if (kernel.names.empty()) {
@@ -142,6 +144,7 @@ Match Matcher::stray(const KernelFacts& kernel) {
                    listed.buffer};
     match.kept = shared_nesting(match.kept, match.label);
     match.site = kernel.listed.site;
+    match.site_id = kernel.listed.id;
     match.certainty = match.site ? Certainty::exact : Certainty::partial;
   }
   return match;

@@ -21,6 +21,8 @@ struct Match {
   const Program* program = nullptr;
   Step step = Step::new_site;
   Certainty certainty = Certainty::unknown;
+  // Candidates that are alike may still differ in their attributes, so this is 0 unless there is just one.
+  SiteId site_id = 0;
 };
 
 // Finds the call site of each kernel that one thread launches. It tracks every position in the maps that fits

@@ -1,7 +1,8 @@
-/* kernmark's C API: your own scopes, hints from a compiler's runtime, and the built-in recorder.
+/* kernmark's C API: your own scopes and frames, steps, hints from a compiler's runtime, and the built-in
+ * recorder.
  *
  * There is nothing to link but libdl. Each function finds the preloaded shim at its first call, and does
- * nothing if there is none, or if no profiler listens. Scopes and hints act on the calling thread. */
+ * nothing if there is none, or if no profiler listens. Scopes, frames and hints act on the calling thread. */
 #ifndef KERNMARK_KERNMARK_H
 #define KERNMARK_KERNMARK_H
 
@@ -34,6 +35,19 @@
 #endif
 
 typedef struct kernmark_program kernmark_program;
+typedef struct kernmark_frame kernmark_frame;
+typedef struct kernmark_path kernmark_path;
+
+/* What a frame stands for. Users' frames, modules and functions show at the scope level, and ops at the
+ * buffer level. */
+typedef enum kernmark_frame_kind {
+  KERNMARK_FRAME_USER = 1,
+  KERNMARK_FRAME_PROGRAM = 2,
+  KERNMARK_FRAME_PHASE = 3,
+  KERNMARK_FRAME_MODULE = 4,
+  KERNMARK_FRAME_OP = 5,
+  KERNMARK_FRAME_FUNCTION = 6
+} kernmark_frame_kind;
 
 /* The shim's version, such as "0.1.0"; NULL without the shim. */
 KERNMARK_FUNCTION(const char*, kernmark_version, (void), return shim ? shim() : NULL)
@@ -46,6 +60,25 @@ KERNMARK_FUNCTION(int, kernmark_level_is_on, (int level), return shim ? shim(lev
 KERNMARK_FUNCTION(void, kernmark_scope_push, (const char* name, double flops, double bytes),
                   if (shim) shim(name, flops, bytes))
 KERNMARK_FUNCTION(void, kernmark_scope_pop, (void), if (shim) shim())
+
+/* A frame is made once, and entered any number of times, on any thread. The name is copied. The result may be
+ * NULL, and stays valid until the process ends. */
+KERNMARK_FUNCTION(const kernmark_frame*, kernmark_frame_make, (kernmark_frame_kind kind, const char* name),
+                  return shim ? shim(kind, name) : NULL)
+
+/* Adds the frame to this thread's path, until the matching leave. It gets a range only once a kernel or a
+ * graph is launched inside it. NULL is allowed. Frames and scopes nest in each other. */
+KERNMARK_FUNCTION(void, kernmark_frame_enter, (const kernmark_frame* frame), if (shim) shim(frame))
+KERNMARK_FUNCTION(void, kernmark_frame_leave, (void), if (shim) shim())
+
+/* This thread's frames and scopes, for work that another thread does on its behalf. NULL is the empty path. A
+ * path stays valid until the process ends. Restoring one replaces the thread's own until the matching
+ * kernmark_frame_leave. */
+KERNMARK_FUNCTION(const kernmark_path*, kernmark_path_save, (void), return shim ? shim() : NULL)
+KERNMARK_FUNCTION(void, kernmark_path_restore, (const kernmark_path* path), if (shim) shim(path))
+
+/* Ends a step, for the whole process. Steps are numbered from 1. */
+KERNMARK_FUNCTION(void, kernmark_step, (void), if (shim) shim())
 
 /* The program with this name, and with this phase unless that is NULL. It is sought in `map_file`, or if
  * that is NULL in the maps of KERNMARK_MAP. The result may be NULL, and stays valid in every thread. */

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
+#include <map>
 #include <sstream>
 #include <string>
 #include <system_error>
@@ -33,6 +34,7 @@ struct Site {
   bool optional = false;
   bool repeat = false;
   std::vector<int> next = {};  // site numbers, or kEnd
+  std::map<std::string, std::string> attributes = {};
 };
 
 struct Program {
@@ -70,6 +72,15 @@ inline void write(std::ostream& out, const std::string& text) {
   out << '"';
 }
 
+inline void write(std::ostream& out, const std::map<std::string, std::string>& members) {
+  out << '{';
+  for (auto entry = members.begin(); entry != members.end(); ++entry) {
+    write(out << (entry == members.begin() ? "" : ", "), entry->first);
+    write(out << ": ", entry->second);
+  }
+  out << '}';
+}
+
 template <class Item>
 void write(std::ostream& out, const std::vector<Item>& items) {
   out << '[';
@@ -101,6 +112,7 @@ inline void write(std::ostream& out, const Site& site) {
   member(out, "optional", true, site.optional);
   member(out, "repeat", true, site.repeat);
   member(out, "next", site.next);
+  member(out, "attributes", site.attributes);
   out << '}';
 }
 

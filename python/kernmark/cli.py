@@ -20,6 +20,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("compiler", type=str.lower)
     parser.add_argument("inputs", nargs="+", type=Path)
     parser.add_argument("-o", "--output", default="-")
+    parser.add_argument("--link-code", action="store_true")
     options = parser.parse_args(arguments)
     if options.compiler not in COMPILERS:
         say(f"'{options.compiler}' is no compiler that kernmark knows; choose {', '.join(COMPILERS)} or trace")
@@ -30,6 +31,10 @@ def main(arguments: list[str]) -> int:
             say(problem)
         if result.is_empty():
             return 1
+        if not options.link_code:
+            # The same dump then gives the same map, wherever it lies.
+            for site in result.sites():
+                site.forget_code()
         _write(result, options.output, options.inputs)
     except InputError as error:
         say(str(error))
@@ -54,5 +59,4 @@ def _write(result: Map, output: str, inputs: list[Path]) -> None:
     if Path(output).exists() and any(Path(output).samefile(path) for path in inputs):
         raise InputError(f"{output}: this is an input; name another file for the map")
     result.write(Path(output))
-    sites = sum(len(program.sites) for program in result.programs) + len(result.kernels)
-    say(f"wrote {output}: {counted(len(result.programs), 'program')}, {counted(sites, 'site')}")
+    say(f"wrote {output}: {counted(len(result.programs), 'program')}, {counted(len(result.sites()), 'site')}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import uuid
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -11,10 +12,21 @@ from pathlib import Path
 FORMAT = 1
 LIBRARY_CALL = "*"
 END = "end"
+_PLACE = re.compile(r"(.+):(\d{1,9})", re.DOTALL)
 
 
 class InputError(Exception):
     """Input that an emitter cannot use. The message names the file and the cause."""
+
+
+def short_source(place: str) -> str:
+    """Short enough for a tooltip: the path from the current folder or from its package, else the name."""
+    path = Path(place)
+    for library in ("site-packages", "dist-packages"):
+        if library in path.parts:
+            return str(Path(*path.parts[path.parts.index(library) + 1 :]))
+    is_near = path.is_absolute() and path.is_relative_to(Path.cwd())
+    return str(path.relative_to(Path.cwd())) if is_near else path.name
 
 
 @dataclass(eq=False)
@@ -29,6 +41,27 @@ class Site:
     bytes: float | None = None
     image: str | None = None
     next: list[int | str] | None = None
+    #: Anything else that is known of it. The shim skips these, and `kernmark export` passes them on.
+    attributes: dict[str, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.set_source(self.source)
+
+    def set_source(self, place: str | None) -> None:
+        """`place` is "path:line". Reports show it shortened, and the attributes keep the whole path."""
+        self.source = short_source(place) if place else None
+        if place and (found := _PLACE.fullmatch(place)):
+            self.attributes.update(source_file=found[1], source_line=int(found[2]))
+
+    def set_code(self, file: Path | str, line: int | None = None) -> None:
+        """Where the compiler's output for this site is."""
+        self.attributes["code_file"] = os.path.abspath(file)
+        if line:
+            self.attributes["code_line"] = line
+
+    def forget_code(self) -> None:
+        for key in ("code_file", "code_line"):
+            self.attributes.pop(key, None)
 
     def to_json(self) -> str:
         values = ((key.name, getattr(self, key.name)) for key in fields(self))
@@ -58,6 +91,9 @@ class Map:
 
     def is_empty(self) -> bool:
         return not self.programs and not self.kernels
+
+    def sites(self) -> list[Site]:
+        return [*(site for program in self.programs for site in program.sites), *self.kernels]
 
     def extend(self, other: Map) -> None:
         listed = {site.to_json() for site in self.kernels}

@@ -7,9 +7,9 @@ shim's are popped and pushed until they are that task's.
 from __future__ import annotations
 
 import functools
-import itertools
 import sys
 import threading
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -19,10 +19,11 @@ _INTERLEAVED = "`with kernmark.scope` cannot follow this event loop's tasks acro
 
 
 class OpenScope:
-    def __init__(self, owner: object, name: bytes, work: tuple[float, float], may_be_suspended: bool) -> None:
+    """One run of a scope, a frame or a restored path. `push` tells the shim, again each time that its task resumes."""
+
+    def __init__(self, owner: object, push: Callable[[], None]) -> None:
         self.owner = owner
-        # The report counts the work once for all the pushes that share a number other than 0.
-        self.arguments = (name, *work, next(_runs) if may_be_suspended else 0)
+        self.push = push
 
 
 class _Thread(threading.local):
@@ -32,7 +33,6 @@ class _Thread(threading.local):
 
 _thread = _Thread()
 _in_context: ContextVar[tuple[OpenScope, ...]] = ContextVar("kernmark_scopes", default=())
-_runs = itertools.count(1)
 
 
 def pushed() -> list[OpenScope]:
@@ -41,12 +41,12 @@ def pushed() -> list[OpenScope]:
 
 def show(scopes: list[OpenScope]) -> None:
     """Makes these the shim's scopes on this thread."""
-    library, now = shim.library(), _thread.pushed
+    now = _thread.pushed
     while now != scopes[: len(now)]:
-        library.kernmark_scope_pop()
+        shim.fast().kernmark_frame_leave()
         now.pop()
     for scope in scopes[len(now) :]:
-        library.kernmark_python_scope_push(*scope.arguments)
+        scope.push()
         now.append(scope)
 
 

@@ -2,50 +2,85 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import os
+import sys
+import types
 from typing import Any
 
-SCOPE_LEVEL = 3
-BUFFER_LEVEL = 4
+#: The header's numbers for levels and for kinds of frames. They are part of the C API, and never change.
+LEVELS = {"program": 1, "phase": 2, "scope": 3, "buffer": 4, "kernel": 5}
+FRAME_KINDS = {"user": 1, "program": 2, "phase": 3, "module": 4, "op": 5, "function": 6}
 SITE_END = -1
-
-_HINT_NAME = b"kernmark_site"
-_METH_O = 8
 
 
 @functools.cache
 def library() -> Any:
-    """None without the shim."""
+    """The shim through ctypes, for calls that are seldom made. None without the shim."""
     import ctypes  # not at start-up, which every Python process under `kernmark run` goes through
+    from ctypes import c_char_p, c_double, c_int, c_uint64, c_void_p
 
     # PyDLL keeps the GIL, which costs less than these calls would gain by releasing it.
     process = ctypes.PyDLL(None)
-    if not hasattr(process, "kernmark_python_scope_push"):
+    if not hasattr(process, "kernmark_python_extension"):
         return None
-    process.kernmark_python_scope_push.argtypes = [ctypes.c_char_p, ctypes.c_double, ctypes.c_double, ctypes.c_uint64]
-    process.kernmark_program_find.restype = ctypes.c_void_p
-    process.kernmark_program_begin.argtypes = [ctypes.c_void_p]
-    process.kernmark_recording_next_period.restype = process.kernmark_recording_stop.restype = ctypes.c_char_p
-    for name in ("python_scope_push", "scope_pop", "program_begin", "program_end"):
-        getattr(process, f"kernmark_{name}").restype = None
+    signatures: dict[str, tuple[Any, ...]] = {
+        "python_extension": (c_char_p,),
+        "python_scope_push": (None, c_char_p, c_double, c_double, c_uint64),
+        "frame_make": (c_void_p, c_int, c_char_p),
+        "frame_enter": (None, c_void_p),
+        "frame_leave": (None,),
+        "path_save": (c_void_p,),
+        "path_restore": (None, c_void_p),
+        "step": (None,),
+        "program_find": (c_void_p, c_char_p, c_char_p, c_char_p),
+        "program_begin": (None, c_void_p),
+        "program_end": (None,),
+        "site_begin": (None, c_int),
+        "site_end": (None,),
+        "recording_next_period": (c_char_p,),
+        "recording_stop": (c_char_p,),
+    }
+    for name, (result, *arguments) in signatures.items():
+        function = getattr(process, f"kernmark_{name}")
+        function.restype, function.argtypes = result, arguments
     return process
 
 
 @functools.cache
-def site_hint() -> Any:
-    """Takes a site's number, or SITE_END. It is a built-in function, since a step calls it at every site."""
-    import ctypes
+def fast() -> Any:
+    """The calls that are made at every site or frame. It needs the shim.
 
-    python, make = ctypes.PyDLL(None), library().kernmark_python_site_hint
-    make.restype = ctypes.c_void_p
-    python.PyMem_RawCalloc.restype = ctypes.POINTER(ctypes.c_void_p)
-    python.PyCFunction_NewEx.restype = ctypes.py_object
-    # A PyMethodDef, which must outlive the function: its name, its code, METH_O, and no docstring.
-    definition = python.PyMem_RawCalloc(ctypes.c_size_t(4), ctypes.c_size_t(ctypes.sizeof(ctypes.c_void_p)))
-    definition[0] = ctypes.cast(ctypes.c_char_p(_HINT_NAME), ctypes.c_void_p)
-    definition[1] = make(python.PyLong_AsLong, python.Py_IncRef)
-    definition[2] = _METH_O
-    return python.PyCFunction_NewEx(definition, ctypes.py_object(None), None)
+    They come from the extension, or from ctypes where that was not built. A free-threaded Python has no stable ABI.
+    """
+    from importlib.machinery import ExtensionFileLoader, ModuleSpec
+    from importlib.util import module_from_spec
+
+    slow = library()
+    if "t" not in sys.abiflags:
+        loader = ExtensionFileLoader("kernmark_extension", os.fsdecode(slow.kernmark_python_extension()))
+        with contextlib.suppress(ImportError):
+            extension = module_from_spec(ModuleSpec(loader.name, loader, origin=loader.path))
+            loader.exec_module(extension)
+            return extension
+    return types.SimpleNamespace(
+        kernmark_site=lambda index: slow.kernmark_site_end() if index < 0 else slow.kernmark_site_begin(index),
+        kernmark_frame_enter=slow.kernmark_frame_enter,
+        kernmark_frame_leave=slow.kernmark_frame_leave,
+        kernmark_path_save=lambda: slow.kernmark_path_save() or 0,
+        kernmark_path_restore=slow.kernmark_path_restore,
+    )
+
+
+def site_hint() -> Any:
+    """Takes a site's number, or SITE_END."""
+    return fast().kernmark_site
+
+
+def shows_any(*levels: str) -> bool:
+    """Whether one of these levels gets ranges."""
+    return library() is not None and any(library().kernmark_level_is_on(LEVELS[level]) for level in levels)
 
 
 def encoded(text: str) -> bytes:

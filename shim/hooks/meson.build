@@ -7,6 +7,7 @@ hook_sources = files(
   'graph_tracking.cpp',
   'kernel_names.cpp',
   'loader.cpp',
+  'python_extension.cpp',
   'recorder.cpp',
   'runtime.cpp',
   'static_runtime.cpp',

@@ -20,6 +20,7 @@ class Granularity {
   static std::optional<Granularity> parse(std::string_view text, std::string& complaint);
 
   constexpr bool has(Level level) const { return (levels_ & bit(level)) != 0; }
+  constexpr Granularity without(Level level) const { return Granularity(levels_ & ~bit(level)); }
   constexpr bool is_off() const { return levels_ == 0; }
   bool operator==(const Granularity&) const = default;
 

@@ -38,8 +38,11 @@ nvtxEventAttributes_t event_named(nvtxStringHandle_t text) {
   return attributes;
 }
 
-nvtxEventAttributes_t range_named(nvtxStringHandle_t text, Level level, std::uint32_t colour) {
+nvtxEventAttributes_t range_named(nvtxStringHandle_t text, Level level, std::uint32_t colour,
+                                  std::uint64_t payload) {
   nvtxEventAttributes_t attributes = event_named(text);
+  attributes.payloadType = payload != 0 ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN;
+  attributes.payload.ullValue = payload;
   attributes.category = static_cast<std::uint32_t>(level);
   attributes.colorType = NVTX_COLOR_ARGB;
   attributes.color = colour;
@@ -115,6 +118,26 @@ void emit_mark(Mark mark, std::uint64_t payload) {
   nvtxDomainMarkEx(in_domain, &attributes);
 }
 
+std::uint64_t start_step_range(std::uint64_t number) {
+  static constinit std::atomic<bool> is_category_named{false};
+  nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire);
+  if (!in_domain) return 0;
+  if (!is_category_named.exchange(true)) nvtxDomainNameCategoryA(in_domain, kStepCategory, "step");
+  // It is not registered, since a profiler would then keep every step's text.
+  const std::string text = "step " + std::to_string(number);
+  nvtxEventAttributes_t attributes = event_named(nullptr);
+  attributes.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  attributes.message.ascii = text.c_str();
+  attributes.category = kStepCategory;
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+  attributes.payload.ullValue = number;
+  return nvtxDomainRangeStartEx(in_domain, &attributes);
+}
+
+void end_step_range(std::uint64_t handle) {
+  if (handle != 0) nvtxDomainRangeEnd(domain.load(std::memory_order_acquire), handle);
+}
+
 NvtxSink::NvtxSink() : sends_sources_(source_schema != 0) { choose_colours(nullptr); }
 
 void NvtxSink::choose_colours(const Text* phase) {
@@ -124,9 +147,9 @@ void NvtxSink::choose_colours(const Text* phase) {
 }
 
 // A registered text implies a domain.
-void NvtxSink::push_registered(const void* text, Level level, std::uint32_t colour) {
+void NvtxSink::push_registered(const void* text, Level level, std::uint32_t colour, std::uint64_t payload) {
   const nvtxEventAttributes_t attributes =
-      range_named(static_cast<nvtxStringHandle_t>(const_cast<void*>(text)), level, colour);
+      range_named(static_cast<nvtxStringHandle_t>(const_cast<void*>(text)), level, colour, payload);
   nvtxDomainRangePushEx(domain.load(std::memory_order_relaxed), &attributes);
 }
 
@@ -136,12 +159,13 @@ void NvtxSink::push_any(Range range) {
   if (range.phase != coloured_phase_) choose_colours(range.phase);
   nvtxEventAttributes_t attributes =
       range_named(registered(in_domain, range.text->emitter_cache, range.text->c_str()), range.level,
-                  colours_[static_cast<std::size_t>(range.level)]);
-  if (range.level == Level::program) {
-    attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
-    attributes.payload.ullValue = range.count;
+                  colours_[static_cast<std::size_t>(range.level)], range.count);
+  if (range.source && source_schema != 0) {
+    push_with_source(in_domain, attributes, *range.source);
+    // An event has one payload, and the source line has taken it.
+    if (range.count != 0) emit_mark(Mark::site, range.count);
+    return;
   }
-  if (range.source && source_schema != 0) return push_with_source(in_domain, attributes, *range.source);
   // The result is ignored: nsys returns -1 for a push that it records.
   nvtxDomainRangePushEx(in_domain, &attributes);
 }

@@ -15,6 +15,10 @@ bool start_nvtx(bool with_sources);
 void publish_text(const std::string& text);
 void emit_mark(Mark mark, std::uint64_t payload);
 
+// A step's range belongs to the process, so any thread may end it. The handle 0 is no range.
+std::uint64_t start_step_range(std::uint64_t number);
+void end_step_range(std::uint64_t handle);
+
 // Like the functions above, this does nothing unless a tool listens.
 class NvtxSink {
  public:
@@ -22,16 +26,15 @@ class NvtxSink {
 
   void push(const Range& range) {
     const void* text = range.text->emitter_cache.load(std::memory_order_acquire);
-    const bool is_plain = text && range.phase == coloured_phase_ && range.level != Level::program &&
-                          !(sends_sources_ && range.source);
+    const bool is_plain = text && range.phase == coloured_phase_ && !(sends_sources_ && range.source);
     if (!is_plain) return push_any(range);
-    push_registered(text, range.level, colours_[static_cast<std::size_t>(range.level)]);
+    push_registered(text, range.level, colours_[static_cast<std::size_t>(range.level)], range.count);
   }
   static void pop();
 
  private:
   void push_any(Range range);
-  static void push_registered(const void* text, Level level, std::uint32_t colour);
+  static void push_registered(const void* text, Level level, std::uint32_t colour, std::uint64_t payload);
   void choose_colours(const Text* phase);
 
   const bool sends_sources_;

@@ -7,11 +7,18 @@
 
 namespace kernmark {
 
+// What a buffer's range tells of its site, besides the label.
+struct SiteTag {
+  SiteId id = 0;
+  const Text* source = nullptr;
+};
+
 struct Range {
   Level level;
   const Text* text;
-  const Text* phase = nullptr;   // picks the colour, also where phases get no range
-  std::uint64_t count = 0;       // a program's payload
+  const Text* phase = nullptr;  // picks the colour, also where phases get no range
+  // The payload, or 0: a program's invocation, a scope's FrameKind or a buffer's SiteId.
+  std::uint64_t count = 0;
   const Text* source = nullptr;  // of a buffer
 };
 
@@ -23,8 +30,7 @@ class RangeStack {
 
   // Makes `label` the open ranges, keeping those that `step` allows to go on. Tells whether it
   // closed ranges and opened none.
-  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count,
-            const Text* source = nullptr) {
+  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count, const SiteTag& site = {}) {
     Label lasting = shared_nesting(open_, label);
     if (step != Step::same_site) lasting.buffer = nullptr;
     if (step == Step::new_invocation || step == Step::resumed_invocation) lasting = {};
@@ -34,14 +40,14 @@ class RangeStack {
     if (label.program && !open_.program) sink_.push({Level::program, label.program, phase, count});
     if (label.phase && !open_.phase) sink_.push({Level::phase, label.phase, phase});
     if (label.scope && label.scope != open_.scope) push_scopes(label.scope, phase);
-    if (label.buffer && !open_.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
+    if (label.buffer && !open_.buffer) sink_.push({Level::buffer, label.buffer, phase, site.id, site.source});
     open_ = label;
     return only_closed;
   }
 
   // The same for a new site in the program and phase that are open, between whose sites no buffer is open.
   // It is false, and does nothing, in any other case, or if ranges would have to close.
-  bool extend(const Label& label, const Text* phase, const Text* source) {
+  bool extend(const Label& label, const Text* phase, const SiteTag& site) {
     if (label.program != open_.program || label.phase != open_.phase || open_.buffer) return false;
     const Scope* outer = label.scope;
     while (outer != open_.scope) {
@@ -49,7 +55,7 @@ class RangeStack {
       outer = outer->parent;
     }
     if (label.scope && label.scope != open_.scope) push_scopes(label.scope, phase);
-    if (label.buffer) sink_.push({Level::buffer, label.buffer, phase, 0, source});
+    if (label.buffer) sink_.push({Level::buffer, label.buffer, phase, site.id, site.source});
     open_.scope = label.scope;
     open_.buffer = label.buffer;
     return true;
@@ -68,10 +74,10 @@ class RangeStack {
 
   const Label& open_label() const { return open_; }
 
-  // A user's scope lies outside the label's ranges, so these close them first.
-  void push_outer(const Text* name) {
+  // The API's frames lie outside the label's ranges, so these close them first.
+  void push_outer(const Range& range) {
     close_all();
-    sink_.push({Level::scope, name});
+    sink_.push(range);
   }
   void pop_outer() {
     close_all();

@@ -86,9 +86,9 @@ const std::string* Host::node_table(std::uint64_t id) {
   return found == node_tables_.end() ? nullptr : found->second;
 }
 
-std::uint64_t Host::start_range(std::string text) {
+std::uint64_t Host::start_range(std::string text, std::uint64_t step) {
   const std::lock_guard lock(mutex_);
-  return process_ranges_.start(std::move(text), period);
+  return process_ranges_.start(std::move(text), step, period);
 }
 
 void Host::end_range(std::uint64_t id) {

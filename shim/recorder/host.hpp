@@ -27,7 +27,7 @@ class Host {
   bool has_only_many_kernels(std::uint64_t node_table);
 
   // For ranges that any thread may end.
-  std::uint64_t start_range(std::string text);
+  std::uint64_t start_range(std::string text, std::uint64_t step);
   void end_range(std::uint64_t id);
   std::vector<ProcessRange> open_process_ranges();
   std::vector<ProcessRanges::News> take_process_ranges();

@@ -5,6 +5,7 @@
 #include <boost/nowide/convert.hpp>
 
 #include "core/base/guarded.hpp"
+#include "core/formats/categories.hpp"
 #include "shim/recorder/host.hpp"
 #include "shim/recorder/nvtx_payloads.hpp"
 
@@ -82,13 +83,24 @@ int pop(nvtxDomainHandle_t domain) {
   return depth;
 }
 
+// 0 for any range but a step of kernmark's.
+template <class Message>
+std::uint64_t step_in(nvtxDomainHandle_t domain, const Message* message) {
+  if constexpr (std::is_same_v<Message, Attributes>) {
+    if (message && message->category == kStepCategory && name_of(domain) == kDomain)
+      return payload_of(*message);
+  }
+  return 0;
+}
+
 template <class Message>
 nvtxRangeId_t start(nvtxDomainHandle_t domain, const Message* message) {
   nvtxRangeId_t handle = 0;
   if (is_ignored_domain(name_of(domain))) return handle;
   guarded([&] {
     const RangeStart range = describe(domain, message);
-    handle = Host::instance().start_range(range.lasting_text ? *range.lasting_text : range.text);
+    handle = Host::instance().start_range(range.lasting_text ? *range.lasting_text : range.text,
+                                          step_in(domain, message));
   });
   return handle;
 }
@@ -103,7 +115,9 @@ void mark(nvtxDomainHandle_t domain, const Attributes* event) {
     return;
   const std::optional<Mark> known = mark_named(*text_of(event->message.registered));
   // "launch" places a launch inside a runtime call, and the recorder sees the driver's own.
-  if (known && known != Mark::launch) guarded([&] { Host::this_thread().mark(*known, payload_of(*event)); });
+  // "site" comes only with source tooltips, which are for Nsight.
+  if (known && known != Mark::launch && known != Mark::site)
+    guarded([&] { Host::this_thread().mark(*known, payload_of(*event)); });
 }
 
 template <auto Function, class... Arguments>

@@ -39,13 +39,15 @@ Periods::Periods(const std::string& stem, CaptureRanges& captures)
       model_{.process_id = static_cast<std::uint32_t>(getpid()), .process_start = now()},
       captures_(captures) {}
 
-void Periods::begin(std::uint32_t period, Time start) {
+void Periods::begin(std::uint32_t period, Time start, bool follows_on) {
   Header header = model_;
   header.period = period;
   header.period_start = start;
   std::string number = std::to_string(period);
   number.insert(0, kPeriodDigits - std::min(kPeriodDigits, number.size()), '0');
-  files_.try_emplace(period, prefix_ + number + std::string(kExtension), header);
+  PeriodFile& file =
+      files_.try_emplace(period, prefix_ + number + std::string(kExtension), header).first->second;
+  if (follows_on) file.encoder().note_following_on();
   if (files_.size() > kMostOpenPeriods) files_.erase(files_.begin());
   last_file_ = nullptr;
 }

@@ -16,7 +16,7 @@ class Periods {
   Periods(const std::string& stem, CaptureRanges& captures);
 
   // The period is 1, 2 and so on.
-  void begin(std::uint32_t period, Time start);
+  void begin(std::uint32_t period, Time start, bool follows_on);
   // Gives the file, or the empty string if nothing was launched.
   std::string end(std::uint32_t period, Ending ending);
 

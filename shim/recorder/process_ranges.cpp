@@ -4,11 +4,11 @@
 
 namespace kernmark::recording {
 
-std::uint64_t ProcessRanges::start(std::string text, std::uint32_t period) {
+std::uint64_t ProcessRanges::start(std::string text, std::uint64_t step, std::uint32_t period) {
   // Ranges that a program never ends must not use up memory.
   if (open_.size() >= ThreadLog::kDeepestApplicationRange) end(open_.begin()->first, period);
   ++started_;
-  const ProcessRange& range = open_[started_] = {started_, std::move(text), now()};
+  const ProcessRange& range = open_[started_] = {started_, std::move(text), now(), step};
   if (period != 0) news_.push_back({period, range});
   return started_;
 }
@@ -28,7 +28,9 @@ void ProcessRanges::begin_period(std::uint32_t period) {
 std::vector<ProcessRange> ProcessRanges::open() const {
   std::vector<ProcessRange> ranges;
   ranges.reserve(open_.size());
-  for (const auto& [id, range] : open_) ranges.push_back(range);
+  for (const auto& [id, range] : open_) {
+    if (range.step == 0) ranges.push_back(range);
+  }
   return ranges;
 }
 

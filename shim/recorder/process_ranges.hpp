@@ -17,11 +17,11 @@ class ProcessRanges {
   };
 
   // `period` is 0 while nothing is recorded.
-  std::uint64_t start(std::string text, std::uint32_t period);
+  std::uint64_t start(std::string text, std::uint64_t step, std::uint32_t period);
   void end(std::uint64_t id, std::uint32_t period);
   void begin_period(std::uint32_t period);
 
-  // In the order of their starts.
+  // The application's, in the order of their starts.
   std::vector<ProcessRange> open() const;
   std::vector<News> take_news();
 

@@ -45,8 +45,8 @@ void Recorder::collect() {
   periods_.write();
 }
 
-void Recorder::begin_period(Time since) {
-  writer_->run([&] { periods_.begin(++period_, since); });
+void Recorder::begin_period(Time since, bool follows_on) {
+  writer_->run([&] { periods_.begin(++period_, since, follows_on); });
   Host::instance().begin_period(period_);
 }
 
@@ -62,14 +62,14 @@ std::string Recorder::end_period(std::uint32_t period, Ending ending) {
 
 void Recorder::start(Time since) {
   if (std::exchange(is_recording_, true)) return;
-  begin_period(since);
+  begin_period(since, false);
   if (const CUptiResult result = activity_.enable(); result != CUPTI_SUCCESS)
     throw Refusal{false, "CUPTI gave " + cupti_.name_of(result)};
 }
 
 std::string Recorder::next_period() {
   if (!is_recording_) return {};
-  begin_period(now());
+  begin_period(now(), true);
   return end_period(period_ - 1, Ending::whole);
 }
 

@@ -30,7 +30,7 @@ class Recorder {
  private:
   Recorder(const Cupti& cupti, const std::string& stem);
 
-  void begin_period(Time since);
+  void begin_period(Time since, bool follows_on);
   std::string end_period(std::uint32_t period, Ending ending);
   // On the writer's thread.
   void collect();

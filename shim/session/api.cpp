@@ -3,6 +3,8 @@
 
 #include "shim/session/launch.hpp"
 
+using kernmark::Frame;
+using kernmark::FrameKind;
 using kernmark::HintTarget;
 using kernmark::Session;
 using kernmark::ThreadState;
@@ -15,31 +17,71 @@ void give(const Hint& hint) {
       [](ThreadState& thread, const void* self) { (*static_cast<const Hint*>(self))(thread); }, &hint);
 }
 
+std::string_view name_or_default(const char* name) { return name && *name != '\0' ? name : "(unnamed)"; }
+
+constexpr bool is_same(kernmark_frame_kind given, FrameKind kind) {
+  return static_cast<FrameKind>(given) == kind;
+}
+static_assert(is_same(KERNMARK_FRAME_USER, FrameKind::user) &&
+              is_same(KERNMARK_FRAME_PROGRAM, FrameKind::program) &&
+              is_same(KERNMARK_FRAME_PHASE, FrameKind::phase) &&
+              is_same(KERNMARK_FRAME_MODULE, FrameKind::module) &&
+              is_same(KERNMARK_FRAME_OP, FrameKind::op) &&
+              is_same(KERNMARK_FRAME_FUNCTION, FrameKind::function));
+
 }  // namespace
 
 const char* kernmark_version() { return KERNMARK_VERSION; }
 
 int kernmark_level_is_on(int level) {
   bool is_on = false;
-  if (level < 1 || level > static_cast<int>(kernmark::Level::kernel)) return 0;
-  give([&](ThreadState&) {
-    is_on = Session::running()->granularity().has(static_cast<kernmark::Level>(level));
-  });
+  if (const auto known = kernmark::level_of_category(static_cast<unsigned>(level)))
+    give([&, wanted = *known](ThreadState&) { is_on = Session::running()->granularity().has(wanted); });
   return is_on ? 1 : 0;
 }
 
 void kernmark_scope_push(const char* name, double flops, double bytes) {
-  give([&](ThreadState& thread) { thread.push_scope(name ? name : "", {flops, bytes}); });
+  give([&](ThreadState& thread) { thread.push_scope(name_or_default(name), {flops, bytes}); });
 }
 
 // For kernmark's own Python package, whose coroutines leave a scope and come back to it.
 extern "C" [[gnu::visibility("default")]] void kernmark_python_scope_push(const char* name, double flops,
                                                                           double bytes, std::uint64_t run) {
-  give([&](ThreadState& thread) { thread.push_scope(name, {flops, bytes}, run); });
+  give([&](ThreadState& thread) { thread.push_scope(name_or_default(name), {flops, bytes}, run); });
 }
 
-void kernmark_scope_pop() {
-  give([](ThreadState& thread) { thread.pop_scope(); });
+void kernmark_scope_pop() { kernmark_frame_leave(); }
+
+const kernmark_frame* kernmark_frame_make(kernmark_frame_kind kind, const char* name) {
+  const Frame* frame = nullptr;
+  if (kind < KERNMARK_FRAME_USER || kind > KERNMARK_FRAME_FUNCTION) return nullptr;
+  give([&](ThreadState&) {
+    Session& session = *Session::running();
+    frame = session.child(nullptr, session.intern(name_or_default(name)), static_cast<FrameKind>(kind));
+  });
+  return reinterpret_cast<const kernmark_frame*>(frame);
+}
+
+void kernmark_frame_enter(const kernmark_frame* frame) {
+  give([&](ThreadState& thread) { thread.enter_frame(reinterpret_cast<const Frame*>(frame)); });
+}
+
+void kernmark_frame_leave() {
+  give([](ThreadState& thread) { thread.leave_frame(); });
+}
+
+const kernmark_path* kernmark_path_save() {
+  const Frame* path = nullptr;
+  give([&](ThreadState& thread) { path = thread.path(); });
+  return reinterpret_cast<const kernmark_path*>(path);
+}
+
+void kernmark_path_restore(const kernmark_path* path) {
+  give([&](ThreadState& thread) { thread.restore_path(reinterpret_cast<const Frame*>(path)); });
+}
+
+void kernmark_step() {
+  give([](ThreadState&) { Session::running()->end_step(); });
 }
 
 const kernmark_program* kernmark_program_find(const char* name, const char* phase, const char* map_file) {

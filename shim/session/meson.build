@@ -2,16 +2,15 @@
 uses = [graph, ranges, threads]
 sources = files(
   'api.cpp',
+  'frame_stack.cpp',
   'graphs.cpp',
   'kernel_cache.cpp',
   'launch.cpp',
   'map_store.cpp',
   'options.cpp',
-  'python_api.cpp',
   'session.cpp',
   'statistics.cpp',
   'thread_state.cpp',
-  'user_scopes.cpp',
 )
 session = declare_dependency(
   link_whole: static_library('session', sources, dependencies: uses, kwargs: in_host),

@@ -93,11 +93,24 @@ const Text* Session::intern(std::string_view text) {
   return pool_.intern(text);
 }
 
-const Scope* Session::scope_of(std::span<const Text* const> outer, const Scope* inner) {
+const Frame* Session::child(const Frame* parent, const Text* name, FrameKind kind) {
+  const auto lock = lock_session();
+  return pool_.child(parent, name, kind);
+}
+
+const Scope* Session::scope_of(const Frame* outer, const Scope* inner) {
   const auto lock = lock_session();
   const Scope* path = nullptr;
-  for (const Text* name : outer) path = pool_.child(path, name);
+  for (const Frame* frame : frames_in(outer)) {
+    if (level_of(frame->kind) == Level::scope) path = pool_.child(path, frame->name, frame->kind);
+  }
   return pool_.join(path, inner);
+}
+
+void Session::end_step() {
+  end_step_range(step_range_.exchange(0));
+  // Another thread may have ended a step in the meantime.
+  end_step_range(step_range_.exchange(start_step_range(++step_)));
 }
 
 const HintTarget* Session::find_program(std::string_view name, const char* phase, const char* map_file) {
@@ -134,6 +147,7 @@ void Session::print_summary() {
 }
 
 void Session::reset_in_child() {
+  step_range_ = 0;
   statistics_.reset();
   for (const auto& [name, kernel] : kernels_) kernel.unknown_launches = 0;
 }

@@ -59,12 +59,17 @@ class Session {
   // Without `force`, this looks at the files only now and then. It locks only if they changed.
   void look_for_maps(bool force);
 
+  // It takes no lock. The first step has no range, since nothing says beforehand that a program has steps.
+  void end_step();
+
   // These take the lock.
   std::shared_ptr<const Catalog> catalog();
   const Kernel& kernel_named(std::string_view driver_name);
   const Text* intern(std::string_view text);
   InvocationCounter& invocation_counter(const Text* program, const Text* phase);
-  const Scope* scope_of(std::span<const Text* const> outer, const Scope* inner);
+  const Frame* child(const Frame* parent, const Text* name, FrameKind kind);
+  // The frames of `outer` that the scope level shows, then `inner`.
+  const Scope* scope_of(const Frame* outer, const Scope* inner);
   // `phase` and `map_file` may be null. Null if there is no such program.
   const HintTarget* find_program(std::string_view name, const char* phase, const char* map_file);
   void print_summary();
@@ -83,6 +88,8 @@ class Session {
   std::map<std::pair<const Text*, const Text*>, InvocationCounter> invocations_;
   std::map<const Route*, HintTarget> hint_targets_;
   std::set<std::string> programs_missed_;
+  std::atomic<std::uint64_t> step_{1};
+  std::atomic<std::uint64_t> step_range_{0};
 };
 
 }  // namespace kernmark

@@ -18,7 +18,8 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
 
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Step step = was_expected || (hint_ && hint_->site()) ? Step::same_site : match_.step;
-  const bool only_closed = open(match_.label, step, match_.label.phase, invocation, match_.site);
+  const bool only_closed =
+      open(match_.label, step, match_.label.phase, invocation, match_.site, match_.site_id);
   if (levels_.has(Level::kernel) && kernel_->readable_name) {
     ranges_.open_kernel(kernel_->readable_name, match_.label.phase);
   } else if (only_closed) {
@@ -28,12 +29,13 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
 }
 
 inline bool ThreadState::open(const Label& label, Step step, const Text* phase, std::uint64_t count,
-                              const Site* site) {
-  const Label shown = levels_.filter(label);
+                              const Site* site, SiteId id) {
+  if (!frames_.is_shown()) frames_.show();
+  const Label shown = shown_part(label);
   // A user's scope, another program or a graph launch has closed the range in the meantime.
   const bool goes_on = step == Step::same_site || (step == Step::resumed_invocation && hint_);
   const bool reopens = goes_on && shown.buffer && (shown != ranges_.open_label() || step != Step::same_site);
-  const bool only_closed = ranges_.open(shown, step, phase, count, site ? site->source : nullptr);
+  const bool only_closed = ranges_.open(shown, step, phase, count, {id, site ? site->source : nullptr});
   if (reopens) emit_mark(Mark::run, 0);
   return only_closed;
 }
@@ -51,7 +53,7 @@ void ThreadState::expect_library_launches() {
   const Match due = matcher_.foresee_unnamed();
   if (due.certainty == Certainty::unknown) return;
   open(due.label, library_ranges_are_open_ ? Step::same_site : due.step, due.label.phase, invocation_of(due),
-       due.site);
+       due.site, due.site_id);
   library_ranges_are_open_ = true;
 }
 
@@ -64,7 +66,8 @@ void ThreadState::begin_graph(const void* executable) {
   if (hint_ && !hint_->site()) hint_->end_site();
   kernel_ = nullptr;
   match_ = {.kept = is_own_part ? facts.label : Label{}};
-  ranges_.open(levels_.filter(facts.label), is_own_part ? Step::new_site : Step::new_invocation,
+  frames_.show();
+  ranges_.open(shown_part(facts.label), is_own_part ? Step::new_site : Step::new_invocation,
                facts.label.phase, is_own_part ? hint_->invocation() : replay);
   emit_mark(Mark::graph, facts.table_id);
 }
@@ -80,35 +83,41 @@ void ThreadState::end_launch(Outcome outcome) {
   }
 }
 
-NodeLabel ThreadState::node_for(const Kernel& kernel, const Label& label, const Site* site) const {
+NodeLabel ThreadState::node_for(const Kernel& kernel, const Label& label, const Site* site, SiteId id) const {
   if (!kernel.driver_name) return {.kind = NodeKind::unknown};
-  return {NodeKind::kernel, kernel.driver_name, label, site ? site->source : nullptr,
-          site ? site->work : Work{}};
+  return {.kind = NodeKind::kernel,
+          .kernel = kernel.driver_name,
+          .label = label,
+          .source = site ? site->source : nullptr,
+          .work = site ? site->work : Work{},
+          .site = id};
 }
 
 NodeLabel ThreadState::node_label() const {
-  NodeLabel node = node_for(*kernel_, match_.label, match_.site);
+  NodeLabel node = node_for(*kernel_, match_.label, match_.site, match_.site_id);
   node.continues_site = match_.step == Step::same_site;
-  scopes_.apply_to(node);
+  frames_.apply_to(node);
   return node;
 }
 
 NodeLabel ThreadState::transfer_label() const {
   NodeLabel node{.kind = NodeKind::transfer, .label = ranges_.open_label(), .continues_site = true};
-  scopes_.apply_to(node);
+  frames_.apply_to(node);
   return node;
 }
 
 NodeLabel ThreadState::label_out_of_order(const void* handle, const NameQuery& query) {
   const KnownKernel* known = kernels_.find(handle, query);
   if (!known) return {.kind = NodeKind::unknown};
-  return node_for(*known->kernel, known->facts.anywhere.label, known->facts.anywhere.site);
+  const SiteConsensus& sites = known->facts.anywhere;
+  return node_for(*known->kernel, sites.label, sites.site, sites.id);
 }
 
 void ThreadState::show_hint(Step step) {
   if (!hint_ || is_exiting_) return ranges_.close_all();
   const Label label = hint_->standing();
-  open(label, step, label.phase, hint_->invocation(), hint_->site());
+  const Site* site = hint_->site();
+  open(label, step, label.phase, hint_->invocation(), site, site ? site->id : 0);
 }
 
 void ThreadState::begin_program(const HintTarget* program) {
@@ -142,24 +151,23 @@ void ThreadState::end_site() {
 }
 
 void ThreadState::push_scope(std::string_view name, const Work& work, std::uint64_t run) {
-  scopes_.push(name, work, run);
-  if (hint_) show_hint(Step::same_site);
+  frames_.push_scope(name, work, run);
+  if (hint_ && frames_.is_shown()) show_hint(Step::same_site);
 }
 
-void ThreadState::pop_scope() {
-  scopes_.pop();
-  if (hint_) show_hint(Step::same_site);
+void ThreadState::leave_frame() {
+  if (frames_.leave() && hint_) show_hint(Step::same_site);
 }
 
 void ThreadState::begin_exit() {
   is_exiting_ = true;
   ranges_.close_all();
-  scopes_.pop_all();
+  frames_.leave_all();
 }
 
 void ThreadState::reset_in_child() {
   ranges_.forget();
-  scopes_.forget();
+  frames_.forget();
   matcher_ = {};
   hints_.clear();
   hint_ = nullptr;

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "core/match/hinted_run.hpp"
+#include "shim/session/frame_stack.hpp"
 #include "shim/session/graphs.hpp"
 #include "shim/session/kernel_cache.hpp"
-#include "shim/session/user_scopes.hpp"
 
 namespace kernmark {
 
@@ -23,10 +23,12 @@ class ThreadState {
   // The same for a kernel that is simply its program's next, and is not being captured. Most are, and this
   // takes a third of the time. False, with nothing done, for any other.
   bool begin_plain_kernel(const void* handle) {
-    const KnownKernel* known =
-        hint_ || looks_at_kernels_ || is_exiting_ ? nullptr : kernels_.find_cached(handle);
+    const KnownKernel* known = hint_ || looks_at_kernels_ || is_exiting_ || !frames_.is_shown()
+                                   ? nullptr
+                                   : kernels_.find_cached(handle);
     const Place* place = known ? matcher_.plain_successor(known->facts) : nullptr;
-    if (!place || !ranges_.extend(levels_.filter(place->label()), place->site->phase, place->site->source))
+    if (!place || !ranges_.extend(shown_part(place->label()), place->site->phase,
+                                  {place->site->id, place->site->source}))
       return false;
     matcher_.step_to(*place);
     plain_place_ = place;
@@ -34,15 +36,15 @@ class ThreadState {
     library_ranges_are_open_ = false;
     return true;
   }
-  void end_plain_kernel() { ranges_.shrink_to(levels_.filter(plain_place_->kept)); }
+  void end_plain_kernel() { ranges_.shrink_to(shown_part(plain_place_->kept)); }
 
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
 
   // Whether hints have opened the very ranges that any kernel launched now would get.
   bool is_settled() const {
-    return hint_ && !hint_->infers_sites() && !looks_at_kernels_ && !is_exiting_ &&
-           ranges_.open_label() == levels_.filter(hint_->standing());
+    return hint_ && !hint_->infers_sites() && !looks_at_kernels_ && !is_exiting_ && frames_.is_shown() &&
+           ranges_.open_label() == shown_part(hint_->standing());
   }
 
   // For the kernel in flight.
@@ -56,19 +58,24 @@ class ThreadState {
   void begin_site(std::size_t index);
   void end_site();
   void push_scope(std::string_view name, const Work& work, std::uint64_t run = 0);
-  void pop_scope();
+  void enter_frame(const Frame* frame) { frames_.enter(frame); }
+  void restore_path(const Frame* path) { frames_.restore(path); }
+  void leave_frame();
+  const Frame* path() const { return frames_.path(); }
 
   // From now on no range outlives its launch, since nothing may come later to close it.
   void begin_exit();
   void reset_in_child();
 
  private:
+  Label shown_part(const Label& label) const { return frames_.levels_for_maps().filter(label); }
   // Opens what the hint in force says of all that happens now, or closes everything.
   void show_hint(Step step);
   // Like RangeStack::open. It tells the report when a site's range is opened for a second time in one run.
-  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count, const Site* site);
+  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count, const Site* site,
+            SiteId id);
   std::uint64_t invocation_of(const Match& match);
-  NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site) const;
+  NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site, SiteId id) const;
 
   Session& session_;
   const Granularity levels_;
@@ -77,7 +84,7 @@ class ThreadState {
   KernelCache kernels_{session_, matcher_};
   InvocationNumbers invocations_;
   RangeStack<NvtxSink> ranges_;
-  UserScopes scopes_{session_, ranges_};
+  FrameStack frames_{session_, ranges_};
   ReplayCache replays_;
   bool is_exiting_ = false;
   bool library_ranges_are_open_ = false;

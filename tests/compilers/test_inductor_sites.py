@@ -70,6 +70,18 @@ def test_attention_under_a_checkpoint_goes_by_its_own_op(live):
     assert sorted(found) == sorted(forward + [("backward", f"layers.{layer}/{SDPA}_backward") for layer in (0, 1)] * 3)
 
 
+def test_sites_point_to_their_source_and_to_a_copy_of_their_code(live):
+    maps = live.folder / "maps"
+    programs = [program for file in maps.iterdir() for program in json.loads(file.read_text()).get("programs", [])]
+    sites = [site for program in programs for site in program["launches"]]
+    assert str(PROGRAMS / "sites.py") in {site["attributes"].get("source_file") for site in sites}
+    for site in sites:
+        code = (maps / site["attributes"]["code_file"]).resolve()
+        line = code.read_text().split("\n")[site["attributes"]["code_line"] - 1]
+        assert code.parent == live.folder / "code"
+        assert not site["kernel"].startswith("triton_") or ".run(" in line
+
+
 def test_a_map_from_the_cache_gives_the_same_sites(build, pytorch, live):
     folder = live.folder.parent
     assert build.kernmark("map", "inductor", "cache", "-o", "map.json", cwd=folder).stderr.count("\n") == 1

@@ -20,7 +20,7 @@ def compile_in(build, jax, folder, **variables):
 @pytest.fixture(scope="module")
 def folder(build, jax, tmp_path_factory):
     made = compile_in(build, jax, tmp_path_factory.mktemp("jax"), XLA_FLAGS="--xla_dump_to=dump")
-    build.kernmark("map", "xla", "dump", "-o", "map.json", cwd=made)
+    build.kernmark("map", "xla", "dump", "--link-code", "-o", "map.json", cwd=made)
     return made
 
 
@@ -71,7 +71,16 @@ def test_a_loop_a_branch_and_a_library_call(build, folder, tmp_path):
 
 
 def programs_in(*files):
-    return sorted((program for file in files for program in json.loads(file.read_text())["programs"]), key=str)
+    """With the line of code that each site points to, in place of where that is."""
+    programs = []
+    for file in files:
+        programs += (found := json.loads(file.read_text())["programs"])
+        for attributes in (
+            site["attributes"] for program in found for site in program["launches"] if "attributes" in site
+        ):
+            lines = (file.parent / attributes.pop("code_file")).read_text().split("\n")
+            attributes["instruction"] = lines[attributes.pop("code_line") - 1].split(" = ")[0]
+    return sorted(programs, key=str)
 
 
 def test_the_maps_are_the_same_from_a_dump_and_with_no_flags(build, jax, folder, tmp_path):

@@ -28,5 +28,5 @@ def test_a_sum_of_gradients_has_no_origin_but_a_root_op_has():
     meta = {
         "stack_trace": '  File "/a/model.py", line 5, in forward\n  File "/a/site-packages/torch/nn.py", line 9, in f'
     }
-    assert origin_of(SimpleNamespace(meta=meta)) == ("", "model.py:5")
+    assert origin_of(SimpleNamespace(meta=meta)) == ("", "/a/model.py:5")
     assert origin_of(SimpleNamespace(meta=meta | {"is_gradient_acc": True})) is None

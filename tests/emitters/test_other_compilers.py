@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -204,3 +205,20 @@ def test_a_starter_map_from_a_trace(build, tmp_path, labels):
     }
     assert labels(" ".join(kernels)) == ["saxpy", "tile", "tile", "fill"]
     assert "may hold your edits" in build.kernmark(*command, check=False).stderr
+
+
+@pytest.mark.parametrize("compiler", ["inductor", "triton", "xla"])
+def test_sites_point_to_their_code_on_request(make_map, compiler):
+    def sites_of(made):
+        return [*made.get("kernels", []), *(site for each in made.get("programs", []) for site in each["launches"])]
+
+    assert "code_file" not in json.dumps(make_map(compiler, FIXTURES / compiler))
+    linked = sites_of(make_map(compiler, FIXTURES / compiler, "--link-code"))
+    # XLA's own kernels for conditions are in no dump.
+    named = [site for site in linked if site["kernel"] != "*" and not site["kernel"].endswith("_condition")]
+    assert named
+    for site in named:
+        text = Path(site["attributes"]["code_file"]).read_text()
+        line = site["attributes"].get("code_line")
+        name = site["buffers"][0] if compiler == "xla" else site["kernel"]
+        assert name in (text.split("\n")[line - 1] if line else text)

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "analysis/attribution/attribute.hpp"
+#include "analysis/attribution/attributor.hpp"
 #include "analysis/readers/recording.hpp"
 #include "analysis/views/invocations.hpp"
 #include "analysis/views/perfetto.hpp"
@@ -27,18 +27,18 @@ void mend_checksums(std::string& file) {
   }
 }
 
-void report(const Profile& profile, TextPool& pool) {
+void report(const LaunchTable& table, TextPool& pool) {
   std::ostringstream out;
   Grouping grouping({}, pool);
   Summary summary(grouping);
-  summary.add(profile);
-  if (summary.total().launches != profile.operations.size()) std::abort();
+  summary.add(table);
+  if (summary.total().launches != table.size()) std::abort();
   print_tree(out, summary, {});
   print_json(out, summary);
   InvocationTable invocations;
-  invocations.add(profile);
+  invocations.add(table);
   invocations.print_csv(out);
-  PerfettoWriter(out, grouping).add(profile);
+  PerfettoWriter(out, grouping).add(table);
 }
 
 }  // namespace
@@ -50,11 +50,17 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::istringstream file(bytes);
   TextPool pool;
   try {
-    Trace trace = read_recording(file, pool);
-    const ReportMaps no_maps({}, pool);
+    ReadContext context{pool};
+    const Trace trace = read_recording(file, context);
+    ReportMaps no_maps({}, pool);
     AttributionProblems problems;
-    for (auto& [id, process] : trace.processes)
-      report(attribute(process, trace, no_maps, Matching::always, pool, problems), pool);
+    for (const auto& [id, process] : trace.processes) {
+      Attributor attributor({}, {}, context);
+      attributor.add(process, trace, no_maps, Matching::always, problems);
+      const LaunchTable& table = *attributor.finish();
+      if (table.size() != process.overview().operations) std::abort();
+      report(table, pool);
+    }
   } catch (const TraceError&) {
     return 0;
   }

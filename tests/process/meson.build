@@ -15,7 +15,7 @@ shared_module('plugin_static', 'plugin.cpp', include_directories: standin_includ
 
 puppet_core = static_library(
   'puppet',
-  files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_graphs.cpp', 'puppet_hints.cpp', 'puppet_nvtx.cpp', 'puppet_process.cpp', 'puppet_recorder.cpp'),
+  files('puppet.cpp', 'puppet_cuda.cpp', 'puppet_frames.cpp', 'puppet_graphs.cpp', 'puppet_hints.cpp', 'puppet_nvtx.cpp', 'puppet_process.cpp', 'puppet_recorder.cpp'),
   include_directories: [standin_include, public_include],
   dependencies: cuda_headers,
 )

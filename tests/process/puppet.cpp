@@ -9,6 +9,7 @@ namespace {
 const Commands& commands() {
   static const auto* const all = [] {
     auto* merged = new Commands(cuda_commands());
+    merged->merge(frame_commands());
     merged->merge(graph_commands());
     merged->merge(hint_commands());
     merged->merge(nvtx_commands());

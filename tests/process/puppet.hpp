@@ -38,6 +38,7 @@ bool add_as_node(const char* kernel);
 
 Commands cuda_commands();
 
+Commands frame_commands();
 Commands graph_commands();
 Commands hint_commands();
 Commands nvtx_commands();

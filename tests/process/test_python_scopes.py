@@ -1,12 +1,15 @@
-"""kernmark.scope around code that is suspended: generators, coroutines and asyncio's tasks."""
+"""The Python API: frames, paths and steps, and scopes around generators, coroutines and asyncio's tasks."""
 
 import json
+import re
+import shutil
 import sys
 
 import pytest
 
 from support.build import ROOT, run
 from support.export import export_journal
+from support.launches import column, exported
 from support.puppet import Outcome
 
 pytestmark = pytest.mark.plain_build
@@ -26,9 +29,9 @@ def launch(name):
 
 @pytest.fixture
 def python(puppet, tmp_path):
-    def start(script, preloaded=True):
+    def start(script, preloaded=True, shim=puppet.build.shim, granularity="scope"):
         journal = tmp_path / f"journal-{preloaded}"
-        env = puppet.environment(None if preloaded else [], granularity="scope", PYTHONPATH=ROOT / "python")
+        env = puppet.environment([shim] if preloaded else [], granularity=granularity, PYTHONPATH=ROOT / "python")
         env |= {"KERNMARK_TEST_JOURNAL": journal, "NVTX_INJECTION64_PATH": puppet.tool}
         return Outcome(run([sys.executable, "-c", PRELUDE + script], env), journal)
 
@@ -141,3 +144,57 @@ list(zip(tokens(), tokens()))
     trace = export_journal(python(script), tmp_path / "trace.sqlite")
     (row,) = json.loads(build.kernmark("report", trace, "--format=json").stdout)["rows"]
     assert (row["launches"], row["flops"]) == (6, 1800)
+
+
+FRAMES = """
+import copy, threading
+layer = copy.deepcopy(kernmark.frame("module", "layer"))
+
+@kernmark.frame("op", "mm")
+def multiply():
+    launch("a")
+
+def work():
+    with kernmark.scope("own"), path:
+        launch("b")
+
+for _ in range(2):
+    with kernmark.frame("program", "net"), kernmark.frame("phase", "forward"), layer:
+        multiply()
+        path = kernmark.save_path()
+        with kernmark.frame("function", "idle"):
+            pass
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    kernmark.step()
+print(kernmark.shim.library() and type(kernmark.shim.fast().kernmark_frame_enter).__name__)
+"""
+
+
+@pytest.mark.parametrize("has_extension", [True, False])
+def test_frames_paths_and_steps(python, build, tmp_path, has_extension):
+    shim = build.shim if has_extension else shutil.copy(build.shim, tmp_path)
+    outcome = python(FRAMES, shim=shim, granularity="buffer")
+    assert outcome.result.stdout == ("builtin_function_or_method\n" if has_extension else "_FuncPtr\n")
+    assert "idle" not in outcome.timeline()
+    found = exported(build, export_journal(outcome, tmp_path / "trace.sqlite"))
+    layer = "program:net phase:forward module:layer"
+    assert column(found, "path") == [f"{layer} op:mm", layer] * 2
+    assert column(found, "step") == column(found, "invocation") == [1, 1, 2, 2]
+
+
+def test_frames_do_nothing_without_the_shim(python):
+    assert python(FRAMES, preloaded=False).timeline() == "a b a b"
+
+
+def test_a_wrong_kind_is_refused_with_the_right_ones(python):
+    script = "try: kernmark.frame('layer', 'x')\nexcept ValueError as error: print(error)"
+    assert "'layer' is no kind of frame; choose user, program" in python(script).result.stdout
+
+
+def test_the_numbers_are_the_headers(python):
+    header = (ROOT / "include/kernmark/kernmark.h").read_text()
+    kinds = {name.lower(): int(number) for name, number in re.findall(r"KERNMARK_FRAME_(\w+) = (\d)", header)}
+    levels = {name: int(number) for number, name in re.findall(r"(\d) (\w+)", re.search(r"gets ranges: .*", header)[0])}
+    assert python("print(kernmark.shim.FRAME_KINDS, kernmark.shim.LEVELS)").result.stdout == f"{kinds} {levels}\n"

@@ -1,6 +1,5 @@
 """The built-in recorder, on the stand-in driver and CUPTI. Every operation there takes 1 µs."""
 
-import itertools
 import json
 import re
 import resource
@@ -9,24 +8,8 @@ import sys
 
 import pytest
 
-from support.build import run
 from support.puppet import Outcome
-from support.recording import Recorded, counts
-
-
-@pytest.fixture
-def record(puppet, tmp_path):
-    numbers = itertools.count()
-
-    def under_run(script, *options, status=0, limit=None, **variables):
-        folder = tmp_path / f"out{next(numbers)}"
-        command = [puppet.build.command, "run", "--profiler=cupti", "-o", folder, *options, "--"]
-        command += puppet.command(script) if isinstance(script, str) else script
-        result = run(command, puppet.environment(preload=[], **variables), check=False, preexec_fn=limit, timeout=100)
-        assert result.returncode == status, result.stderr
-        return Recorded(puppet.build, folder, result)
-
-    return under_run
+from support.recording import counts
 
 
 def test_kernels_fills_and_ranges_are_recorded(record, model, model_labels):

@@ -46,3 +46,20 @@ def test_ranges_end_with_their_thread_or_process(profile, model):
     trace = profile("thread { a } sleep=300 range=end { } atexit { sleep=300 } a", map=model)
     assert len(trace.ranges()) == 8
     assert all(0 < found.end - found.start < 250e6 for found in trace.ranges())
+
+
+def test_nsys_records_steps_and_the_kinds_of_frames(profile):
+    trace = profile("function=g { a } end_step thread { end_step } module=idle { } module=m { a }", granularity="scope")
+    assert [(found.text, found.payload) for found in trace.ranges()] == [("g", 6), ("m", 4)]
+    steps = trace.rows("SELECT text, category, uint64Value FROM NVTX_EVENTS WHERE eventType = 60 ORDER BY start")
+    assert steps == [("step 2", 6, 2), ("step 3", 6, 3)]
+
+
+def test_a_buffer_carries_its_sites_id_also_beside_a_source_line(profile, tmp_path):
+    model = write_map(tmp_path / "map.json", kernels=[site("a", "x", source="model.py:12")])
+    (plain,) = profile("a", map=model).ranges()
+    marks = profile("a", map=model, source_tooltips="on").rows(
+        "SELECT uint64Value FROM NVTX_EVENTS WHERE eventType = 34"
+    )
+    assert plain.payload > 0
+    assert marks == [(plain.payload,)]

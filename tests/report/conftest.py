@@ -1,6 +1,8 @@
+import lzma
+
 import pytest
 
-from support.build import program, site, write_map
+from support.build import FIXTURES, program, site, write_map
 from support.export import FILL, Export
 
 HOSTILE = '=cmd|"x",\n</script><img src=x onerror=alert(1)>\x1b[2J\u202e'
@@ -9,6 +11,16 @@ HOSTILE = '=cmd|"x",\n</script><img src=x onerror=alert(1)>\x1b[2J\u202e'
 @pytest.fixture
 def export(tmp_path):
     return Export(tmp_path / "trace.sqlite")
+
+
+@pytest.fixture
+def unpacked(tmp_path):
+    def unpack(fixture):
+        packed = FIXTURES / fixture
+        (tmp_path / packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
+        return tmp_path / packed.stem
+
+    return unpack
 
 
 @pytest.fixture

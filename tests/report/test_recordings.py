@@ -7,7 +7,9 @@ import struct
 
 import pytest
 
+from support import frames
 from support.build import FIXTURES
+from support.launches import exported
 
 GRAPHS = FIXTURES / "recordings/format-1-graphs.kmrec"
 HEADER_SIZE = 72
@@ -78,3 +80,8 @@ def test_a_period_that_could_not_be_written_does_not_hide_the_others(build, tmp_
     result = build.kernmark("report", tmp_path)
     assert result.stdout == build.kernmark("report", GRAPHS).stdout
     assert "000002.kmrec: nothing could be written" in result.stderr
+
+
+def test_stored_traces_keep_their_frames_steps_and_site_ids(build, unpacked):
+    for trace in (FIXTURES / "recordings/format-1-steps.kmrec", unpacked("traces/steps.sqlite.xz")):
+        assert frames.described(exported(build, trace, "--map", frames.MAP)) == frames.EXPECTED

@@ -69,6 +69,16 @@ void mark(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes) {
   if (keeps_journal) record_event("mark", domain, *attributes);
 }
 
+// Only steps are such ranges, so the step's number serves as the id.
+nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes) {
+  if (keeps_journal) record_event("start", domain, *attributes);
+  return attributes->payload.ullValue;
+}
+
+void end(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
+  if (keeps_journal) record("end", text_of(domain), std::to_string(id).c_str());
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): NVTX looks for this name.
@@ -86,6 +96,8 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   install(NVTX_CBID_CORE2_DomainRangePushEx, push);
   install(NVTX_CBID_CORE2_DomainRangePop, pop);
   install(NVTX_CBID_CORE2_DomainMarkEx, mark);
+  install(NVTX_CBID_CORE2_DomainRangeStartEx, start);
+  install(NVTX_CBID_CORE2_DomainRangeEnd, end);
   if (!callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size)) return 0;
   install(NVTX_CBID_CORE_RangePushA, push_text);
   install(

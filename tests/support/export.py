@@ -24,7 +24,7 @@ class Export:
         self.path = path
         self.database = sqlite3.connect(path)
         self.database.executescript(SCHEMA)
-        self.pid, self.thread, self.stream = pid, 1, 7
+        self.pid, self.thread, self.device, self.stream = pid, 1, 0, 7
         self.now = self.gpu_now = 0
         self._strings, self._domains, self._open = {}, {"": None}, {}
         self._correlations = itertools.count(1)
@@ -70,6 +70,10 @@ class Export:
         row = self._open[self.thread, domain].pop()
         self.database.execute("UPDATE NVTX_EVENTS SET end = ? WHERE rowid = ?", (self._tick(), row))
 
+    def begin_step(self, number):
+        """It stays open, since the next step's start says all that its end would."""
+        self._event(STARTED_RANGE, f"step {number}", 6, number, "kernmark")
+
     def mark(self, text, payload=None):
         self._event(MARK, text, None, payload, "kernmark")
 
@@ -87,7 +91,7 @@ class Export:
         common = (
             start,
             self.gpu_now,
-            0,
+            self.device,
             self.stream,
             self._call[1] if correlated else 0,
             self.pid << 24,
@@ -126,13 +130,15 @@ def export_journal(outcome, path, static_runtime=False):
     export = Export(path)
     for event in outcome.events:
         export.thread = event.thread & 0xFFFFFF
-        payload = event.field("payload") if event.kind in ("push", "mark") else -1
+        payload = event.field("payload") if event.kind in ("push", "mark", "start") else -1
         if event.kind == "string":
             export.string(event.text)
         elif event.kind == "push":
             export.push(event.text, event.field("category"), None if payload < 0 else payload, event.domain)
         elif event.kind == "pop":
             export.pop(event.domain)
+        elif event.kind == "start":
+            export.begin_step(payload)
         elif event.kind == "mark":
             export.mark(event.text, payload)
         elif event.kind == "enter" and static_runtime:

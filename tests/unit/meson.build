@@ -18,6 +18,11 @@ unit_sources = files(
   'ranges_test.cpp',
   'recorder_test.cpp',
 )
+unit_dependencies = [catch2, recorder_parts, ranges]
+if get_option('command')
+  unit_sources += files('storage_test.cpp')
+  unit_dependencies += storage
+endif
 if catch2_flags.length() == 0
   unit_sources += files('main.cpp')
 endif
@@ -26,7 +31,7 @@ unit_tests = executable(
   'unit_tests',
   unit_sources,
   cpp_args: catch2_flags + ['-DKERNMARK_FIXTURES="@0@"'.format(meson.current_source_dir() / '..' / 'fixtures')],
-  dependencies: [catch2, recorder_parts, ranges],
+  dependencies: unit_dependencies,
   override_options: ['optimization=0'],
 )
 test('unit', unit_tests, timeout: 600)

@@ -49,10 +49,5 @@ def read_dump(path: Path) -> str:
 
 
 def source_line(file: str, line: int | str) -> str:
-    """Short enough for a tooltip: the path from the current folder or from its package, else the name."""
-    path = Path(file)
-    for library in ("site-packages", "dist-packages"):
-        if library in path.parts:
-            return f"{Path(*path.parts[path.parts.index(library) + 1 :])}:{line}"
-    is_near = path.is_absolute() and path.is_relative_to(Path.cwd())
-    return f"{path.relative_to(Path.cwd()) if is_near else path.name}:{line}"
+    """With the path as the compiler gave it. A Site keeps that, and shows a shorter one."""
+    return f"{file}:{line}"

@@ -49,12 +49,15 @@ def _read_entry(file: Path) -> Site:
     cubin = file.with_suffix(".cubin")
     if not cubin.exists():
         raise InputError(f"{file}: there is no {cubin.name} beside it; name Triton's cache, or a kernel's .json in it")
-    ir = next((read_dump(path) for path in map(file.with_suffix, (".ttir", ".ttgir")) if path.exists()), "")
+    ir = next((path for path in map(file.with_suffix, (".ttir", ".ttgir")) if path.exists()), None)
     try:
         metadata = json.loads(read_text(file))
         if not isinstance(metadata["name"], str) or not metadata["name"]:
             raise KeyError("name")
-        return kernel_site(metadata, ir, cubin.read_bytes(), {})
+        site = kernel_site(metadata, read_dump(ir) if ir else "", cubin.read_bytes(), {})
+        if ir:
+            site.set_code(ir)
+        return site
     except json.JSONDecodeError as error:
         raise InputError(f"{file}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}") from None
     except (KeyError, TypeError) as error:

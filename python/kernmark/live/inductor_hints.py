@@ -58,10 +58,9 @@ class Hints:
         self._module = module
         self._program = program
         self._code: dict[FunctionType, CodeType] = {}
-        library = shim.library()
-        if not library or not any(library.kernmark_level_is_on(level) for level in range(1, shim.BUFFER_LEVEL + 1)):
+        if not shim.shows_any("program", "phase", "scope", "buffer"):
             return
-        hints_sites = library.kernmark_level_is_on(shim.SCOPE_LEVEL) or library.kernmark_level_is_on(shim.BUFFER_LEVEL)
+        hints_sites = shim.shows_any("scope", "buffer")
         numbers = {id(statement): index for index, statement in enumerate(wrapper.statements)}
         for definition in wrapper.functions_entered():
             if hints_sites:

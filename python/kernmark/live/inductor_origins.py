@@ -111,4 +111,4 @@ def add_origins(program: Program, wrapper: Path, request: Request) -> None:
         paths = (shared_path(_find(modules, origin.module)) for origin in origins)
         site.scope = scope_of(path[len(root) :].lstrip(".") if is_inside(path, root) else path for path in paths)
         lines = (_only(sources.get(origin.source, set())) for origin in reversed(origins) if origin.source)
-        site.source = next(filter(None, lines), None)
+        site.set_source(next(filter(None, lines), None))

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from kernmark.emitters.files import read_text
 from kernmark.maps import Map, write_whole
 from kernmark.messages import say
 
@@ -58,12 +59,12 @@ def _digest(text: str) -> str:
 
 
 @contextlib.contextmanager
-def harmless(consequence: str) -> Iterator[None]:
+def harmless(consequence: str, costs_labels: bool = True) -> Iterator[None]:
     """A fault in an emitter, or a compiler that has changed, must not stop the program."""
     try:
         yield
     except Exception as error:
-        say_once(consequence, f"{type(error).__name__}: {error}")
+        say_once(consequence, f"{type(error).__name__}: {error}", costs_labels)
 
 
 @functools.cache
@@ -82,9 +83,29 @@ def publish(made: Map, compiler: str) -> Path:
     """A map is named by its content, so ranks that write at once write the same bytes."""
     watched = [path for path in os.environ.get("KERNMARK_MAP", "").split(":") if os.path.isdir(path)]
     folder = Path(os.environ.get("KERNMARK_LIVE_MAPS") or (watched[0] if watched else _temporary_folder()))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if code := os.environ.get("KERNMARK_LIVE_CODE"):
+        with harmless("some generated code was not copied to the run folder", costs_labels=False):
+            _keep_code(made, Path(code), folder, compiler)
     text = made.to_json()
     path = folder / f"run-{compiler}-{_digest(text)}.json"
     if not path.exists():
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(path, text)
     return path
+
+
+def _keep_code(made: Map, folder: Path, maps: Path, compiler: str) -> None:
+    """A cache gets cleared and a dump removed, so the sites point to copies, by a path that can move with the map."""
+
+    @functools.cache
+    def copy_of(file: str) -> str:
+        text = read_text(Path(file))
+        copy = folder / f"run-{compiler}-{_digest(text)}{Path(file).suffix}"
+        if not copy.exists():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_whole(copy, text)
+        return os.path.relpath(copy.resolve(), maps.resolve())
+
+    for site in made.sites():
+        if file := site.attributes.get("code_file"):
+            site.attributes["code_file"] = copy_of(str(file))

@@ -46,7 +46,11 @@ def _describe(kernel: Any) -> None:
         if function and len(path) == 1
     }
     ir = kernel.asm.get("ttir") or kernel.asm.get("ttgir", "")
-    publish(Map(kernels=[kernel_site(kernel.metadata._asdict(), ir, kernel.kernel, constants)]), "triton")
+    site = kernel_site(kernel.metadata._asdict(), ir, kernel.kernel, constants)
+    cached = getattr(kernel, "metadata_group", {}).values()
+    if ir_file := next((file for file in cached if str(file).endswith(".ttgir")), None):
+        site.set_code(ir_file)
+    publish(Map(kernels=[site]), "triton")
     if getattr(function, "launch_metadata", None):
         with harmless("launch_metadata gives no scopes with this Triton; that needs 3.5 or later"):
             kernel._run = _LauncherInScope(kernel._run)

@@ -35,19 +35,25 @@ def _programs_in(file: Path, was_named: bool) -> Iterator[tuple[Program, list[st
         for name, text in wrappers_in_package(file):
             yield read_cpp_wrapper(text, name)
     elif file.suffix == ".cpp":
-        yield read_cpp_wrapper(read_dump(file), str(file))
+        program, problems = read_cpp_wrapper(read_dump(file), str(file))
+        for site in program.sites:
+            site.set_code(file)
+        yield program, problems
     else:
-        for text in _python_wrappers(file, was_named):
-            wrapper = Wrapper(text, file)
+        texts, is_logged = _python_wrappers(file, was_named)
+        for text in texts:
+            # A wrapper's lines have other numbers in a log.
+            wrapper = Wrapper(text, file, is_whole_file=not is_logged)
             yield wrapper.program(), wrapper.problems
 
 
-def _python_wrappers(file: Path, was_named: bool) -> list[str]:
+def _python_wrappers(file: Path, was_named: bool) -> tuple[list[str], bool]:
+    """Also tells whether the file is a log of them."""
     text = read_text(file)
     if not text.strip() and file.name != "__init__.py":
         raise InputError(
             f"{file}: the file is empty; the disk may have been full. Delete it, and run the program again"
         )
     if "[__output_code]" in text and (logged := wrappers_in_log(read_dump(file))):
-        return logged
-    return [text] if was_named or is_wrapper(text) else []
+        return logged, True
+    return [text] if was_named or is_wrapper(text) else [], False

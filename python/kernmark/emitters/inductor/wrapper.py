@@ -55,11 +55,14 @@ class Wrapper:
     were a library call, so that its neighbours keep their labels, and is named in `problems`.
     """
 
-    def __init__(self, text: str, path: Path, ask_compiler: AskCompiler | None = None) -> None:
+    def __init__(
+        self, text: str, path: Path, ask_compiler: AskCompiler | None = None, is_whole_file: bool = True
+    ) -> None:
         self._ask_compiler = ask_compiler
         self._text = text
         self._lines = text.split("\n")
         self._path = path
+        self._is_whole_file = is_whole_file
         module = self._parse()
         self._kernels = kernel_definitions(module, path)
         methods = (inner for node in module.body if isinstance(node, ast.ClassDef) for inner in node.body)
@@ -243,6 +246,7 @@ class Wrapper:
 
     def _add(self, site: Site, statement: ast.stmt) -> Span:
         self.statements.append(statement)
+        site.set_code(self._path, statement.lineno if self._is_whole_file else None)
         return self._flow.site(site)
 
 

@@ -8,6 +8,7 @@ from collections import deque
 from typing import NamedTuple
 
 from kernmark.emitters.files import source_line
+from kernmark.maps import short_source
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(?::\d+)?|#\w+|\bcallsite\b|\bfused\b|\bunknown\b|[()\[\]]')
 _DEEPEST = 200
@@ -48,7 +49,7 @@ class Locations:
         text, _, line = token[1:].rpartition('"')
         if line:
             place = source_line(text, line[1:])
-            return [Frame(place, place)]
+            return [Frame(short_source(place), place)]
         inner = [frame for part in self._inside(tokens) for frame in part]
         return [*inner[:-1], Frame(text, inner[-1].source if inner else "")]
 
@@ -65,4 +66,4 @@ class Locations:
 
 
 def _own(frames: list[Frame]) -> list[Frame]:
-    return [frame for frame in frames if frame.name != frame.source or ".mlir:" not in frame.source]
+    return [frame for frame in frames if frame.name != short_source(frame.source) or ".mlir:" not in frame.source]

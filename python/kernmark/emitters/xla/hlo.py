@@ -21,6 +21,7 @@ class _Instruction:
     op_name: str
     source: str | None
     calls: str | None
+    line: int
 
 
 def phase_of(op_name: str) -> str | None:
@@ -67,24 +68,25 @@ class HloModule:
     def __init__(self, text: str, path: Path) -> None:
         if not text.startswith("HloModule") or not re.search(r"^ENTRY .*?^\}", text, re.MULTILINE | re.DOTALL):
             raise InputError(f"{path}: this is no whole HLO module")
+        self._path = path
         self._sources = _sources_by_frame(text)
         self._instructions: dict[str, _Instruction] = {}
         self._computations: dict[str, list[_Instruction]] = {}
         members: list[_Instruction] = []
-        for line in text.split("\n"):
+        for number, line in enumerate(text.split("\n"), 1):
             if found := _COMPUTATION.match(line):
                 members = self._computations[found[1]] = []
             elif found := _INSTRUCTION.match(line):
-                members.append(self._instructions.setdefault(found[1], self._instruction(line)))
+                members.append(self._instructions.setdefault(found[1], self._instruction(line, number)))
 
-    def _instruction(self, line: str) -> _Instruction:
+    def _instruction(self, line: str, line_in_dump: int) -> _Instruction:
         def value(pattern: str) -> str:
             found = re.search(pattern, line)
             return found[1] if found else ""
 
         file, number = value(r'source_file="([^"]*)"'), value(r"source_line=(\d+)")
         source = source_line(file, number) if file else self._sources.get(value(r"stack_frame_id=(\d+)"))
-        return _Instruction(value(r'op_name="([^";]*)'), source, value(r"calls=%?([\w.-]+)") or None)
+        return _Instruction(value(r'op_name="([^";]*)'), source, value(r"calls=%?([\w.-]+)") or None, line_in_dump)
 
     def site(self, kernel: str, name: str | None) -> Site:
         """A fusion goes by the op that XLA itself names it after."""
@@ -94,7 +96,9 @@ class HloModule:
         fused = [part for part in self._computations.get(instruction.calls or "", []) if "/" in part.op_name]
         main = instruction if instruction.op_name or not fused else fused[-1]
         ops = dict.fromkeys(part.op_name.rpartition("/")[2] for part in fused or [main] if part.op_name)
-        return Site(kernel, phase_of(main.op_name), scope_of(main.op_name), [name], list(ops)[-_MOST_OPS:], main.source)
+        site = Site(kernel, phase_of(main.op_name), scope_of(main.op_name), [name], list(ops)[-_MOST_OPS:], main.source)
+        site.set_code(self._path, instruction.line)
+        return site
 
 
 def _sources_by_frame(text: str) -> dict[str, str]:

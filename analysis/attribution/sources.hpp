@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
-
-#include "analysis/attribution/profile.hpp"
+#include "analysis/attribution/launch_table.hpp"
 #include "analysis/attribution/warm_up.hpp"
 
 namespace kernmark {
 
-struct ProfileSources {
+struct Sources {
   std::vector<std::string> traces;  // files, or folders from `kernmark run`
   std::vector<std::string> maps;
   WarmUpRule warm_up;
@@ -18,9 +16,8 @@ struct ProfileSources {
   std::vector<std::string> files() const;
 };
 
-// One process or period at a time, so that memory follows the largest trace and not their sum. Throws
+// Reads and attributes one process at a time, gives the view its table, and at last finishes the view. Throws
 // TraceError and MapError.
-void for_each_profile(const ProfileSources& sources, TextPool& pool,
-                      const std::function<void(const Profile&)>& visit);
+void read_launches(const Sources& sources, TextPool& pool, View& view);
 
 }  // namespace kernmark

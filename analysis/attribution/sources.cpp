@@ -1,4 +1,4 @@
-#include "analysis/attribution/profiles.hpp"
+#include "analysis/attribution/sources.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,8 +6,9 @@
 #include <set>
 #include <sstream>
 
-#include "analysis/attribution/attribute.hpp"
+#include "analysis/attribution/attributor.hpp"
 #include "analysis/readers/open.hpp"
+#include "analysis/readers/run_files.hpp"
 #include "analysis/system/progress.hpp"
 #include "core/base/wording.hpp"
 #include "core/formats/manifest.hpp"
@@ -55,54 +56,38 @@ std::vector<std::string> new_maps(const std::vector<std::string>& given,
 }
 
 // The same for a process in a report, in its export and in a copy of either.
-using Fingerprint = std::tuple<std::uint64_t, std::size_t, std::uint64_t>;
-Fingerprint fingerprint_of(std::uint64_t id, const ProcessTrace& process, const Trace& trace) {
-  std::vector<std::size_t> names;
-  names.reserve(trace.names.size());
-  for (const OperationName& name : trace.names) names.push_back(std::hash<const Text*>{}(name.readable));
-  std::uint64_t sum = 0;
-  for (const Operation& each : process.operations)
-    sum += FieldHash{}(std::tuple(each.start, each.end, each.correlation, names[each.name]));
-  return {id, process.operations.size(), sum};
-}
+using Fingerprint = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
 
+// Takes trace files in order, and hands the view a table whenever a process has had its last period.
 class TraceVisitor {
  public:
-  TraceVisitor(const ProfileSources& sources, TextPool& pool,
-               const std::function<void(const Profile&)>& visit)
-      : sources_(sources), pool_(pool), visit_(visit) {}
+  TraceVisitor(const Sources& sources, TextPool& pool, View& view)
+      : sources_(sources), context_{pool, view.needs_details()}, view_(view) {}
 
-  void read(const std::string& file, const ReportMaps& maps, Matching matching) {
-    Trace trace = open_trace(file, pool_);
+  void read(const std::string& file, ReportMaps& maps, Matching matching) {
+    Trace trace = open_trace(file, context_);
     if (trace.processes.empty())
-      without_gpu_work_.push_back(file + (trace.recorded_process ? kNothingRecorded : kNoCudaData));
+      without_gpu_work_.push_back(file + (trace.period ? kNothingRecorded : kNoCudaData));
     const auto was_read = [&](const auto& process) {
-      return !is_first_sight(file, fingerprint_of(process.first, process.second, trace));
+      const ProcessTrace::Overview& overview = process.second.overview();
+      return !is_first_sight(file, {process.first, overview.operations, overview.checksum});
     };
     if (std::erase_if(trace.processes, was_read) > 0 && trace.processes.empty()) return;
-    if (std::ranges::count(trace.names, OperationKind::whole_graph, &OperationName::kind) > 0)
+    if (std::ranges::any_of(trace.processes,
+                            [](const auto& process) { return process.second.overview().has_whole_graphs; }))
       warn(file + ": CUDA graphs were recorded whole" + kNodeTracingAdvice);
     for (const std::string& gap : trace.gaps) warn(std::string(file).append(": ").append(gap));
 
     AttributionProblems problems;
     for (auto& [id, process] : trace.processes) {
-      Profile profile = attribute(process, trace, maps, matching, pool_, problems);
-      profile.name = (trace.recorded_process ? owner_of(file) : fs::path(file).stem().string()) + ", pid " +
-                     std::to_string(id & 0xFFFFFFU);
-      if (!trace.recorded_process || trace.recorded_process != recorded_process_)
-        begin_process(file, profile.name);
-      recorded_process_ = trace.recorded_process;
-      warm_up_->remove_from(profile);
-      if (!warm_up_->is_over()) continue;
-      profile.continues = std::exchange(was_visited_, true);
-      has_visited_any_ = true;
-      visit_(profile);
+      attributor_for(file, trace, id).add(process, trace, maps, matching, problems);
+      process = {};
     }
     warn_of(problems, file);
   }
 
   void finish() {
-    if (!warm_up_)
+    if (!attributor_)
       throw TraceError(without_gpu_work_.empty() ? sources_.traces.at(0) + kNoCudaData
                                                  : without_gpu_work_[0]);
     end_process();
@@ -136,37 +121,45 @@ class TraceVisitor {
     }
   }
 
-  void begin_process(const std::string& file, const std::string& name) {
-    end_process();
-    warm_up_.emplace(sources_.warm_up);
-    first_file_ = file;
-    process_name_ = name;
-    was_visited_ = false;
+  Attributor& attributor_for(const std::string& file, const Trace& trace, std::uint64_t global_id) {
+    const bool goes_on = trace.period && period_ && trace.period->process == period_->process;
+    period_ = trace.period;
+    if (goes_on) return *attributor_;
+    if (attributor_) end_process();
+    const auto id = static_cast<std::uint32_t>(global_id & 0xFFFFFFU);
+    const std::string name =
+        (trace.period ? owner_of(file) : fs::path(file).stem().string()) + ", pid " + std::to_string(id);
+    attributor_.reset();
+    attributor_ =
+        std::make_unique<Attributor>(Process{name, id, rank_of(file), file}, sources_.warm_up, context_);
+    return *attributor_;
   }
 
   // A helper process, such as a data loader, runs no program, and must not cost the others their report.
   void end_process() {
-    if (!warm_up_ || warm_up_->is_over()) return;
-    const std::string why = warm_up_->why_nothing_stayed();
-    if (best_refusal_.empty() || warm_up_->has_seen_programs()) best_refusal_ = first_file_ + ": " + why;
+    if (const LaunchTable* table = attributor_->finish()) {
+      has_visited_any_ = true;
+      return view_.add(*table);
+    }
+    const WarmUp& warm_up = attributor_->warm_up();
+    const Process& process = attributor_->process();
+    const std::string why = warm_up.why_nothing_stayed();
+    if (best_refusal_.empty() || warm_up.has_seen_programs()) best_refusal_ = process.trace + ": " + why;
     without_gpu_work_.push_back(
-        first_file_ + ": " + process_name_ + " is left out, since " +
-        (warm_up_->has_seen_programs() ? why : "it ran no program that could end its warm-up"));
+        process.trace + ": " + process.name + " is left out, since " +
+        (warm_up.has_seen_programs() ? why : "it ran no program that could end its warm-up"));
   }
 
-  const ProfileSources& sources_;
-  TextPool& pool_;
-  const std::function<void(const Profile&)>& visit_;
+  const Sources& sources_;
+  ReadContext context_;
+  View& view_;
   std::vector<std::string> without_gpu_work_;
   std::map<Fingerprint, std::set<std::optional<unsigned>>> ranks_by_fingerprint_;
   bool has_visited_any_ = false;
   std::string best_refusal_;
   // Of the process that was read last.
-  std::string first_file_;
-  std::string process_name_;
-  decltype(Trace::recorded_process) recorded_process_;
-  std::optional<WarmUp> warm_up_;
-  bool was_visited_ = false;
+  std::optional<Period> period_;
+  std::unique_ptr<Attributor> attributor_;
 };
 
 void warn_of_missing_ranks(const fs::path& folder) {
@@ -183,17 +176,17 @@ void warn_of_missing_ranks(const fs::path& folder) {
 
 }  // namespace
 
-std::vector<std::string> ProfileSources::files() const {
+std::vector<std::string> Sources::files() const {
   std::vector<std::string> all;
   for (const std::string& path : traces) std::ranges::copy(trace_files_at(path), std::back_inserter(all));
   for (const std::string& path : maps) std::ranges::copy(map_files_at(path), std::back_inserter(all));
   return all;
 }
 
-void for_each_profile(const ProfileSources& sources, TextPool& pool,
-                      const std::function<void(const Profile&)>& visit) {
-  TraceVisitor visitor(sources, pool, visit);
+void read_launches(const Sources& sources, TextPool& pool, View& view) {
+  const Attributes attributes = view.needs_details() ? Attributes::keep : Attributes::skip;
   std::map<std::vector<std::string>, ReportMaps> maps_by_paths;
+  TraceVisitor visitor(sources, pool, view);
   std::set<fs::path> done;
   std::vector<std::string> traces = sources.traces;
   // A shell puts rank10 before rank2.
@@ -204,7 +197,7 @@ void for_each_profile(const ProfileSources& sources, TextPool& pool,
     std::vector<std::string> paths = new_maps(sources.maps, own);
     const Matching matching = paths.empty() ? Matching::unless_buffers_were_recorded : Matching::always;
     if (own) paths.push_back(*own);
-    const ReportMaps& maps = maps_by_paths.try_emplace(paths, paths, pool).first->second;
+    ReportMaps& maps = maps_by_paths.try_emplace(paths, paths, pool, attributes).first->second;
     if (is_folder(path) && sources.only_files_named.empty()) warn_of_missing_ranks(path);
     for (const std::string& file : trace_files_at(path)) {
       if (!sources.only_files_named.empty() && owner_of(file) != sources.only_files_named) continue;
@@ -212,6 +205,7 @@ void for_each_profile(const ProfileSources& sources, TextPool& pool,
     }
   }
   visitor.finish();
+  view.finish();
 }
 
 }  // namespace kernmark

@@ -1,6 +1,8 @@
-#include "analysis/readers/trace.hpp"
+#include "analysis/readers/records.hpp"
 
 #include <array>
+
+#include "core/formats/categories.hpp"
 
 namespace kernmark {
 
@@ -27,18 +29,40 @@ std::string without_call_ids(std::string_view range) {
   return name;
 }
 
-std::optional<EventKind> kind_of_range(std::int64_t category) {
-  if (category < 1 || category > static_cast<int>(Level::kernel)) return std::nullopt;
-  return static_cast<EventKind>(category);
-}
-
-std::optional<EventKind> kind_of_mark(std::string_view text) {
-  const std::optional<Mark> mark = mark_named(text);
-  return mark ? std::optional(kind_of_mark(*mark)) : std::nullopt;
+std::optional<EventKind> kind_of_range(std::uint64_t category) {
+  const std::optional<Level> level = level_of_category(category);
+  if (!level) return std::nullopt;
+  switch (*level) {
+    case Level::program:
+      return EventKind::program;
+    case Level::phase:
+      return EventKind::phase;
+    case Level::scope:
+      return EventKind::scope;
+    case Level::buffer:
+      return EventKind::buffer;
+    case Level::kernel:
+      break;
+  }
+  return EventKind::kernel;
 }
 
 EventKind kind_of_mark(Mark mark) {
-  return static_cast<EventKind>(static_cast<int>(EventKind::launch_mark) + static_cast<int>(mark));
+  switch (mark) {
+    case Mark::graph:
+      return EventKind::graph_mark;
+    case Mark::flops:
+      return EventKind::flops_mark;
+    case Mark::bytes:
+      return EventKind::bytes_mark;
+    case Mark::run:
+      return EventKind::run_mark;
+    case Mark::site:
+      return EventKind::site_mark;
+    case Mark::launch:
+      break;
+  }
+  return EventKind::launch_mark;
 }
 
 }  // namespace kernmark

@@ -3,12 +3,9 @@
 #include <protozero/data_view.hpp>
 #include <protozero/varint.hpp>
 
-#include "analysis/readers/trace.hpp"
+#include "core/formats/recording_reader.hpp"
 
-namespace kernmark {
-
-// Thrown, like protozero's exceptions, for a block that the recorder cannot have written.
-struct DamagedBlock : protozero::exception {};
+namespace kernmark::recording {
 
 // Varints in a row.
 class PackedValues {
@@ -41,4 +38,4 @@ class PackedValues {
   const char* end_ = nullptr;
 };
 
-}  // namespace kernmark
+}  // namespace kernmark::recording

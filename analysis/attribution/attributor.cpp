@@ -1,0 +1,134 @@
+#include "analysis/attribution/attributor.hpp"
+
+#include <algorithm>
+
+#include "analysis/system/progress.hpp"
+
+namespace kernmark {
+namespace {
+
+bool has_buffers(const ProcessTrace& process, const Trace& trace) {
+  const auto table_has_buffer = [](const auto& table) {
+    return std::ranges::any_of(table.second,
+                               [](const NodeLabel& node) { return node.label.buffer != nullptr; });
+  };
+  return process.overview().has_buffers || std::ranges::any_of(trace.node_tables, table_has_buffer);
+}
+
+std::uint64_t range_run_of(const RangesAtLaunch& ranges) {
+  const HostEvent* own = ranges.innermost_application_range;
+  const HostEvent* scope = ranges.innermost_scope;
+  const HostEvent* innermost = own && (!scope || own->start > scope->start) ? own : scope;
+  return innermost && !ranges.program ? identity_of(*innermost) : 0;
+}
+
+}  // namespace
+
+void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, ReportMaps& maps,
+                              Matching matching) {
+  const bool follows_on =
+      period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
+  period_ = trace.period;
+  if (!follows_on) {
+    sweeps_.begin_period({});
+    for (auto& [id, thread] : threads_) thread.site_runs = {};
+  }
+  sweeps_.begin_period(process.overview().launching_threads);
+  if (std::exchange(maps_, &maps) != &maps) labelled_.clear();
+  const bool matched = std::exchange(
+      matches_, !maps.catalog().empty() && (matching == Matching::always || !has_buffers(process, trace)));
+  matcher_.begin_period(maps, process, follows_on && matched);
+}
+
+void Attributor::add(const ProcessTrace& process, const Trace& trace, ReportMaps& maps, Matching matching,
+                     AttributionProblems& problems) {
+  begin_period(process, trace, maps, matching);
+  ReplayLabels replays(process, trace, context_);
+  Progress progress("attributing", process.overview().operations);
+  for (Windows windows(process); Window* window = windows.next();) {
+    sweeps_.add_events(*window);
+    steps_.add_events(*window);
+    for (const auto& [call, first, count] : window->submissions)
+      add_submission(call, std::span(window->operations).subspan(first, count), replays, problems);
+    sweeps_.end_window(*window);
+    progress.step(window->operations.size());
+  }
+  problems.has_left_out_ranges = sweeps_.take_overflow() || problems.has_left_out_ranges;
+}
+
+const LaunchTable* Attributor::finish() {
+  table_.first_step = steps_.before_first(period_.has_value());
+  return warm_up_.remove_from(table_) ? &table_ : nullptr;
+}
+
+void Attributor::add_submission(const ApiCall& api, std::span<Operation> operations, ReplayLabels& replays,
+                                AttributionProblems& problems) {
+  if (api.correlation == 0) return table_.add({operations[0]});
+  const Call call{api, sweeps_.of(api.thread).during(api), threads_[api.thread], operations[0].is_in_graph()};
+  if (operations[0].graph_node != 0) {
+    const ReplayLabels::Fit fit = replays.begin(call.ranges.node_table, operations, api.start);
+    problems.replays_with_other_nodes += fit.is_table_refused ? 1 : 0;
+    problems.misfit_kernels += fit.misfits;
+  }
+
+  Launch launch{};
+  launch.range_run = range_run_of(call.ranges);
+  launch.step = steps_.at(api.start);
+  launch.call_start = api.start;
+  launch.thread = api.thread;
+  launch.has_call = true;
+  Label its_label;
+  std::uint64_t iteration = 0;
+  for (const Operation& operation : operations) {
+    // A node in a loop runs many times, with one label.
+    iteration = operation.graph_node != 0 && operation.graph_node == launch.graph_node ? iteration + 1 : 0;
+    static_cast<Operation&>(launch) = operation;
+    if (iteration == 0) its_label = label(launch, call, replays);
+    launch.site_run =
+        call.thread.site_runs.number(its_label.buffer, launch.starts_site, iteration, site_runs_so_far_);
+    if (launch.invocation != kNoInvocation) note_in_invocation(launch, its_label);
+    scope_runs_.charge(launch);
+    table_.add(launch);
+  }
+}
+
+Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays) {
+  const RangesAtLaunch& ranges = call.ranges;
+  Context context = ranges.context;
+  if (launch.graph_node != 0) launch.starts_site = replays.apply_node(context, launch);
+  if (launch.graph_node == 0 ||
+      (ranges.buffer_run != 0 && context.label.buffer == ranges.context.label.buffer))
+    launch.starts_site =
+        ranges.buffer_run == 0 || call.thread.site_runs.is_first_in(context.label.buffer, ranges.buffer_run);
+
+  launch.invocation = kNoInvocation;
+  if (matches_) {
+    const LateMatcher::Result match = matcher_.refine(context, launch, call.api);
+    launch.starts_site = match.starts_site.value_or(launch.starts_site);
+    if (match.invocation && !ranges.program)
+      launch.invocation = invocations_.of_match(*match.invocation, call.api.thread, match.counted_phase);
+  }
+  if (ranges.program) {
+    launch.invocation =
+        invocations_.of_range(*ranges.program, call.thread.program, call.api, context.label.phase,
+                              call.is_replay, period_ ? period_->start : std::numeric_limits<Time>::min());
+  }
+  launch.scope_run = 0;
+  scope_runs_.enter(launch, ranges, replays.declared_scopes(launch));
+
+  const auto [known, is_new] = labelled_.try_emplace(context);
+  if (is_new) known->second = {frame_of(context, context_.pool), maps_->details_of(context)};
+  launch.frame = known->second.frame;
+  launch.site = known->second.site;
+  return context.label;
+}
+
+void Attributor::note_in_invocation(const Launch& launch, const Label& label) {
+  Invocation& invocation = table_.invocations.edit(launch.invocation);
+  invocation.gpu_start = std::min(invocation.gpu_start, launch.start);
+  if (launch.name->kind != OperationKind::transfer && invocation.phase != label.phase)
+    invocation.phase = nullptr;
+  warm_up_.note(invocation, label.program);
+}
+
+}  // namespace kernmark

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "analysis/attribution/invocation_finder.hpp"
+#include "analysis/attribution/late_matcher.hpp"
+#include "analysis/attribution/replays.hpp"
+#include "analysis/attribution/scope_runs.hpp"
+#include "analysis/attribution/site_runs.hpp"
+#include "analysis/attribution/steps.hpp"
+#include "analysis/attribution/warm_up.hpp"
+
+namespace kernmark {
+
+// When the matcher runs over a trace's launches.
+enum class Matching : bool { always, unless_buffers_were_recorded };
+
+struct AttributionProblems {
+  std::uint64_t replays_with_other_nodes = 0;  // their node tables did not fit the recorded kernels
+  std::uint64_t misfit_kernels = 0;            // in replays whose tables fit otherwise
+  bool has_left_out_ranges = false;
+};
+
+// Fills one process's table of launches. It reads the trace window by window, and asks the ranges, the node
+// tables and the maps, in that order, where each operation came from. What it knows of each thread carries
+// over from one window to the next, and from one period to the next if no launch was missed between them.
+class Attributor {
+ public:
+  Attributor(Process process, WarmUpRule warm_up, ReadContext& context)
+      : context_(context), table_(std::move(process)), warm_up_(std::move(warm_up)), sweeps_(context.pool) {}
+
+  // Takes the process's periods in order. The maps must outlive the table.
+  void add(const ProcessTrace& process, const Trace& trace, ReportMaps& maps, Matching matching,
+           AttributionProblems& problems);
+  // Null if the warm-up never ended.
+  const LaunchTable* finish();
+
+  const Process& process() const { return table_.process; }
+  const WarmUp& warm_up() const { return warm_up_; }
+
+ private:
+  struct Thread {
+    SiteRuns site_runs;
+    InvocationFinder::LastRange program;
+  };
+  // An API call, while its operations are labelled.
+  struct Call {
+    ApiCall api;
+    RangesAtLaunch ranges;
+    Thread& thread;
+    bool is_replay;
+  };
+  struct Labelled {
+    const Frame* frame;
+    const SiteDetails* site;
+  };
+
+  void begin_period(const ProcessTrace& process, const Trace& trace, ReportMaps& maps, Matching matching);
+  void add_submission(const ApiCall& api, std::span<Operation> operations, ReplayLabels& replays,
+                      AttributionProblems& problems);
+  Label label(Launch& launch, const Call& call, ReplayLabels& replays);
+  void note_in_invocation(const Launch& launch, const Label& label);
+
+  ReadContext& context_;
+  LaunchTable table_;
+  WarmUp warm_up_;
+  ThreadSweeps sweeps_;
+  MarkedSteps steps_;
+  LateMatcher matcher_;
+  InvocationFinder invocations_{table_.invocations};
+  ScopeRunFinder scope_runs_{table_.scope_runs};
+  std::map<std::uint32_t, Thread> threads_;
+  std::uint64_t site_runs_so_far_ = 0;
+
+  // Of the period at hand.
+  std::optional<Period> period_;
+  ReportMaps* maps_ = nullptr;
+  bool matches_ = false;
+  struct ContextHash {
+    std::size_t operator()(const Context& context) const { return boost::hash_value(context.fields()); }
+  };
+  boost::unordered_flat_map<Context, Labelled, ContextHash> labelled_;
+};
+
+}  // namespace kernmark

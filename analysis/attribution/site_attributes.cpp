@@ -1,0 +1,96 @@
+#include "analysis/attribution/site_attributes.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/json/parse.hpp>
+#include <set>
+#include <sstream>
+
+#include "core/base/checksum.hpp"
+#include "core/base/json_writer.hpp"
+#include "core/map/files.hpp"
+#include "core/map/parser.hpp"
+
+namespace kernmark {
+namespace {
+
+namespace fs = std::filesystem;
+namespace json = boost::json;
+
+// The map's parser has accepted the text with the same options.
+json::value parsed(std::string_view as_in_map) {
+  json::parse_options options;
+  options.allow_comments = true;
+  options.max_depth = kMaxJsonDepth;
+  return json::parse(as_in_map, {}, options);
+}
+
+json::string* code_file_in(json::value& attributes) {
+  json::value* file = attributes.as_object().if_contains("code_file");
+  return file ? file->if_string() : nullptr;
+}
+
+fs::path place_of_copy(const fs::path& map, std::string_view code_file) {
+  return map.parent_path() / "../code" /
+         fmt::format("{}-{:08x}{}", map.stem().string(), crc32(code_file),
+                     fs::path(code_file).extension().string());
+}
+
+void write_value(JsonWriter& writer, const json::value& value) {
+  switch (value.kind()) {
+    case json::kind::object:
+      return writer.object([&] {
+        for (const auto& member : value.get_object()) write_value(writer.key(member.key()), member.value());
+      });
+    case json::kind::array:
+      return writer.list(value.get_array(), [&](const json::value& item) { write_value(writer, item); });
+    case json::kind::string:
+      return writer.text(value.get_string());
+    case json::kind::int64:
+      return writer.integer(value.get_int64());
+    case json::kind::uint64:
+      return writer.count(value.get_uint64());
+    case json::kind::double_:
+      return writer.number(value.get_double());
+    case json::kind::bool_:
+      return writer.boolean(value.get_bool());
+    case json::kind::null:
+      return writer.null();
+  }
+}
+
+}  // namespace
+
+std::string resolved_attributes(std::string_view as_in_map, const fs::path& map) {
+  json::value attributes = parsed(as_in_map);
+  if (json::string* file = code_file_in(attributes)) {
+    const fs::path copy = place_of_copy(map, *file);
+    std::error_code missing;
+    const fs::path path =
+        fs::absolute(fs::exists(copy, missing) ? copy : map.parent_path() / std::string_view(*file));
+    const fs::path plain = fs::weakly_canonical(path, missing);
+    *file = (missing ? path : plain).string();
+  }
+  std::ostringstream text;
+  JsonWriter writer(text);
+  write_value(writer, attributes);
+  return text.str();
+}
+
+void copy_code_files(const fs::path& map, const fs::path& copy) {
+  TextPool pool;
+  std::set<std::string> files;
+  for (const auto& [site, text] : load_map(map, pool, Attributes::keep).attributes) {
+    json::value attributes = parsed(text);
+    if (const json::string* file = code_file_in(attributes)) files.emplace(*file);
+  }
+  for (const std::string& file : files) {
+    std::error_code missing;
+    if (!fs::is_regular_file(map.parent_path() / file, missing)) continue;
+    const fs::path place = place_of_copy(copy, file);
+    fs::create_directory(place.parent_path(), copy.parent_path());
+    fs::copy_file(map.parent_path() / file, place, fs::copy_options::overwrite_existing);
+  }
+}
+
+}  // namespace kernmark

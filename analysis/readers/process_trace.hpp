@@ -1,0 +1,90 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/readers/records.hpp"
+#include "analysis/storage/sorted_records.hpp"
+
+namespace kernmark {
+
+// What node events would tell of an executable graph, where the profiler has worked it out.
+struct CapturedGraph {
+  std::unordered_map<std::uint32_t, const Frame*> application_ranges;  // by node number
+  Time valid_until = kNever;
+};
+
+// What a profiler may know of a call, besides its times.
+struct CallNotes {
+  const OperationName* kernel = nullptr;  // the name that the call gave, which is surer than the GPU record's
+  bool promises_work = false;             // something is missing if the trace has no operation for it
+};
+
+// An operation with the call that launched it. If there is none, the call has the operation's start and the
+// correlation 0.
+struct PairedOperation {
+  ApiCall call;
+  Operation operation;
+
+  auto key() const { return std::tuple(call.start, call.correlation); }
+};
+
+// One process's part of a trace. A reader adds records in whatever order its file has them, and then calls
+// `finish`. Windows gives them back in the order in which the host made them. They wait in temporary files,
+// so memory does not grow with their number.
+class ProcessTrace {
+ public:
+  // What can be known only once every record has been seen.
+  struct Overview {
+    std::uint64_t operations = 0;
+    std::uint64_t checksum = 0;  // of the operations, in any order
+    std::uint64_t calls_without_work = 0;
+    bool has_whole_graphs = false;
+    bool has_buffers = false;
+    std::set<const Text*> programs;
+    std::set<std::uint32_t> launching_threads;
+  };
+
+  void add(const Operation& operation);
+  void add(const ApiCall& call, const CallNotes& notes = {});
+  void add(const HostEvent& event);
+  // Pairs the operations with their calls. Another thread may go on adding events meanwhile.
+  void finish();
+
+  const Overview& overview() const { return overview_; }
+  const SortedRecords<HostEvent>& events() const { return events_; }
+  const SortedRecords<PairedOperation>& operations() const { return paired_; }
+
+  // These are kept in memory, since they grow with the graphs that a program makes, and not with their
+  // launches.
+  std::vector<NodeEvent> node_events;
+  std::vector<Time> graph_updates;
+  std::unordered_map<std::uint32_t, CapturedGraph> captured_graphs;
+
+ private:
+  struct ByCorrelation : Operation {
+    auto key() const { return std::tuple(correlation, graph_node, start); }
+  };
+  struct ByStart : Operation {
+    Time key() const { return start; }
+  };
+  struct NotedCall {
+    ApiCall call;
+    const OperationName* kernel;
+    std::uint64_t promises_work;
+    // Of a runtime call and the driver call inside it, the outer comes first.
+    auto key() const { return std::tuple(call.correlation, call.start); }
+  };
+
+  void adopt_orphans();
+
+  Overview overview_;
+  SortedRecords<ByCorrelation> unpaired_;
+  SortedRecords<ByStart> orphans_;
+  SortedRecords<NotedCall> calls_;
+  SortedRecords<HostEvent> events_;
+  SortedRecords<PairedOperation> paired_;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,126 @@
+// What a profiler records, whichever it is. Times are nanoseconds on the trace's own clock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "core/base/text_pool.hpp"
+#include "core/formats/marks.hpp"
+
+namespace kernmark {
+
+using Time = std::int64_t;
+// The end of what was left open.
+inline constexpr Time kNever = std::numeric_limits<Time>::max();
+
+enum class OperationKind : std::uint8_t { kernel, transfer, whole_graph };
+
+struct OperationName {
+  OperationKind kind;
+  const Text* readable;
+  const Text* in_driver = nullptr;  // of a kernel, where the trace has it
+
+  // The name to look up in a map.
+  std::string most_exact() const { return std::string(view_of(in_driver ? in_driver : readable)); }
+
+  bool operator==(const OperationName&) const = default;
+  auto fields() const { return std::tuple(kind, readable, in_driver); }
+};
+
+// A kernel's grid and block.
+struct Shape {
+  std::array<std::uint32_t, 3> grid;
+  std::array<std::uint32_t, 3> block;
+
+  bool operator==(const Shape&) const = default;
+  auto fields() const { return std::tuple_cat(grid, block); }
+};
+
+// A kernel, copy or fill on the GPU.
+struct Operation {
+  Time start;
+  Time end;
+  const OperationName* name;
+  const Shape* shape;         // null where it is not known
+  std::uint64_t graph_node;   // see node_id.hpp; 0 outside graphs
+  std::uint64_t correlation;  // with the call that launched it; 0 if there is none
+  std::uint32_t stream;
+  std::uint32_t device;
+
+  Time duration() const { return end - start; }
+  bool is_in_graph() const { return graph_node != 0 || name->kind == OperationKind::whole_graph; }
+};
+
+struct ApiCall {
+  Time start;
+  Time end;
+  std::uint32_t correlation;
+  std::uint32_t thread;
+};
+
+enum class EventKind : std::uint32_t {
+  // Start/end ranges, which hold for all threads.
+  step,
+  process_range,
+  // Push/pop ranges.
+  application_range,
+  program,
+  phase,
+  scope,
+  buffer,
+  kernel,
+  // kernmark's marks.
+  launch_mark,
+  graph_mark,
+  flops_mark,
+  bytes_mark,
+  run_mark,
+  site_mark
+};
+
+// An NVTX range, or one of kernmark's marks.
+struct HostEvent {
+  Time start;
+  Time end;
+  const Text* text;
+  std::uint64_t payload;
+  std::uint32_t thread;
+  EventKind kind;
+
+  bool is_mark() const { return kind >= EventKind::launch_mark; }
+  bool is_of_process() const { return kind <= EventKind::process_range; }
+  bool is_of_application() const {
+    return kind == EventKind::process_range || kind == EventKind::application_range;
+  }
+
+  bool operator==(const HostEvent&) const = default;
+  // Outer ranges come first.
+  auto key() const { return std::tuple(start, !is_of_process(), ~end); }
+};
+
+// A graph node was made, or copied from `original`.
+struct NodeEvent {
+  Time time;
+  std::uint64_t node;
+  std::uint64_t original;
+  std::uint32_t thread;
+};
+
+// The name of a copy, by CUPTI's number for its direction; and of a fill.
+std::string copy_name(int direction);
+inline constexpr std::string_view kFillName = "[memset]";
+// CUPTI records a copy between two host buffers too, although the GPU takes no part in it.
+inline constexpr int kHostToHost = 9;
+
+// The name of an application's range, without the numbers that PyTorch's emit_nvtx gives each single call.
+std::string without_call_ids(std::string_view range);
+
+// What a push/pop range in kernmark's own domain is, if this version knows.
+std::optional<EventKind> kind_of_range(std::uint64_t category);
+EventKind kind_of_mark(Mark mark);
+
+}  // namespace kernmark

@@ -1,0 +1,20 @@
+// How the files in a folder from `kernmark run` are named.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace kernmark {
+
+// Of the file in which `kernmark run` notes its command line, and so claims a folder.
+inline constexpr const char* kCommandExtension = ".command";
+
+// Whose file it is in a folder from `kernmark run`: its name up to the first "." or "-", such as "rank0".
+std::string owner_of(const std::filesystem::path& file);
+std::optional<unsigned> rank_of(const std::filesystem::path& file);
+
+// Orders file names by the numbers in them: rank2 comes before rank10.
+bool comes_before(const std::string& a, const std::string& b);
+
+}  // namespace kernmark

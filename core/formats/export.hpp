@@ -1,0 +1,44 @@
+// The SQLite file that `kernmark export` writes, and that users and python/kernmark/launches.py read.
+// docs/export.md describes it. Within one format, tables and columns are only added.
+#pragma once
+
+#include <string_view>
+
+namespace kernmark::exports {
+
+// The application id spells "KMRK", and the user version is the format.
+inline constexpr const char* kSchema = R"(
+PRAGMA application_id = 0x4B4D524B;
+PRAGMA user_version = 1;
+CREATE TABLE processes (id INTEGER PRIMARY KEY, name TEXT, pid INTEGER, rank INTEGER, trace TEXT);
+CREATE TABLE kernels (id INTEGER PRIMARY KEY, name TEXT, mangled_name TEXT, kind TEXT);
+CREATE TABLE frames (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES frames, kind TEXT, name TEXT);
+CREATE TABLE labels (frame INTEGER PRIMARY KEY REFERENCES frames, program TEXT, phase TEXT, scope TEXT, buffer TEXT);
+CREATE TABLE sites (
+  id INTEGER PRIMARY KEY, id_in_map INTEGER, source TEXT, flops REAL, bytes REAL, attributes TEXT);
+CREATE TABLE operations (
+  process INTEGER REFERENCES processes, device INTEGER, stream INTEGER, start_ns INTEGER, end_ns INTEGER,
+  kernel INTEGER REFERENCES kernels, frame INTEGER REFERENCES frames, site INTEGER REFERENCES sites,
+  site_run INTEGER, invocation INTEGER, step INTEGER, thread INTEGER, call_ns INTEGER, graph_node INTEGER,
+  grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER);
+CREATE VIEW launches AS SELECT
+  processes.name AS process, device, stream, start_ns, end_ns, kernels.name AS kernel, step,
+  ifnull(program, '') AS program, ifnull(phase, '') AS phase, ifnull(scope, '') AS scope,
+  ifnull(buffer, '') AS buffer, ifnull(source, '') AS source,
+  end_ns - start_ns AS gpu_ns, rank, invocation, operations.frame AS frame, site, site_run, thread, call_ns,
+  graph_node, grid_x, grid_y, grid_z, block_x, block_y, block_z
+FROM operations
+  LEFT JOIN processes ON processes.id = operations.process
+  LEFT JOIN kernels ON kernels.id = operations.kernel
+  LEFT JOIN labels ON labels.frame = operations.frame
+  LEFT JOIN sites ON sites.id = operations.site;
+)";
+
+// SQLite's header has the application id in the last four of this many bytes.
+inline constexpr int kHeadSize = 72;
+
+inline bool is_export(std::string_view head) {
+  return head.size() == kHeadSize && head.starts_with("SQLite format 3") && head.ends_with("KMRK");
+}
+
+}  // namespace kernmark::exports

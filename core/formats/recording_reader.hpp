@@ -1,0 +1,78 @@
+// Decodes what recording_writer.hpp encodes. A text is given by its number, which is checked to be that of an
+// earlier text.
+#pragma once
+
+#include <istream>
+#include <optional>
+#include <protozero/exception.hpp>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "core/formats/recording.hpp"
+
+namespace kernmark::recording {
+
+// Says what is wrong with a recording's header, and what to do.
+class HeaderError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Thrown, like protozero's exceptions, for a block that the recorder cannot have written.
+struct DamagedBlock : protozero::exception {};
+
+// Event says which of the values each kind has.
+struct StoredEvent {
+  Event event;
+  Time time;
+  std::optional<std::uint64_t> text;  // of a call: the kernel that it named, if that was noted
+  std::uint64_t detail = 0;           // a category or a Mark
+  std::uint64_t value = 0;
+};
+
+struct StoredOperation {
+  std::uint64_t name = 0;  // see NameKind
+  Time start = 0;
+  Time end = 0;
+  std::uint64_t graph_node = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t device = 0;
+  std::uint32_t stream = 0;
+};
+
+struct StoredProcessRange {
+  std::uint64_t id;
+  std::uint64_t text;
+  Time start;
+  Time end;
+  std::uint64_t step;
+};
+
+// Is told a recording's content, in the file's order. Its functions may throw DamagedBlock.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void on_text(std::string_view text) = 0;
+  virtual void on_node_table(std::string_view text) = 0;
+  virtual void on_event(std::uint32_t thread, const StoredEvent& event) = 0;
+  virtual void on_run_mark(std::uint32_t thread, Time time, std::uint64_t payload) = 0;
+  virtual void on_operation(const StoredOperation& operation) = 0;
+  virtual void on_graph(std::uint32_t graph, Time valid_until) = 0;
+  virtual void on_graph_node(std::uint32_t graph, std::uint32_t number,
+                             std::span<const std::uint64_t> texts) = 0;
+  virtual void on_process_range(const StoredProcessRange& range) = 0;
+  virtual void on_unloaded_code() = 0;
+  virtual void on_following_on() = 0;
+};
+
+bool is_recording(std::string_view head);
+
+// Throws HeaderError.
+Header read_header(std::istream& file);
+
+// Reads up to the last whole block. If that is not the end, the result says so, in words for the user.
+std::optional<std::string> read_blocks(std::istream& file, const Header& header, Listener& listener);
+
+}  // namespace kernmark::recording
