@@ -21,12 +21,13 @@ def spread(values):
 
 
 class Bench:
-    def __init__(self, build, folder, rounds):
-        self.build, self.folder, self.rounds = build, folder, rounds
+    def __init__(self, build, baseline, folder, rounds):
+        self.folder, self.rounds = folder, rounds
+        self.shims = [{"LD_PRELOAD": str(each.resolve() / "libkernmark.so")} for each in (build, baseline) if each]
         self.program = build / "tests/bench/launch_cost"
         self.empty_driver = {"LD_LIBRARY_PATH": str(build / "tests/bench/empty")}
         self.empty_tool = {"NVTX_INJECTION64_PATH": str(build / "tests/standin/libnvtx_tool.so")}
-        self.shim = {"LD_PRELOAD": str(build / "libkernmark.so")}
+        self.shim = self.shims[0]
 
     def map(self, blocks, other_blocks=0):
         file = self.folder / f"{blocks}-{other_blocks}.json"
@@ -51,13 +52,19 @@ class Bench:
             raise SystemExit(f"{command} failed:\n{result.stdout}{result.stderr}")
         return [float(figure) for figure in found[1].split()]
 
-    def in_turns(self, cases):
-        """For each case, each of its figures over all rounds."""
-        runs = {name: [] for name in cases}
+    def in_turns(self, cases, describe):
+        """Prints what `describe` makes of each case's figures over all rounds, and the same of the baseline's."""
+        runs = {name: [[] for _ in self.shims] for name in cases}
         for _ in range(self.rounds):
             for name, (env, *words) in cases.items():
-                runs[name].append(self.figures(self.empty_driver | env, *words))
-        return {name: list(zip(*results, strict=True)) for name, results in runs.items()}
+                for shim, results in zip(self.shims, runs[name], strict=True):
+                    results.append(self.figures(self.empty_driver | env | shim, *words))
+        for name, by_shim in runs.items():
+            own, *baselines = [list(zip(*results, strict=True)) for results in by_shim]
+            print(f"{name:52}{describe(*own)}")
+            for baseline in baselines:
+                ratio = statistics.median(own[0]) / statistics.median(baseline[0])
+                print(f"{f'  {ratio:.2f}x the baseline':52}{describe(*baseline)}")
 
     def start_up(self):
         def milliseconds(env):
@@ -80,8 +87,7 @@ class Bench:
             "empty tool, 168 sites of a map of 100,000": (tool | self.map(STEP, LARGE), "launch", STEP, 1),
             "empty tool, all 100,000 sites in turn": (tool | self.map(LARGE), "launch", LARGE, 1),
         }
-        for name, (added,) in self.in_turns(cases).items():
-            print(f"{name:52}{spread(added)} ns a launch")
+        self.in_turns(cases, lambda added: f"{spread(added)} ns a launch")
 
     def loading(self):
         maps = {
@@ -90,8 +96,7 @@ class Bench:
             "loading 1,000,000 sites": self.map(HUGE),
         }
         cases = {name: (self.empty_tool | file, "load") for name, file in maps.items()}
-        for name, (milliseconds, mebibytes) in self.in_turns(cases).items():
-            print(f"{name:52}{spread(milliseconds)} ms, {max(mebibytes):.0f} MiB")
+        self.in_turns(cases, lambda milliseconds, mebibytes: f"{spread(milliseconds)} ms, {max(mebibytes):.0f} MiB")
 
     def under_nsys(self):
         if not (shutil.which("nsys") and shutil.which("nvidia-smi")):
@@ -106,11 +111,12 @@ def main():
     parts = ["start_up", "launches", "loading", "under_nsys"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--baseline", type=Path, help="the build folder of another commit, to run in turns")
     parser.add_argument("--rounds", type=int, default=5, help="processes for each case")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.build.resolve(), Path(folder), options.rounds)
+        bench = Bench(options.build.resolve(), options.baseline, Path(folder), options.rounds)
         for part in options.only:
             getattr(bench, part)()
 

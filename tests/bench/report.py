@@ -4,6 +4,7 @@ import argparse
 import lzma
 import os
 import sqlite3
+import statistics
 import subprocess
 import tempfile
 import time
@@ -85,29 +86,42 @@ def generate(path, kernels):
     database.close()
 
 
-def measure(name, kernels, command):
+def measure(command):
+    """Seconds, and MiB at the peak."""
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     assert status == 0 and b"buf199 = mul" in output, output[-2000:]
-    print(f"{name:16} {kernels:>11,} kernels {seconds:8.2f} s {usage.ru_maxrss / 1024:8.0f} MiB", flush=True)
+    return seconds, usage.ru_maxrss / 1024
+
+
+def compare(commands, kernels, rounds):
+    runs = [[measure(command) for command in commands.values()] for _ in range(rounds)]
+    for name, figures in zip(commands, zip(*runs, strict=True), strict=True):
+        seconds, mebibytes = zip(*figures, strict=True)
+        time_text = f"{statistics.median(seconds):8.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+        print(f"{name:16} {kernels:>11,} kernels {time_text} {max(mebibytes):8.0f} MiB", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernels", type=int, default=2_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--baseline", type=Path, help="the build folder of another commit, to run in turns")
     parser.add_argument("--nsys", default=subprocess.getoutput(str(ROOT / "scripts/find-nsys")))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "trace.sqlite"
+        builds = {"kernmark report": options.build, "baseline": options.baseline}
+        commands = {name: [build / "kernmark", "report", path] for name, build in builds.items() if build}
         for kernels in (options.kernels, 10 * options.kernels):
             generate(path, kernels)
-            measure("kernmark report", kernels, [options.build / "kernmark", "report", path])
+            compare(commands, kernels, options.rounds)
             if kernels == options.kernels:
-                measure("nsys stats", kernels, [options.nsys, "stats", "-q", "-r", "nvtx_gpu_proj_sum", path])
+                compare({"nsys stats": [options.nsys, "stats", "-q", "-r", "nvtx_gpu_proj_sum", path]}, kernels, 1)
 
 
 if __name__ == "__main__":
