@@ -19,7 +19,7 @@ std::size_t next_token(std::string_view json, std::size_t offset) {
 
 std::size_t end_of_token(std::string_view json, std::size_t start) {
   if (std::string_view("[]{}").find(json[start]) != std::string_view::npos) return start + 1;
-  if (json[start] != '"') return json.find_first_of(" \t\r\n,]}/", start);
+  if (json[start] != '"') return json.find_first_of(" \t\r\n,]}/", start + 1);
   std::size_t end = start + 1;
   while (end < json.size() && json[end] != '"') end += json[end] == '\\' ? 2 : 1;
   return end + 1;
@@ -58,6 +58,21 @@ std::string line_and_column(std::string_view json, std::size_t offset) {
          std::to_string(std::count_if(line.begin(), line.end(), starts_character) + 1);
 }
 
+std::size_t first_stray_slash(std::string_view json) {
+  std::size_t start = next_token(json, 0);
+  while (start < json.size() && json[start] != '/') start = next_token(json, end_of_token(json, start));
+  return start;
+}
+
+bool is_inside_string(std::string_view json, std::size_t offset) {
+  for (std::size_t start = next_token(json, 0); start < offset;) {
+    const std::size_t end = end_of_token(json, start);
+    if (end > offset) return json[start] == '"';
+    start = next_token(json, end);
+  }
+  return false;
+}
+
 std::string explain_syntax_error(std::string_view json, std::size_t offset) {
   if (next_token(json, 0) == json.size()) return "the file is empty";
   if (offset >= json.size()) return "the file ends in the middle of the map; it was cut off";
@@ -78,6 +93,8 @@ std::string explain_syntax_error(std::string_view json, std::size_t offset) {
     if (rest.starts_with(word))
       return "JSON has no " + std::string(word) + "; its words are true, false and null";
   }
+  if (offset > 0 && first_stray_slash(json) == offset - 1)
+    return "comments start with // or /*, not with one slash";
   if (rest[0] == '#') return "comments start with // or /*, not with #";
   if (rest.starts_with("\u00A0")) return "a no-break space stands here; use a plain space";
   return {};

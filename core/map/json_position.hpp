@@ -28,6 +28,13 @@ class TokenCursor {
 // "LINE:COLUMN", both from 1; columns count characters.
 std::string line_and_column(std::string_view json, std::size_t offset);
 
+// The first "/" that is in no string and begins no comment, or the size of the text.
+std::size_t first_stray_slash(std::string_view json);
+
+// Whether `offset` is after the opening quote of a string, and not after its closing one. All before it must
+// be valid.
+bool is_inside_string(std::string_view json, std::size_t offset);
+
 // Names the usual slip behind a syntax error at `offset`, or gives the empty string.
 std::string explain_syntax_error(std::string_view json, std::size_t offset);
 

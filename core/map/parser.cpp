@@ -116,12 +116,27 @@ std::string without_lone_surrogates(std::string_view original) {
   return text;
 }
 
+bool is_invalid_utf8(std::string_view from_error) {
+  return utf8::find_invalid(from_error.begin(), from_error.end()) == from_error.begin();
+}
+
+// The place and the cause of an error that Boost.JSON found at `offset`, inside a string.
+std::pair<std::size_t, const char*> fault_in_string(std::string_view text, std::size_t offset,
+                                                    const json::error_code& error) {
+  if (error == json::error::syntax && text[offset - 1] != '\\' &&
+      static_cast<unsigned char>(text[offset]) < ' ')
+    return {
+        offset,
+        "not valid JSON: this string has no closing quote, or a tab or line break in it lacks its escape"};
+  return {std::min(offset, text.rfind('\\', offset - 1)),
+          R"(not valid JSON: this is no valid escape; for a backslash itself, write \\)"};
+}
+
 std::string syntax_cause(std::string_view text, std::size_t offset, const json::error_code& error) {
   if (error == json::error::too_deep)
     return "nesting is deeper than the limit of " + std::to_string(kMaxJsonDepth);
   if (std::string slip = explain_syntax_error(text, offset); !slip.empty()) return slip;
-  if (utf8::find_invalid(text.begin() + offset, text.end()) == text.begin() + offset)
-    return "this string is not valid UTF-8; save the file as UTF-8";
+  if (is_invalid_utf8(text.substr(offset))) return "this is not valid UTF-8; save the file as UTF-8";
   if (error == json::error::extra_data)
     return text[offset] == '\0' ? "a NUL byte follows the map" : "not valid JSON: something follows the map";
   if (error != json::error::syntax) return "not valid JSON: " + error.message();
@@ -139,6 +154,8 @@ Map parse_text(std::string_view text, const std::string& file, TextPool& pool, A
   std::size_t end = parser.write_some(false, text.data(), text.size(), error);
   if (!error && end < text.size()) error = json::error::extra_data;
   if (error == json::error::incomplete) end = text.size();
+  // Boost 1.81 loses the position of a faulty comment that stands before a value.
+  if (end > text.size()) end = std::min(first_stray_slash(text) + 1, text.size());
 
   const auto error_at = [&](std::size_t offset, const std::string& cause) {
     return MapError(file + ":" + line_and_column(text, offset) + ": " + cause);
@@ -148,6 +165,10 @@ Map parse_text(std::string_view text, const std::string& file, TextPool& pool, A
   if (error == json::error::illegal_leading_surrogate) {
     if (const std::string mended = without_lone_surrogates(text); mended != text)
       return parse_text(mended, file, pool, attributes);
+  }
+  if (error && !is_invalid_utf8(text.substr(end)) && is_inside_string(text, end)) {
+    const auto [offset, cause] = fault_in_string(text, end, error);
+    throw error_at(offset, cause);
   }
   if (error) throw error_at(end, syntax_cause(text, end, error));
   Map map = builder.take();
