@@ -25,6 +25,10 @@ class Granularity {
   bool operator==(const Granularity&) const = default;
 
   Label filter(const Label& label) const {
+    // This runs twice in each launch, and one predictable branch costs less than four choices.
+    constexpr unsigned kWholeLabel = 0b1111;
+    if ((levels_ & kWholeLabel) == kWholeLabel) [[likely]]
+      return label;
     return {has(Level::program) ? label.program : nullptr, has(Level::phase) ? label.phase : nullptr,
             has(Level::scope) ? label.scope : nullptr, has(Level::buffer) ? label.buffer : nullptr};
   }
