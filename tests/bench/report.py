@@ -97,9 +97,10 @@ def measure(command):
     return seconds, usage.ru_maxrss / 1024
 
 
-def compare(commands, kernels, rounds):
+def compare(commands, rounds):
+    """All take turns, so that a change in the machine's speed does not pass for a difference between them."""
     runs = [[measure(command) for command in commands.values()] for _ in range(rounds)]
-    for name, figures in zip(commands, zip(*runs, strict=True), strict=True):
+    for (name, kernels), figures in zip(commands, zip(*runs, strict=True), strict=True):
         seconds, mebibytes = zip(*figures, strict=True)
         time_text = f"{statistics.median(seconds):8.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
         print(f"{name:16} {kernels:>11,} kernels {time_text} {max(mebibytes):8.0f} MiB", flush=True)
@@ -108,20 +109,26 @@ def compare(commands, kernels, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernels", type=int, default=2_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--baseline", type=Path, help="the build folder of another commit, to run in turns")
     parser.add_argument("--nsys", default=subprocess.getoutput(str(ROOT / "scripts/find-nsys")))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "trace.sqlite"
-        builds = {"kernmark report": options.build, "baseline": options.baseline}
-        commands = {name: [build / "kernmark", "report", path] for name, build in builds.items() if build}
-        for kernels in (options.kernels, 10 * options.kernels):
+        paths = {kernels: Path(folder) / f"{kernels}.sqlite" for kernels in (options.kernels, 10 * options.kernels)}
+        for kernels, path in paths.items():
             generate(path, kernels)
-            compare(commands, kernels, options.rounds)
-            if kernels == options.kernels:
-                compare({"nsys stats": [options.nsys, "stats", "-q", "-r", "nvtx_gpu_proj_sum", path]}, kernels, 1)
+        os.sync()
+        builds = {"kernmark report": options.build, "baseline": options.baseline}
+        commands = {
+            (name, kernels): [build / "kernmark", "report", path]
+            for kernels, path in paths.items()
+            for name, build in builds.items()
+            if build
+        }
+        compare(commands, options.rounds)
+        stats = [options.nsys, "stats", "-q", "-r", "nvtx_gpu_proj_sum", paths[options.kernels]]
+        compare({("nsys stats", options.kernels): stats}, 1)
 
 
 if __name__ == "__main__":
