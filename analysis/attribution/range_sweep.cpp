@@ -36,18 +36,19 @@ void RangeSweep::advance(Time moment) {
 
 void RangeSweep::begin(const HostEvent& event, Time moment) {
   if (!event.is_of_process()) previous_range_ = event;
-  std::uint64_t run = 0;
+  OpenRange range{event};
   if (event.kind == EventKind::buffer) {
     BufferRun& last = buffer_runs_[event.text];
     buffer_run_before_ = last.first_part;
     // They are equal if the range was open at the end of the period before.
     if (const std::uint64_t identity = identity_of(event); identity != last.last_part)
-      last = {identity, identity};
-    run = last.first_part;
+      last.last_part = last.first_part = identity;
+    range.run = last.first_part;
+    if (event.payload == 0) range.event.payload = last.marked_site;
   }
   if (event.end <= moment) return;
   if (event.is_of_application()) make_room_for(event);
-  open_.push_back({event, run});
+  open_.push_back(range);
 }
 
 // Ranges that a program never closes must not hide the inner ones, or make each launch cost more than the
@@ -74,6 +75,8 @@ void RangeSweep::apply_mark(const HostEvent& mark) {
   const bool is_of_buffer = previous_range_->kind == EventKind::buffer;
   const bool resumes_site = mark.kind == EventKind::run_mark && is_of_buffer && buffer_run_before_ != 0;
   if (resumes_site) buffer_runs_[previous_range_->text].first_part = buffer_run_before_;
+  if (mark.kind == EventKind::site_mark && is_of_buffer)
+    buffer_runs_[previous_range_->text].marked_site = mark.payload;
   if (open_.empty() || open_.back().event.start != previous_range_->start ||
       open_.back().event.text != previous_range_->text)
     return;

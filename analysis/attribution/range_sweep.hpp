@@ -56,6 +56,7 @@ class RangeSweep {
   struct BufferRun {
     std::uint64_t last_part = 0;
     std::uint64_t first_part = 0;
+    SiteId marked_site = 0;  // holds until the next `site` mark for this buffer
   };
 
   void begin(const HostEvent& event, Time moment);

@@ -160,14 +160,26 @@ void NvtxSink::push_any(Range range) {
   nvtxEventAttributes_t attributes =
       range_named(registered(in_domain, range.text->emitter_cache, range.text->c_str()), range.level,
                   colours_[static_cast<std::size_t>(range.level)], range.count);
-  if (range.source && source_schema != 0) {
+  const bool has_source = range.source && sends_sources_;
+  if (has_source) {
     push_with_source(in_domain, attributes, *range.source);
-    // An event has one payload, and the source line has taken it.
-    if (range.count != 0) emit_mark(Mark::site, range.count);
+  } else {
+    // The result is ignored: nsys returns -1 for a push that it records.
+    nvtxDomainRangePushEx(in_domain, &attributes);
+  }
+  if (sends_sources_ && range.level == Level::buffer && (has_source || range.count == 0)) mark_site(range);
+}
+
+// An event has one payload, so where a source line takes it, the site's id needs a mark. That costs almost as
+// much as the range, so it holds for the thread's later ranges with this text too.
+void NvtxSink::mark_site(const Range& buffer) {
+  try {
+    if (std::exchange(marked_sites_[buffer.text], buffer.count) == buffer.count) return;
+  } catch (const std::bad_alloc&) {
+    // The short cut for plain launches has no handler. With no mark ever sent, the report goes by the text.
     return;
   }
-  // The result is ignored: nsys returns -1 for a push that it records.
-  nvtxDomainRangePushEx(in_domain, &attributes);
+  emit_mark(Mark::site, buffer.count);
 }
 
 void NvtxSink::pop() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
 
 #include "core/formats/marks.hpp"
@@ -26,7 +27,8 @@ class NvtxSink {
 
   void push(const Range& range) {
     const void* text = range.text->emitter_cache.load(std::memory_order_acquire);
-    const bool is_plain = text && range.phase == coloured_phase_ && !(sends_sources_ && range.source);
+    const bool is_plain =
+        text && range.phase == coloured_phase_ && !(sends_sources_ && range.level == Level::buffer);
     if (!is_plain) return push_any(range);
     push_registered(text, range.level, colours_[static_cast<std::size_t>(range.level)], range.count);
   }
@@ -35,11 +37,13 @@ class NvtxSink {
  private:
   void push_any(Range range);
   static void push_registered(const void* text, Level level, std::uint32_t colour, std::uint64_t payload);
+  void mark_site(const Range& buffer);
   void choose_colours(const Text* phase);
 
   const bool sends_sources_;
   const Text* coloured_phase_ = nullptr;
   std::array<std::uint32_t, std::size(kLevels) + 1> colours_{};  // by level
+  boost::unordered_flat_map<const Text*, SiteId> marked_sites_;  // by buffer
 };
 
 }  // namespace kernmark

@@ -32,6 +32,13 @@ def test_sites_with_one_label_keep_their_own_details(launches, twins, script, to
     assert column(found, "attributes") == [{"shape": [1, 2.5]}, {"shape": [2, 2.5]}]
 
 
+def test_an_id_that_was_sent_once_holds_until_the_site_changes(launches, tmp_path):
+    sites = [site(kernel, "x", source="model.py:1", attributes={"kernel": kernel}) for kernel in "ab"]
+    model = write_map(tmp_path / "map.json", kernels=sites)
+    found = launches("a a b b op=x { other } b thread { a } b", model, source_tooltips="on")
+    assert [launch["attributes"].get("kernel") for launch in found] == [*"aabb", None, *"bab"]
+
+
 def test_the_reports_matcher_finds_the_site_too(launches, twins):
     assert column(launches("first a a last", report_map=twins), "source") == ["", "model.py:1", "model.py:2", ""]
 
