@@ -5,6 +5,7 @@ namespace kernmark {
 void KernelCache::refresh() {
   const std::uint64_t epoch = cache_epoch.load(std::memory_order_acquire);
   by_handle_.clear();
+  recent_ = {};
   if (auto catalog = session_.catalog(); catalog != catalog_) {
     matcher_.switch_to(*catalog);
     by_identity_.clear();
