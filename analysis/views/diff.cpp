@@ -77,12 +77,14 @@ void Comparison::add(const LaunchTable& table) {
   }
 }
 
-std::vector<Comparison::Change> Comparison::changes() const {
+std::vector<Comparison::Change> Comparison::changes(const KernelTitles& titles) const {
   std::vector<Change> all;
   for (const auto& [group, sides] : groups_) {
     std::string label;
     const std::vector<Heading> headings = grouping_.headings_of(*group);
-    for (const Heading& heading : headings) append_item(label, " > ", heading.text->view);
+    for (const Heading& heading : headings)
+      append_item(label, " > ",
+                  heading.part == Part::kernel ? titles(heading.text->view) : heading.text->view);
     if (grouping_.place_for_unattributed() == headings.size()) append_item(label, " > ", kUnattributed);
     all.push_back({label, sides[0], sides[1]});
   }
@@ -114,7 +116,7 @@ void Comparison::print_text(std::ostream& out, std::size_t limit) const {
   std::vector<Change> added;
   std::vector<Change> removed;
   std::size_t unchanged = 0;
-  for (const Change& change : changes()) {
+  for (const Change& change : changes(KernelTitles(grouping_.kernels()))) {
     if (change.a.runs == 0 || change.b.runs == 0) {
       (change.a.runs == 0 ? added : removed).push_back(change);
     } else if (change.delta() != 0) {

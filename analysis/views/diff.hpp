@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/views/grouping.hpp"
+#include "analysis/views/kernel_titles.hpp"
 
 namespace kernmark {
 
@@ -36,7 +37,7 @@ class Comparison : public View {
     double delta() const { return b.per_run() - a.per_run(); }
   };
 
-  std::vector<Change> changes() const;
+  std::vector<Change> changes(const KernelTitles& titles = KernelTitles({})) const;
 
   Grouping& grouping_;
   std::size_t side_ = 0;

@@ -101,6 +101,13 @@ std::vector<Heading> Grouping::headings_of(const Group& group) const {
   return headings;
 }
 
+std::vector<const Text*> Grouping::kernels() const {
+  std::vector<const Text*> names;
+  names.reserve(known_.size());
+  for (const auto& [key, group] : known_) names.push_back(group->text(Part::kernel));
+  return names;
+}
+
 std::optional<std::size_t> Grouping::place_for_unattributed() const {
   const auto first = std::ranges::find_if_not(options_.parts, is_place);
   if (first == options_.parts.end() || *first == Part::kernel) return std::nullopt;

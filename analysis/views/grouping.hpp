@@ -64,6 +64,8 @@ class Grouping {
   const Group& group_of(const Launch& launch, const Process& process);
   // From the outermost in, in the order of the parts.
   std::vector<Heading> headings_of(const Group& group) const;
+  // Of every group so far.
+  std::vector<const Text*> kernels() const;
   // Where among the headings to say that a group has no label. Nothing if no label was asked for first.
   std::optional<std::size_t> place_for_unattributed() const;
 

@@ -12,6 +12,7 @@ sources = files(
   'formats.cpp',
   'grouping.cpp',
   'invocations.cpp',
+  'kernel_titles.cpp',
   'perfetto.cpp',
   'sqlite_writer.cpp',
   'summary.cpp',

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "analysis/views/flame_graph_page.hpp"
+#include "analysis/views/kernel_titles.hpp"
 #include "analysis/views/table.hpp"
 #include "core/formats/colours.hpp"
 
@@ -24,6 +25,11 @@ std::string spread_of(const Totals& totals) {
          duration_text(static_cast<double>(*most)) + " #" + std::to_string(most - times.begin());
 }
 
+void shorten_kernels(TreeNode& node, const KernelTitles& titles) {
+  if (node.part == Part::kernel) node.name = std::string(titles(node.name));
+  for (TreeNode& child : node.children) shorten_kernels(child, titles);
+}
+
 void add_lines(std::vector<Cells>& lines, const TreeNode& node, Time whole, const std::string& stem,
                const std::string& indent, const Text* source_shown) {
   const Totals& totals = node.totals;
@@ -33,8 +39,7 @@ void add_lines(std::vector<Cells>& lines, const TreeNode& node, Time whole, cons
   lines.push_back({duration_text(time), percent_text(time, static_cast<double>(whole)),
                    std::to_string(totals.launches), spread_of(totals), rate_of(totals.flops, "FLOP/s"),
                    rate_of(totals.bytes, "B/s"),
-                   stem + (node.part == Part::kernel ? shortened(node.name) : node.name) +
-                       (shows_source ? "  (" + std::string(totals.source->view) + ")" : "")});
+                   stem + node.name + (shows_source ? "  (" + std::string(totals.source->view) + ")" : "")});
   if (shows_source || node.part == Part::source) source_shown = totals.source;
   for (const TreeNode& child : node.children) {
     const bool is_last = &child == &node.children.back();
@@ -103,7 +108,8 @@ void write_flame_node(JsonWriter& json, const TreeNode& node) {
 }  // namespace
 
 void print_tree(std::ostream& out, const Summary& summary, const TreeLimits& limits) {
-  const TreeNode root = build_tree(summary, limits);
+  TreeNode root = build_tree(summary, limits);
+  shorten_kernels(root, KernelTitles(summary.grouping().kernels()));
   std::vector<Cells> lines{{"GPU time", "share", "launches", "per process", "compute", "memory", "label"}};
   add_lines(lines, root, root.totals.gpu_ns, "", "", nullptr);
   print_table(out, lines);

@@ -34,10 +34,14 @@ std::string percent_text(double part, double whole) {
 }
 
 std::string shortened(std::string_view name) {
-  std::size_t length = 100;
-  if (name.size() <= length) return std::string(name);
-  while (length > 0 && (static_cast<unsigned char>(name[length]) & 0xC0U) == 0x80U) --length;
-  return std::string(name.substr(0, length)) + "...";
+  if (name.size() <= kLongestName) return std::string(name);
+  const auto start_of_character = [&](std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(name[at]) & 0xC0U) == 0x80U) --at;
+    return at;
+  };
+  constexpr std::size_t kKept = (kLongestName - 3) / 2;
+  return fmt::format("{}...{}", name.substr(0, start_of_character(kKept)),
+                     name.substr(start_of_character(name.size() - kKept)));
 }
 
 void print_table(std::ostream& out, const std::vector<Cells>& rows) {

@@ -14,7 +14,8 @@ namespace kernmark {
 std::string duration_text(double nanoseconds);
 std::string rate_text(double per_second, std::string_view unit);
 std::string percent_text(double part, double whole);
-// At most a line's worth of a kernel's name.
+// At most a line's worth of a name. The middle goes, since generated names differ at their end.
+inline constexpr std::size_t kLongestName = 100;
 std::string shortened(std::string_view name);
 
 using Cells = std::vector<std::string>;

@@ -18,26 +18,6 @@ bool is_word_character(char c) {
          static_cast<unsigned char>(c) >= 0x80;
 }
 
-Tokens tokenize(std::string_view name) {
-  constexpr std::string_view kAnonymous = "<unnamed>";
-  constexpr std::string_view kAnonymousInGcc = "(anonymous namespace)";
-  Tokens tokens;
-  while (!name.empty()) {
-    std::size_t length = 1;
-    if (name.starts_with(kAnonymous) || name.starts_with(kAnonymousInGcc)) {
-      length = name.starts_with(kAnonymous) ? kAnonymous.size() : kAnonymousInGcc.size();
-      tokens.emplace_back("{anonymous}");
-    } else if (is_word_character(name[0])) {
-      while (length < name.size() && is_word_character(name[length])) ++length;
-      tokens.push_back(name.substr(0, length));
-    } else if (name[0] != ' ' && name[0] != '\t') {
-      tokens.push_back(name.substr(0, 1));
-    }
-    name.remove_prefix(length);
-  }
-  return tokens;
-}
-
 // The number of tokens in a cast such as `(unsigned long)` before a number at `at`, or 0.
 std::size_t cast_length(const Tokens& tokens, std::size_t at) {
   constexpr std::array<std::string_view, 7> kIntegers{"int",  "unsigned", "long",  "short",
@@ -72,6 +52,26 @@ std::string without_parameters(const std::string& name) {
 }
 
 }  // namespace
+
+Tokens tokenize(std::string_view name) {
+  constexpr std::string_view kAnonymous = "<unnamed>";
+  constexpr std::string_view kAnonymousInGcc = "(anonymous namespace)";
+  Tokens tokens;
+  while (!name.empty()) {
+    std::size_t length = 1;
+    if (name.starts_with(kAnonymous) || name.starts_with(kAnonymousInGcc)) {
+      length = name.starts_with(kAnonymous) ? kAnonymous.size() : kAnonymousInGcc.size();
+      tokens.emplace_back("{anonymous}");
+    } else if (is_word_character(name[0])) {
+      while (length < name.size() && is_word_character(name[length])) ++length;
+      tokens.push_back(name.substr(0, length));
+    } else if (name[0] != ' ' && name[0] != '\t') {
+      tokens.push_back(name.substr(0, 1));
+    }
+    name.remove_prefix(length);
+  }
+  return tokens;
+}
 
 std::string demangle(const std::string& name) {
   // Without this test, a kernel called "f" would come back as "float".

@@ -8,6 +8,10 @@
 
 namespace kernmark {
 
+// A C++ name's words, and its other characters one by one, without spaces. An anonymous namespace is one
+// token.
+std::vector<std::string_view> tokenize(std::string_view name);
+
 // The name in C++ spelling; any other name comes back as it is.
 std::string demangle(const std::string& name);
 
