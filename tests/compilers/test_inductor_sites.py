@@ -22,7 +22,7 @@ EXPECTED = {
     "shared_kernel_names": [r"buf0 = sin\|triton_", r"buf1 = mm\|gemm", r"buf2 = cos\|triton_"],
     "control_flow": [f"{SITE} = sum gt\\|triton.*", f"{SITE} = .*cos\\|triton.*", f"{SITE} = mm\\|gemm", f"{SITE} = add\\|triton.*"],
 }  # fmt: skip
-CASES = [*EXPECTED, "flex", "checkpointed_attention"]
+CASES = [*EXPECTED, "flex", "checkpointed_attention", "norm_before_a_product"]
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,15 @@ def test_attention_under_a_checkpoint_goes_by_its_own_op(live):
     found = [(phase, re.sub(f"{SITE} = ", "", label)) for phase, label, kernel in launches if "flash" in kernel]
     forward = [(phase, f"layers.{layer}/{SDPA}") for phase in ("forward", "backward") for layer in (0, 1)]
     assert sorted(found) == sorted(forward + [("backward", f"layers.{layer}/{SDPA}_backward") for layer in (0, 1)] * 3)
+
+
+def test_a_fused_kernel_has_the_line_of_its_main_work_and_no_views(live):
+    (program,) = (program for program in live.programs() if program["name"].startswith("project"))
+    norm, _, activation = program["launches"]
+    lines = (PROGRAMS / "sites.py").read_text().split("\n")
+    remarks = [lines[site["attributes"]["source_line"] - 1].partition("# ")[2] for site in (norm, activation)]
+    assert remarks == ["the reduction", "the last op"]
+    assert sorted(activation["ops"]) == ["_to_copy", "sin"]
 
 
 def test_sites_point_to_their_source_and_to_a_copy_of_their_code(live):

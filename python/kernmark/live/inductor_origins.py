@@ -17,9 +17,9 @@ from kernmark.live.inductor_requests import Request
 from kernmark.live.output import harmless, say_once
 from kernmark.maps import Program, write_whole
 
-_FORMAT = 2
+_FORMAT = 3
 
-#: For each site, the origins of the ops in it.
+#: For each site, the origins of the ops in it, with its main work last.
 SiteOrigins = list[list[Origin]]
 
 

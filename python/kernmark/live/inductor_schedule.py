@@ -13,8 +13,10 @@ from kernmark.live.inductor_requests import WITHOUT_ORIGINS
 from kernmark.live.output import harmless
 from kernmark.maps import Site
 
-#: The buffers that a scheduler node writes, and the origins of what it computes.
+#: The buffers that a scheduler node writes, and the origins of what it computes, with its main work last.
 Scheduled = tuple[set[str], list[Origin]]
+
+_COPIES = ("convert_element_type", "_to_copy", "clone", "copy", "copy_")
 
 
 def install() -> None:
@@ -83,6 +85,21 @@ def _origins(node: Any) -> list[Origin]:
     return [found for user in node.users if user.target is operator.getitem for found in _origins(user)]
 
 
+def _main_work_last(nodes: set[Any], parts: list[Any]) -> list[Any]:
+    """A norm's kernel ends by casting its result for the next layer, so its last op is not what it is about.
+
+    A template or a reduction counts most, and a cast or a copy least. Equals stay in the graph's order.
+    """
+    position = operator.attrgetter("_sort_key")
+    heavy = (nodes & set(part.node.get_origins()) for part in parts if part.is_template() or part.is_reduction())
+    main = {max(own, key=position) for own in heavy if own}
+
+    def rank(node: Any) -> tuple[bool, bool, Any]:
+        return getattr(node.target, "__name__", "").partition(".")[0] not in _COPIES, node in main, position(node)
+
+    return sorted(nodes, key=rank)
+
+
 def _subgraph_without_origins() -> Any:
     """The backward subgraph that is being scheduled, if its nodes do not tell their own origins.
 
@@ -110,7 +127,7 @@ def note_schedule(scheduler: Any) -> None:
         if subgraph:
             nodes = {node for part in parts for node in part.node.get_origins() if node.graph is not subgraph}
         calls_to_come -= {_library_call(part.node) for part in parts}
-        origins = (origin for node in sorted(nodes, key=lambda node: node._sort_key) for origin in _origins(node))
+        origins = (origin for node in _main_work_last(nodes, parts) for origin in _origins(node))
         schedule.append((names, list(origins)))
 
 

@@ -118,6 +118,18 @@ def checkpointed_attention():
     return training(Transformer(attend, recomputes=True))
 
 
+def norm_before_a_product():
+    @torch.compile
+    def project(x, weight):
+        variance = x.pow(2).mean(-1, keepdim=True)  # the reduction
+        normal = x * torch.rsqrt(variance + 1)
+        product = normal.half() @ weight
+        active = product.t().sin()  # the last op
+        return active.float()
+
+    return lambda: project(tensor(64, 64), tensor(64, 64, dtype=torch.half))
+
+
 torch.backends.cuda.enable_cudnn_sdp(False)
 for case in sys.argv[1:]:
     step = globals()[case]()

@@ -11,7 +11,7 @@ from pathlib import Path
 from kernmark.emitters.brackets import split_outside_brackets
 from kernmark.emitters.inductor.kernels import KernelDefinition, read_triton_source
 from kernmark.emitters.inductor.library_calls import VIEW_OPERATORS
-from kernmark.emitters.inductor.wrapper import listed_in_comment, op_names, program_name
+from kernmark.emitters.inductor.wrapper import finish, listed_in_comment, op_names
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
@@ -57,7 +57,7 @@ def read_cpp_wrapper(text: str, name: str) -> tuple[Program, list[str]]:
     flow = FlowBuilder()
     reader = _Reader(flow, kernels, body[1].split("\n"))
     program = flow.program("", "inference", reader.block())
-    program.name = program_name(program.phase, program.sites)
+    finish(program)
     unknown = sorted(reader.unknown)
     return program, [f"{name}: kernmark does not know {call}(). It is mapped like a library call" for call in unknown]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from kernmark.emitters.inductor.kernels import KernelDefinition, kernel_definitions, parse_quietly
-from kernmark.emitters.inductor.library_calls import Effect, library_call, tensor_name, tensor_names
+from kernmark.emitters.inductor.library_calls import VIEW_OPERATORS, Effect, library_call, tensor_name, tensor_names
 from kernmark.flow import FlowBuilder, Span
 from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
@@ -30,10 +30,16 @@ def phase_of(text: str) -> str | None:
     return found[1] if found else None
 
 
-def program_name(phase: str | None, sites: list[Site]) -> str:
-    """Equal on every rank, which a wrapper's own hash is not. Its AOT number is no identity either."""
-    outline = repr([phase, *((site.kernel, site.buffers, site.ops) for site in sites)])
-    return f"graph_{hashlib.sha256(outline.encode(errors='replace')).hexdigest()[:6]}"
+def finish(program: Program) -> Program:
+    """Names the program, and leaves the views out of its sites' ops, unless a kernel has nothing else.
+
+    The name is equal on every rank, which a wrapper's own hash is not. Its AOT number is no identity either.
+    """
+    outline = repr([program.phase, *((site.kernel, site.buffers, site.ops) for site in program.sites)])
+    program.name = f"graph_{hashlib.sha256(outline.encode(errors='replace')).hexdigest()[:6]}"
+    for site in program.sites:
+        site.ops = [op for op in site.ops if op not in VIEW_OPERATORS] or site.ops
+    return program
 
 
 def listed_in_comment(heading: str, lines: list[str]) -> list[str]:
@@ -95,9 +101,7 @@ class Wrapper:
         has_gpu_kernels = any(kernel.runs_on_gpu for kernels in self._kernels.values() for kernel in kernels)
         # A running program's wrapper is mapped whatever its device.
         is_mapped = "torch.cuda." in self._text or has_gpu_kernels or self._ask_compiler
-        program = self._flow.program("", phase_of(self._text), self._function("call") if is_mapped else Span())
-        program.name = program_name(program.phase, program.sites)
-        return program
+        return finish(self._flow.program("", phase_of(self._text), self._function("call") if is_mapped else Span()))
 
     def _parse(self) -> ast.Module:
         try:
