@@ -30,10 +30,9 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
       period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
   period_ = trace.period;
   if (!follows_on) {
-    sweeps_.begin_period({});
     for (auto& [id, thread] : threads_) thread.site_runs = {};
   }
-  sweeps_.begin_period(process.overview().launching_threads);
+  sweeps_.begin_period(process.overview().last_launches, follows_on);
   if (std::exchange(maps_, &maps) != &maps) labelled_.clear();
   const bool matched = std::exchange(
       matches_, !maps.catalog().empty() && (matching == Matching::always || !has_buffers(process, trace)));
@@ -53,7 +52,7 @@ void Attributor::add(const ProcessTrace& process, const Trace& trace, ReportMaps
     sweeps_.end_window(*window);
     progress.step(window->operations.size());
   }
-  problems.has_left_out_ranges = sweeps_.take_overflow() || problems.has_left_out_ranges;
+  problems.has_left_out_ranges = sweeps_.has_left_out_ranges() || problems.has_left_out_ranges;
 }
 
 const LaunchTable* Attributor::finish() {

@@ -6,6 +6,7 @@
 #include "analysis/attribution/scope_runs.hpp"
 #include "analysis/attribution/site_runs.hpp"
 #include "analysis/attribution/steps.hpp"
+#include "analysis/attribution/thread_sweeps.hpp"
 #include "analysis/attribution/warm_up.hpp"
 
 namespace kernmark {

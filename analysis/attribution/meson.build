@@ -12,6 +12,7 @@ sources = files(
   'scope_runs.cpp',
   'site_attributes.cpp',
   'sources.cpp',
+  'thread_sweeps.cpp',
   'warm_up.cpp',
 )
 attribution = declare_dependency(

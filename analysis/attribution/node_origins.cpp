@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/attribution/range_sweep.hpp"
+#include "analysis/attribution/thread_sweeps.hpp"
 #include "core/formats/node_id.hpp"
 
 namespace kernmark {
@@ -52,10 +52,10 @@ NodeOrigins::NodeOrigins(const ProcessTrace& process, TextPool& pool) {
   std::ranges::sort(lineages, {}, [](const Lineage& lineage) { return lineage.made->time; });
   std::vector<Time> updates = process.graph_updates;
   std::ranges::sort(updates);
-  std::set<std::uint32_t> threads;
-  for (const Lineage& lineage : lineages) threads.insert(lineage.made->thread);
+  std::map<std::uint32_t, Time> last_uses;
+  for (const Lineage& lineage : lineages) last_uses[lineage.made->thread] = lineage.made->time;
   ThreadSweeps sweeps(pool);
-  sweeps.begin_period(threads);
+  sweeps.begin_period(std::move(last_uses), false);
 
   Windows windows(process);
   const Window* window = nullptr;

@@ -15,11 +15,13 @@ std::uint64_t identity_of(const HostEvent& range) {
          1U;
 }
 
-void RangeSweep::begin_period() {
-  events_.clear();
+void RangeSweep::end_period() {
+  events_ = std::vector<HostEvent>();
   next_event_ = 0;
-  open_.clear();
+  open_ = std::vector<OpenRange>();
   previous_range_.reset();
+  // A mark after the last launch has not been seen, so an earlier one must not outlast the period.
+  for (auto& [buffer, run] : buffer_runs_) run.marked_site = 0;
   node_table_ = 0;
 }
 
@@ -148,33 +150,6 @@ RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) {
     }
   }
   return found;
-}
-
-void ThreadSweeps::begin_period(const std::set<std::uint32_t>& threads) {
-  std::erase_if(sweeps_, [&](const auto& sweep) { return !threads.contains(sweep.first); });
-  for (const std::uint32_t thread : threads) sweeps_.try_emplace(thread, pool_).first->second.begin_period();
-}
-
-void ThreadSweeps::add_events(const Window& window) {
-  for (const HostEvent& event : window.events) {
-    if (event.kind == EventKind::process_range) {
-      for (auto& [thread, sweep] : sweeps_) sweep.add(event);
-    } else if (const auto own = sweeps_.find(event.thread);
-               own != sweeps_.end() && event.kind != EventKind::step) {
-      own->second.add(event);
-    }
-  }
-}
-
-void ThreadSweeps::end_window(const Window& window) {
-  if (window.horizon == std::numeric_limits<Time>::min()) return;
-  for (auto& [thread, sweep] : sweeps_) sweep.advance(window.horizon - 1);
-}
-
-bool ThreadSweeps::take_overflow() {
-  bool has_overflowed = false;
-  for (auto& [thread, sweep] : sweeps_) has_overflowed = sweep.take_overflow() || has_overflowed;
-  return has_overflowed;
 }
 
 }  // namespace kernmark

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <map>
-#include <set>
+#include <utility>
+#include <vector>
 
 #include "analysis/attribution/context.hpp"
-#include "analysis/readers/windows.hpp"
+#include "analysis/readers/records.hpp"
 #include "core/formats/node_table.hpp"
 
 namespace kernmark {
@@ -33,8 +33,8 @@ class RangeSweep {
 
   void add(const HostEvent& event) { events_.push_back(event); }
   void advance(Time moment);
-  // A period lists the ranges that are open at its start, so those from the one before are dropped.
-  void begin_period();
+  // Forgets all but the buffers' last runs. The next period lists the ranges that are open at its start.
+  void end_period();
 
   // kernmark's ranges enclose the API call, or, under a static runtime, begin or end inside it.
   RangesAtLaunch during(const ApiCall& call);
@@ -74,25 +74,6 @@ class RangeSweep {
   std::optional<HostEvent> previous_range_;
   std::uint64_t node_table_ = 0;
   bool has_left_out_ranges_ = false;
-};
-
-// A sweep for each thread of interest. The process's own ranges hold on all of them.
-class ThreadSweeps {
- public:
-  explicit ThreadSweeps(TextPool& pool) : pool_(pool) {}
-
-  // Other threads are forgotten.
-  void begin_period(const std::set<std::uint32_t>& threads);
-  void add_events(const Window& window);
-  // Lets go of the window's events, also on threads that launched nothing in it.
-  void end_window(const Window& window);
-
-  RangeSweep& of(std::uint32_t thread) { return sweeps_.at(thread); }
-  bool take_overflow();
-
- private:
-  TextPool& pool_;
-  std::map<std::uint32_t, RangeSweep> sweeps_;
 };
 
 }  // namespace kernmark

@@ -102,7 +102,8 @@ void ProcessTrace::finish() {
     }
     if (noted->kernel && operation.graph_node == 0 && operation.name->kind == OperationKind::kernel)
       operation.name = noted->kernel;
-    overview_.launching_threads.insert(noted->call.thread);
+    Time& last = overview_.last_launches.try_emplace(noted->call.thread, noted->call.start).first->second;
+    last = std::max(last, noted->call.start);
     paired_.add({noted->call, operation});
   }
   pass_calls_before(std::numeric_limits<std::uint64_t>::max());

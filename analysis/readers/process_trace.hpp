@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <vector>
@@ -43,7 +44,7 @@ class ProcessTrace {
     bool has_whole_graphs = false;
     bool has_buffers = false;
     std::set<const Text*> programs;
-    std::set<std::uint32_t> launching_threads;
+    std::map<std::uint32_t, Time> last_launches;  // by thread, the start of its last call that had work
   };
 
   void add(const Operation& operation);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.export import Export
+from support.export import STARTED_RANGE, Export
 from support.launches import column, exported
 
 STEPS = 20_000
@@ -42,3 +42,17 @@ def test_the_warm_up_and_a_diffs_runs_are_counted_over_all_windows(build, trace)
     assert sum(row["launches"] for row in build.report(trace, f"--skip={STEPS - 3}")) == 12
     rows = build.kernmark("diff", trace, trace, "-f", "csv", "-g", "program").stdout.splitlines()[1:]
     assert [row.split(",")[:2] for row in rows] == [["p1", str(STEPS)], ["p2", str(STEPS)]]
+
+
+def test_a_server_with_a_thread_and_a_started_range_for_each_request(build, export):
+    export.push("serving", domain="server", kind=STARTED_RANGE)
+    for export.thread in range(1, 5001):
+        export.push(f"kind{export.thread % 3}", domain="", kind=STARTED_RANGE)
+        export.push("own", domain="thread")
+        export.launch("a")
+        export.pop("thread")
+        export.pop("")
+    export.thread = 1
+    export.launch("b")
+    expected = [f"serving/kind{thread % 3}/own" for thread in range(1, 5001)]
+    assert column(exported(build, export.close()), "scope") == [*expected, "serving"]
