@@ -101,15 +101,28 @@ subdir('python')
 installed_library = in_host + {'install': true, 'install_dir': library_dir}
 shim = shared_library('kernmark', hook_sources, dependencies: hooks, kwargs: installed_library + shim_link)
 shared_module('kernmark_recorder', dependencies: recorder, kwargs: installed_library + recorder_link)
-# It lies beside the shim, since the two must be of one build. Without it, Python falls back on ctypes.
+# These lie beside the shim, since all must be of one build. Without them, eager code is not labelled, and the Python API
+# falls back on ctypes.
 python_headers = dependency('python3', version: '>=3.10', required: false)
 if python_headers.found() and get_option('command') and not is_sanitized
+  python_api = python_headers.partial_dependency(compile_args: true, includes: true).as_system()
+  subdir('shim/python')
+  subdir('shim/pytorch')
+  shared_module(
+    'kernmark_pytorch',
+    pytorch_sources,
+    name_prefix: '',
+    name_suffix: 'abi3.so',
+    dependencies: pytorch,
+    link_args: static_cpp_runtime + pytorch_link_args,
+    kwargs: installed_library,
+  )
   shared_module(
     'kernmark_extension',
     'python/extension.c',
     name_prefix: '',
     name_suffix: 'abi3.so',
-    dependencies: [headers, python_headers.partial_dependency(compile_args: true, includes: true).as_system(), dl],
+    dependencies: [headers, python_api, dl],
     kwargs: installed_library,
   )
 endif

@@ -29,6 +29,7 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
   const bool follows_on =
       period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
   period_ = trace.period;
+  op_sources_.insert(trace.op_sources.begin(), trace.op_sources.end());
   if (!follows_on) {
     for (auto& [id, thread] : threads_) thread.site_runs = {};
   }
@@ -63,7 +64,7 @@ const LaunchTable* Attributor::finish() {
 void Attributor::add_submission(const ApiCall& api, std::span<Operation> operations, ReplayLabels& replays,
                                 AttributionProblems& problems) {
   if (api.correlation == 0) return table_.add({operations[0]});
-  const Call call{api, sweeps_.of(api.thread).during(api), threads_[api.thread], operations[0].is_in_graph()};
+  const Call call{api, sweeps_.during(api), threads_[api.thread], operations[0].is_in_graph()};
   if (operations[0].graph_node != 0) {
     const ReplayLabels::Fit fit = replays.begin(call.ranges.node_table, operations, api.start);
     problems.replays_with_other_nodes += fit.is_table_refused ? 1 : 0;
@@ -109,14 +110,17 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
   }
   if (ranges.program) {
     launch.invocation =
-        invocations_.of_range(*ranges.program, call.thread.program, call.api, context.label.phase,
+        invocations_.of_range(*ranges.program, call.thread.program, call.api, main_phase(context.label.phase),
                               call.is_replay, period_ ? period_->start : std::numeric_limits<Time>::min());
   }
   launch.scope_run = 0;
   scope_runs_.enter(launch, ranges, replays.declared_scopes(launch));
 
   const auto [known, is_new] = labelled_.try_emplace(context);
-  if (is_new) known->second = {frame_of(context, context_.pool), maps_->details_of(context)};
+  if (is_new) {
+    if (const auto op = op_sources_.find(context.site); op != op_sources_.end()) context.source = op->second;
+    known->second = {frame_of(context, context_.pool), maps_->details_of(context)};
+  }
   launch.frame = known->second.frame;
   launch.site = known->second.site;
   return context.label;
@@ -125,7 +129,10 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
 void Attributor::note_in_invocation(const Launch& launch, const Label& label) {
   Invocation& invocation = table_.invocations.edit(launch.invocation);
   invocation.gpu_start = std::min(invocation.gpu_start, launch.start);
-  if (launch.name->kind != OperationKind::transfer && invocation.phase != label.phase)
+  // FSDP begins a forward pass with a collective, which says nothing about the pass.
+  if (invocation.phase == communication_) invocation.phase = main_phase(label.phase);
+  if (launch.name->kind != OperationKind::transfer && label.phase != communication_ &&
+      invocation.phase != main_phase(label.phase))
     invocation.phase = nullptr;
   warm_up_.note(invocation, label.program);
 }

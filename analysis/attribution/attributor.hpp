@@ -8,6 +8,7 @@
 #include "analysis/attribution/steps.hpp"
 #include "analysis/attribution/thread_sweeps.hpp"
 #include "analysis/attribution/warm_up.hpp"
+#include "core/formats/phases.hpp"
 
 namespace kernmark {
 
@@ -58,6 +59,7 @@ class Attributor {
   void add_submission(const ApiCall& api, std::span<Operation> operations, ReplayLabels& replays,
                       AttributionProblems& problems);
   Label label(Launch& launch, const Call& call, ReplayLabels& replays);
+  const Text* main_phase(const Text* phase) const { return phase == recompute_ ? backward_ : phase; }
   void note_in_invocation(const Launch& launch, const Label& label);
 
   ReadContext& context_;
@@ -70,6 +72,10 @@ class Attributor {
   ScopeRunFinder scope_runs_{table_.scope_runs};
   std::map<std::uint32_t, Thread> threads_;
   std::uint64_t site_runs_so_far_ = 0;
+  std::unordered_map<SiteId, const Text*> op_sources_;
+  const Text* backward_ = context_.pool.intern(phases::kBackward);
+  const Text* recompute_ = context_.pool.intern(phases::kRecompute);
+  const Text* communication_ = context_.pool.intern(phases::kCommunication);
 
   // Of the period at hand.
   std::optional<Period> period_;

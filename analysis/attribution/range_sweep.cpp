@@ -115,13 +115,14 @@ const Frame* RangeSweep::extend(const Frame* parent, OpenRange& range, FrameKind
 }
 
 RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) {
+  RangesAtLaunch found;
   // Older traces do not give a scope's kind, but a map's scopes never lie outside a program or a phase.
   const OpenRange* inside_program = open_.data();
   for (const OpenRange& range : open_) {
     if (range.event.kind == EventKind::program || range.event.kind == EventKind::phase)
       inside_program = &range;
+    if (range.event.kind == EventKind::caller) found.caller = static_cast<std::uint32_t>(range.event.payload);
   }
-  RangesAtLaunch found;
   Context& context = found.context;
   for (OpenRange& range : open_) {
     const HostEvent& event = range.event;
@@ -143,7 +144,7 @@ RangesAtLaunch RangeSweep::describe(Time application_ranges_end_before) {
       found.buffer_run = range.run;
       context.label.buffer = event.text;
       context.site = event.payload;
-    } else if (event.is_of_application()) {
+    } else if (event.is_of_application() && !(found.caller && event.is_of_process())) {
       found.innermost_application_range = &event;
       if (event.end <= application_ranges_end_before)
         context.application_ranges = extend(context.application_ranges, range, FrameKind::app_range);

@@ -22,6 +22,8 @@ struct RangesAtLaunch {
   const HostEvent* innermost_application_range = nullptr;
   const HostEvent* innermost_scope = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
+  // The thread that this one works for. The process's own ranges are then left to that one's sweep.
+  std::optional<std::uint32_t> caller;
   std::vector<DeclaredScope> declared_scopes;
 };
 

@@ -17,6 +17,14 @@ RangeSweep& ThreadSweeps::of(std::uint32_t thread) {
   return *sweep;
 }
 
+RangesAtLaunch ThreadSweeps::during(const ApiCall& call) {
+  RangesAtLaunch found = of(call.thread).during(call);
+  if (!found.caller || found.caller == call.thread || !last_uses_.contains(*found.caller)) return found;
+  const Frame* outer = of(*found.caller).at(call.start, kNever).application_ranges;
+  found.context.application_ranges = pool_.join(outer, found.context.application_ranges);
+  return found;
+}
+
 void ThreadSweeps::add_events(const Window& window) {
   for (const HostEvent& event : window.events) {
     if (event.kind == EventKind::process_range) {

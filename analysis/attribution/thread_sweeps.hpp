@@ -21,6 +21,8 @@ class ThreadSweeps {
   void end_window(const Window& window);
 
   RangeSweep& of(std::uint32_t thread);
+  // A thread that works for another, as autograd's does, is inside that one's application ranges too.
+  RangesAtLaunch during(const ApiCall& call);
   // Whether more of the application's ranges were open at once than a label can hold, in this period.
   bool has_left_out_ranges() const { return has_left_out_ranges_; }
 

@@ -56,6 +56,12 @@ void ProcessTrace::add(const ApiCall& call, const CallNotes& notes) {
 void ProcessTrace::add(const HostEvent& event) {
   overview_.has_buffers = overview_.has_buffers || event.kind == EventKind::buffer;
   if (event.kind == EventKind::program) overview_.programs.insert(event.text);
+  // The caller's ranges are asked about for as long as another thread works for it.
+  if (event.kind == EventKind::caller) {
+    Time& last = overview_.last_launches.try_emplace(static_cast<std::uint32_t>(event.payload), event.end)
+                     .first->second;
+    last = std::max(last, event.end);
+  }
   events_.add(event);
 }
 

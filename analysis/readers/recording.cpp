@@ -41,7 +41,9 @@ class RecordingReader : Listener {
     std::uint64_t key() const { return id; }
   };
 
-  void on_text(std::string_view text) override { texts_.push_back(pool_.intern(valid_utf8(text))); }
+  void on_text(std::string_view text) override {
+    trace_.note_op_site(texts_.emplace_back(pool_.intern(valid_utf8(text))), pool_);
+  }
   void on_unloaded_code() override { trace_.may_have_stale_names = true; }
   void on_following_on() override { follows_on_ = true; }
   void on_process_range(const StoredProcessRange& range) override { process_ranges_.add({range}); }

@@ -30,6 +30,7 @@ std::string without_call_ids(std::string_view range) {
 }
 
 std::optional<EventKind> kind_of_range(std::uint64_t category) {
+  if (category == kCallerCategory) return EventKind::caller;
   const std::optional<Level> level = level_of_category(category);
   if (!level) return std::nullopt;
   switch (*level) {

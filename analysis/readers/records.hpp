@@ -68,6 +68,7 @@ enum class EventKind : std::uint32_t {
   process_range,
   // Push/pop ranges.
   application_range,
+  caller,
   program,
   phase,
   scope,

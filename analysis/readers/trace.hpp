@@ -6,6 +6,7 @@
 #include "analysis/readers/process_trace.hpp"
 #include "analysis/storage/value_pool.hpp"
 #include "core/formats/node_table.hpp"
+#include "core/formats/op_site.hpp"
 
 namespace kernmark {
 
@@ -34,13 +35,19 @@ struct Period {
 // What a reader makes of one file.
 struct Trace {
   std::unordered_map<std::uint64_t, NodeTable> node_tables;
-  std::map<std::uint64_t, ProcessTrace> processes;  // those that did GPU work, by id
+  std::unordered_map<SiteId, const Text*> op_sources;  // of the sites that no map has
+  std::map<std::uint64_t, ProcessTrace> processes;     // those that did GPU work, by id
   std::optional<Period> period;
   // The process is known to have unloaded code, so any number of graph nodes may have an earlier kernel's
   // name.
   bool may_have_stale_names = false;
   // What the trace is known to lack, in words for the user.
   std::vector<std::string> gaps;
+
+  // Does nothing for a text that is no op's site.
+  void note_op_site(const Text* text, TextPool& pool) {
+    if (const auto site = decode_op_site(view_of(text))) op_sources[site->id] = pool.intern(site->source);
+  }
 };
 
 }  // namespace kernmark

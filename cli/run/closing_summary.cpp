@@ -19,10 +19,10 @@ constexpr double kMuchUnlabelled = 0.25;
 
 std::string usual_reason(const RunFolder& folder) {
   if (map_files_at(folder.maps()).empty()) {
-    return "there is no map: the program compiled nothing with torch.compile, Triton or JAX. Eager code is "
-           "not labelled; for other programs, make a map with `kernmark map`, and give it with --map";
+    return "there is no map: the program ran nothing with PyTorch, Triton or JAX. For other programs, make a "
+           "map with `kernmark map`, and give it with --map";
   }
-  return "those launches are in no compiled program, like eager ops, an optimizer or an autotuner's trials. "
+  return "those launches are in no compiled program and no PyTorch op, like an autotuner's trials. "
          "To leave out set-up and autotuning, give the report --from PROGRAM";
 }
 
@@ -33,7 +33,7 @@ void explain_missing_labels(const Summary& summary, const RunFolder& folder) {
   const std::string share = percent_text(unlabelled, total) + " of the GPU time has no label";
   const std::map<std::string, std::string> notes = notes_in(folder, ".note");
   if (notes.empty()) return warn(share + ": " + usual_reason(folder));
-  warn(share + ". Eager ops and autotuning have none, and:");
+  warn(share + ". Autotuning has none, and:");
   for (const auto& [name, note] : notes) warn("  " + note);
 }
 

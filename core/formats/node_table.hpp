@@ -36,6 +36,7 @@ struct NodeLabel {
   bool continues_site = false;                 // it is not the first node of its site's run
   std::vector<DeclaredScope> declared_scopes;  // outermost first
   SiteId site = 0;
+  bool is_eager = false;  // a framework named it, and no map; this is not stored
 
   bool operator==(const NodeLabel&) const = default;
   // New arguments for the same kernel leave a node the same call site.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/formats/recording_records.hpp"
 
@@ -16,6 +17,10 @@ class BlockEncoder {
   void add(const GpuOperation& operation);
   void add(const ProcessRange& range);
   void add_node_table(std::uint64_t id, const std::string& text);
+  // For a text that no record refers to.
+  void add_text(std::string_view text) { number_of(text); }
+  // True only the first time that it is asked about an id.
+  bool is_new_site(std::uint64_t id) { return sites_.insert(id).second; }
   // `nodes` is asked only the first time that a graph is added.
   void add_capture_ranges(std::uint32_t graph, Time valid_until,
                           const std::function<std::vector<CapturedNode>()>& nodes);
@@ -49,6 +54,7 @@ class BlockEncoder {
   std::uint64_t texts_written_ = 0;
   bool has_noted_unloading_ = false;
   std::set<std::uint64_t> node_tables_;
+  std::unordered_set<std::uint64_t> sites_;
   std::map<std::uint32_t, Time> graphs_valid_until_;
 };
 

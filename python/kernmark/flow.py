@@ -25,6 +25,9 @@ class FlowBuilder:
     def __len__(self) -> int:
         return len(self._sites)
 
+    def sites_from(self, first: int) -> list[Site]:
+        return self._sites[first:]
+
     def site(self, site: Site) -> Span:
         index = frozenset({len(self._sites)})
         self._sites.append(site)

@@ -27,6 +27,7 @@ def library() -> Any:
         return None
     signatures: dict[str, tuple[Any, ...]] = {
         "python_extension": (c_char_p,),
+        "services": (c_void_p,),
         "python_scope_push": (None, c_char_p, c_double, c_double, c_uint64),
         "frame_make": (c_void_p, c_int, c_char_p),
         "frame_enter": (None, c_void_p),
@@ -48,22 +49,29 @@ def library() -> Any:
     return process
 
 
+def extension(name: str) -> Any:
+    """One of the extensions that were built with the shim, and lie beside it."""
+    from importlib.machinery import ExtensionFileLoader, ModuleSpec
+    from importlib.util import module_from_spec
+
+    if "t" in sys.abiflags:
+        raise ImportError("a free-threaded Python has no stable ABI")
+    folder = os.path.dirname(os.fsdecode(library().kernmark_python_extension()))
+    loader = ExtensionFileLoader(name, os.path.join(folder, f"{name}.abi3.so"))
+    module = module_from_spec(ModuleSpec(name, loader, origin=loader.path))
+    loader.exec_module(module)
+    return module
+
+
 @functools.cache
 def fast() -> Any:
     """The calls that are made at every site or frame. It needs the shim.
 
-    They come from the extension, or from ctypes where that was not built. A free-threaded Python has no stable ABI.
+    They come from the extension, or from ctypes where that cannot be loaded.
     """
-    from importlib.machinery import ExtensionFileLoader, ModuleSpec
-    from importlib.util import module_from_spec
-
+    with contextlib.suppress(ImportError):
+        return extension("kernmark_extension")
     slow = library()
-    if "t" not in sys.abiflags:
-        loader = ExtensionFileLoader("kernmark_extension", os.fsdecode(slow.kernmark_python_extension()))
-        with contextlib.suppress(ImportError):
-            extension = module_from_spec(ModuleSpec(loader.name, loader, origin=loader.path))
-            loader.exec_module(extension)
-            return extension
     return types.SimpleNamespace(
         kernmark_site=lambda index: slow.kernmark_site_end() if index < 0 else slow.kernmark_site_begin(index),
         kernmark_frame_enter=slow.kernmark_frame_enter,

@@ -46,6 +46,7 @@ CUresult end_capture(Real<CUstream, CUgraph*> real, CUstream stream, CUgraph* gr
 // A copy or a fill, whose last parameter is its stream. As a node, it gets the ranges that are open.
 template <Streams S, class... Arguments>
 CUresult transfer(Real<Arguments...> real, Arguments... arguments) {
+  expect_transfer();
   return on_success(real(arguments...), [&] {
     const CapturedNode made = node_if_captured(std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)), S);
     if (made.node) on_node_added(made.graph, made.node, label_transfer());

@@ -119,8 +119,11 @@ void on_node_destroyed(const void* graph, CUgraphNode node) noexcept {
 }
 
 void on_instantiated(CUgraphExec executable, CUgraph graph) noexcept {
-  tracking(
-      [&](Tracked& state) { Graphs::instance().instantiate(executable, state.registry.snapshot(graph)); });
+  // The framework may need the GIL, so it is asked before the graphs are locked.
+  const Scope* module = FrameworkLabels::ask().label.scope;
+  tracking([&](Tracked& state) {
+    Graphs::instance().instantiate(executable, state.registry.snapshot(graph), module);
+  });
 }
 
 void on_executable_updated(CUgraphExec executable, CUgraph graph) noexcept {

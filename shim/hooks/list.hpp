@@ -99,6 +99,8 @@
   X(cuptiActivityEnable, "", 0, any, give_way<int>) \
   X(cuptiActivityEnableContext, "", 0, any, (give_way<void*, int>)) \
   \
+  X(cudaMemcpyAsync, "", 0, any, runtime_copy) \
+  X(cudaMemsetAsync, "", 0, any, runtime_fill) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchCooperativeKernel, "", 0, runtime_launch_kernel) \
   KERNMARK_FOR_BOTH_STREAMS(X, cudaLaunchKernelExC, "", 0, runtime_launch_kernel_ex) \

@@ -138,6 +138,17 @@ void end_step_range(std::uint64_t handle) {
   if (handle != 0) nvtxDomainRangeEnd(domain.load(std::memory_order_acquire), handle);
 }
 
+void push_caller_range(std::uint32_t thread) {
+  static constinit std::atomic<const void*> text{nullptr};
+  nvtxDomainHandle_t in_domain = domain.load(std::memory_order_acquire);
+  if (!in_domain) return;
+  if (!text.load(std::memory_order_relaxed)) nvtxDomainNameCategoryA(in_domain, kCallerCategory, "caller");
+  nvtxEventAttributes_t attributes = range_named(registered(in_domain, text, "autograd"), Level::program,
+                                                 range_colour(phase_colour({}), Level::program), thread);
+  attributes.category = kCallerCategory;
+  nvtxDomainRangePushEx(in_domain, &attributes);
+}
+
 NvtxSink::NvtxSink() : sends_sources_(source_schema != 0) { choose_colours(nullptr); }
 
 void NvtxSink::choose_colours(const Text* phase) {

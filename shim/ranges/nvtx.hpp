@@ -20,6 +20,9 @@ void emit_mark(Mark mark, std::uint64_t payload);
 std::uint64_t start_step_range(std::uint64_t number);
 void end_step_range(std::uint64_t handle);
 
+// NvtxSink::pop closes it.
+void push_caller_range(std::uint32_t thread);
+
 // Like the functions above, this does nothing unless a tool listens.
 class NvtxSink {
  public:

@@ -8,6 +8,7 @@
 
 #include "core/base/guarded.hpp"
 #include "core/formats/node_table.hpp"
+#include "core/formats/op_site.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -64,6 +65,7 @@ const std::string& Host::keep_text(std::string_view text) {
   const auto table = decode_node_table(text, pool);
   const std::lock_guard lock(mutex_);
   const std::string& kept = *texts_.emplace(text).first;
+  if (const auto site = decode_op_site(kept)) op_sites_[site->id] = &kept;
   if (!table) return kept;
   const auto& [id, nodes] = *table;
   node_tables_[id] = &kept;
@@ -84,6 +86,12 @@ const std::string* Host::node_table(std::uint64_t id) {
   const std::lock_guard lock(mutex_);
   const auto found = node_tables_.find(id);
   return found == node_tables_.end() ? nullptr : found->second;
+}
+
+const std::string* Host::op_site(std::uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = op_sites_.find(id);
+  return found == op_sites_.end() ? nullptr : found->second;
 }
 
 std::uint64_t Host::start_range(std::string text, std::uint64_t step) {

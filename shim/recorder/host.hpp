@@ -24,6 +24,7 @@ class Host {
   // The result lasts as long as the process. A node table among the texts can be found by its id.
   const std::string& keep_text(std::string_view text);
   const std::string* node_table(std::uint64_t id);
+  const std::string* op_site(std::uint64_t id);
   bool has_only_many_kernels(std::uint64_t node_table);
 
   // For ranges that any thread may end.
@@ -46,6 +47,7 @@ class Host {
   std::vector<std::shared_ptr<ThreadLog>> ended_threads_;
   std::set<std::string, std::less<>> texts_;
   std::map<std::uint64_t, const std::string*> node_tables_;
+  std::map<std::uint64_t, const std::string*> op_sites_;
   std::set<std::uint64_t> tables_of_many_kernels_;
   ProcessRanges process_ranges_;
 };

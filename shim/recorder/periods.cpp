@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/base/messages.hpp"
+#include "core/formats/categories.hpp"
 #include "core/formats/node_id.hpp"
 #include "shim/recorder/host.hpp"
 
@@ -82,6 +83,11 @@ void Periods::store(const std::vector<Batch>& batches) {
     for (const HostRecord& record : batch.records) {
       if (record.event == Event::call)
         call_periods_.note(static_cast<std::uint32_t>(record.value), batch.period);
+      const bool is_buffer =
+          record.event == Event::open_level && record.detail == static_cast<std::uint32_t>(Level::buffer);
+      if (is_buffer && file->encoder().is_new_site(record.value)) {
+        if (const std::string* site = Host::instance().op_site(record.value)) file->encoder().add_text(*site);
+      }
       if (record.event != Event::mark || record.detail != static_cast<std::uint32_t>(Mark::graph)) continue;
       if (const std::string* table = Host::instance().node_table(record.value))
         file->encoder().add_node_table(record.value, *table);

@@ -1,5 +1,8 @@
 #include "shim/session/frame_stack.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -24,10 +27,30 @@ std::uint32_t scopes_in(const Frame* path) {
 
 }  // namespace
 
+void FrameStack::set_path(const Frame* path) {
+  path_ = path;
+  if (as_caller_) as_caller_->path.store(path, std::memory_order_release);
+}
+
+const Caller* FrameStack::as_caller() {
+  if (!as_caller_) as_caller_ = new Caller{static_cast<std::uint32_t>(syscall(SYS_gettid)), path_};
+  return as_caller_;
+}
+
+void FrameStack::work_for(const Caller* caller) {
+  const Frame* path = caller ? caller->path.load(std::memory_order_acquire) : nullptr;
+  if (!entries_.empty() || (caller == works_for_ && path == callers_path_)) return;
+  close_ranges_outside(nullptr);
+  ranges_.close_all();
+  if (std::exchange(works_for_, caller)) NvtxSink::pop();
+  if (caller) push_caller_range(caller->thread);
+  set_path(callers_path_ = path);
+}
+
 void FrameStack::extend(const Text* name, FrameKind kind) {
   const Frame*& child = children_[{path_, name, kind}];
   if (!child) child = session_.child(path_, name, kind);
-  path_ = entries_.emplace_back(Entry{child}).path;
+  set_path(entries_.emplace_back(Entry{child}).path);
 }
 
 void FrameStack::enter(const Frame* frame) {
@@ -54,26 +77,29 @@ void FrameStack::push_scope(std::string_view name, const Work& work, std::uint64
 
 void FrameStack::restore(const Frame* path) {
   entries_.push_back({.path = path, .is_restored = true});
-  path_ = path;
+  set_path(path);
   close_ranges_outside(path_);
 }
 
 bool FrameStack::leave() {
   if (entries_.empty()) return false;
   entries_.pop_back();
-  path_ = entries_.empty() ? nullptr : entries_.back().path;
+  set_path(entries_.empty() ? callers_path_ : entries_.back().path);
   return close_ranges_outside(path_);
 }
 
 void FrameStack::leave_all() {
   entries_.clear();
-  close_ranges_outside(path_ = nullptr);
+  work_for(nullptr);
+  set_path(nullptr);
+  close_ranges_outside(nullptr);
 }
 
 void FrameStack::forget() {
   entries_.clear();
-  path_ = shown_ = nullptr;
-  programs_shown_ = phases_shown_ = 0;
+  path_ = shown_ = callers_path_ = nullptr;
+  works_for_ = as_caller_ = nullptr;
+  programs_shown_ = phases_shown_ = ops_shown_ = 0;
   levels_for_maps_ = levels_;
 }
 
@@ -136,6 +162,7 @@ std::uint64_t FrameStack::invocation_of(const Frame& program, Entry* entry) {
 void FrameStack::note_shown_level(Level level, int change) {
   if (level == Level::program) programs_shown_ += change;
   if (level == Level::phase) phases_shown_ += change;
+  if (level == Level::buffer) ops_shown_ += change;
   levels_for_maps_ = programs_shown_ > 0 ? levels_.without(Level::program) : levels_;
   if (phases_shown_ > 0) levels_for_maps_ = levels_for_maps_.without(Level::phase);
 }

@@ -4,6 +4,7 @@
 
 #include "core/formats/node_table.hpp"
 #include "shim/ranges/nvtx.hpp"
+#include "shim/session/framework.hpp"
 #include "shim/session/session.hpp"
 
 namespace kernmark {
@@ -28,7 +29,14 @@ class FrameStack {
   // For a forked child, whose open ranges are its parent's to close.
   void forget();
 
+  // The thread works for `caller`, or for itself if that is null: the caller's path lies outside its own.
+  // This does nothing while the thread is in a frame of its own.
+  void work_for(const Caller* caller);
+  // From now on, other threads can read this one's path there.
+  const Caller* as_caller();
+
   const Frame* path() const { return path_; }
+  bool names_op() const { return ops_shown_ > 0; }
   bool is_shown() const { return shown_ == path_; }
   void show();
 
@@ -46,6 +54,7 @@ class FrameStack {
     std::uint64_t run = 0;  // of a scope that declares work, or a program's invocation
   };
 
+  void set_path(const Frame* path);
   void extend(const Text* name, FrameKind kind);
   Entry* entry_of(const Frame* frame);
   void open_range(const Frame& frame);
@@ -62,6 +71,10 @@ class FrameStack {
   const Frame* shown_ = nullptr;  // the path whose ranges are open
   int programs_shown_ = 0;
   int phases_shown_ = 0;
+  int ops_shown_ = 0;
+  const Caller* works_for_ = nullptr;
+  const Frame* callers_path_ = nullptr;
+  Caller* as_caller_ = nullptr;
   std::vector<const Frame*> to_open_;
 
   // This thread's copies of what the session has under its lock.

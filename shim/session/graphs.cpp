@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "shim/ranges/nvtx.hpp"
+#include "shim/session/framework_labels.hpp"
 
 namespace kernmark {
 namespace {
@@ -12,6 +15,36 @@ constinit std::mutex graph_mutex;
 // Registered after the session's handlers, so fork() takes the two locks in their usual order.
 [[gnu::constructor(kSessionForkPriority + 1)]] void prepare_for_fork() {
   pthread_atfork([] { graph_mutex.lock(); }, [] { graph_mutex.unlock(); }, [] { graph_mutex.unlock(); });
+}
+
+bool is_eager_model(const NodeLabel& node) { return node.is_eager && node.label.program; }
+
+// A server captures one model many times, once for each batch size, and also runs it without a graph. The
+// number tells these apart. Ops outside the model, such as sampling, go with it if the graph has no other.
+void number_programs(NodeTable& table, std::uint64_t number, Session& session) {
+  std::map<const Text*, const Text*> names;
+  for (const NodeLabel& node : table) {
+    if (const Text* program = node.label.program; program && !names.contains(program))
+      names[program] = session.intern(std::string(program->view) + " (graph " + std::to_string(number) + ")");
+  }
+  if (names.size() == 1) names.emplace(nullptr, names.begin()->second);
+  for (NodeLabel& node : table) {
+    if (node.kind != NodeKind::idle) node.label.program = names[node.label.program];
+  }
+}
+
+// What lies outside `inner`, if the scope ends with that.
+std::optional<const Scope*> outside(const Scope* scope, const Scope* inner) {
+  if (!inner) return scope;
+  return scope && scope->name == inner->name ? outside(scope->parent, inner->parent) : std::nullopt;
+}
+
+const Scope* moved(const Scope* scope, const Scope* from, const Scope* to, Session& session) {
+  if (!scope) return nullptr;
+  if (const Scope* parent = moved(scope->parent, from, to, session); parent != scope->parent)
+    return session.child(parent, scope->name, scope->kind);
+  const auto outer = outside(scope, from);
+  return outer ? session.scope_of(*outer, to) : scope;
 }
 
 }  // namespace
@@ -29,31 +62,36 @@ std::unique_ptr<Graphs::Entry>& Graphs::entry_for(const void* executable) {
   return entry;
 }
 
-void Graphs::instantiate(const void* executable, GraphSnapshot graph) {
+void Graphs::instantiate(const void* executable, GraphSnapshot graph, const Scope* made_in) {
   destroy(executable);
-  executables_[executable] = std::make_unique<Entry>(std::move(graph));
+  Entry& entry = *(executables_[executable] = std::make_unique<Entry>(std::move(graph)));
+  entry.made_in = made_in;
+  if (has_framework() && std::ranges::any_of(entry.labels.table(), is_eager_model))
+    entry.eager_number = ++eager_graphs_;
 }
 
 void Graphs::destroy(const void* executable) {
   if (executables_.erase(executable) > 0) epoch.fetch_add(1, std::memory_order_release);
 }
 
-ReplayFacts Graphs::facts_of(const void* executable, Session& session) {
+ReplayFacts Graphs::facts_of(const void* executable, const Scope* module, Session& session) {
   auto held = lock();
   Entry& entry = *entry_for(executable);
-  if (entry.facts) return *entry.facts;
+  if (const auto known = entry.facts.find(module); known != entry.facts.end()) return known->second;
 
   NodeTable table = entry.labels.table();
-  ReplayFacts facts{.label = common_label(table), .replays = &entry.replays};
+  if (entry.eager_number != 0) number_programs(table, entry.eager_number, session);
+  ReplayFacts facts{.label = common_label(table), .replays = &entry.replays, .made_in = entry.made_in};
   if (!facts.label.program) facts.label.program = session.intern(kUnnamedGraph);
   for (NodeLabel& node : table) {
+    if (module) node.label.scope = moved(node.label.scope, entry.made_in, module, session);
     node.label = session.granularity().filter(node.label);
     if (!session.granularity().has(Level::buffer))
       node = {node.kind, node.kernel, node.label, nullptr, {}, false, node.declared_scopes};
   }
   const EncodedNodeTable encoded = encode_node_table(table);
   facts.table_id = encoded.id;
-  entry.facts = facts;
+  entry.facts[module] = facts;
   // A profiler keeps registered strings for good, so equal tables are handed over once.
   const bool is_new = published_.insert(encoded.id).second;
   held.unlock();
@@ -61,13 +99,14 @@ ReplayFacts Graphs::facts_of(const void* executable, Session& session) {
   return facts;
 }
 
-const ReplayFacts& ReplayCache::facts_of(const void* executable, Session& session) {
+const ReplayFacts& ReplayCache::facts_of(const void* executable, const Scope* module, Session& session) {
   if (const std::uint64_t epoch = Graphs::epoch.load(std::memory_order_acquire); epoch != epoch_) {
-    by_handle_.clear();
+    known_.clear();
     epoch_ = epoch;
   }
-  if (const auto known = by_handle_.find(executable); known != by_handle_.end()) return known->second;
-  return by_handle_.emplace(executable, Graphs::instance().facts_of(executable, session)).first->second;
+  const std::pair key{executable, module};
+  if (const auto known = known_.find(key); known != known_.end()) return known->second;
+  return known_.emplace(key, Graphs::instance().facts_of(executable, module, session)).first->second;
 }
 
 }  // namespace kernmark

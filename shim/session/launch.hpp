@@ -24,6 +24,14 @@ void end_plain_launch() noexcept;
 // Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
 
+// Before a copy or a fill, which only a framework can name.
+inline void expect_transfer(bool is_from_host = false) noexcept {
+  if (!has_framework()) return;
+  with_thread_state(
+      [](ThreadState& thread, const void* given) { thread.expect_transfer(*static_cast<const bool*>(given)); },
+      &is_from_host);
+}
+
 // For a kernel that became a node.
 NodeLabel label_in_flight(ThreadState& thread) noexcept;
 // For a copy or a fill that became a node: the ranges that this thread has open.

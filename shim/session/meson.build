@@ -3,6 +3,8 @@ uses = [graph, ranges, threads]
 sources = files(
   'api.cpp',
   'frame_stack.cpp',
+  'framework_api.cpp',
+  'framework_labels.cpp',
   'graphs.cpp',
   'kernel_cache.cpp',
   'launch.cpp',

@@ -107,7 +107,24 @@ const Scope* Session::scope_of(const Frame* outer, const Scope* inner) {
   return pool_.join(path, inner);
 }
 
+bool Session::is_new_site(SiteId id) {
+  const auto lock = lock_session();
+  return op_sites_.insert(id).second;
+}
+
 void Session::end_step() {
+  has_own_steps_ = true;
+  // The optimizer may have ended this very step, before the program was known to end its own.
+  if (!follows_optimizer_.exchange(false)) begin_next_step();
+}
+
+void Session::end_optimizer_step() {
+  if (has_own_steps_) return;
+  follows_optimizer_ = true;
+  begin_next_step();
+}
+
+void Session::begin_next_step() {
   end_step_range(step_range_.exchange(0));
   // Another thread may have ended a step in the meantime.
   end_step_range(step_range_.exchange(start_step_range(++step_)));

@@ -59,8 +59,11 @@ class Session {
   // Without `force`, this looks at the files only now and then. It locks only if they changed.
   void look_for_maps(bool force);
 
-  // It takes no lock. The first step has no range, since nothing says beforehand that a program has steps.
+  // These take no lock. The first step has no range, since nothing says beforehand that a program has steps.
   void end_step();
+  // It does nothing once the program has ended a step itself.
+  void end_optimizer_step();
+  void note_model_call() { follows_optimizer_.store(false, std::memory_order_relaxed); }
 
   // These take the lock.
   std::shared_ptr<const Catalog> catalog();
@@ -72,12 +75,15 @@ class Session {
   const Scope* scope_of(const Frame* outer, const Scope* inner);
   // `phase` and `map_file` may be null. Null if there is no such program.
   const HintTarget* find_program(std::string_view name, const char* phase, const char* map_file);
+  // True only the first time that it is asked about an id.
+  bool is_new_site(SiteId id);
   void print_summary();
 
   void reset_in_child();
 
  private:
   explicit Session(const Options& options);
+  void begin_next_step();
 
   TextPool pool_;
   MapStore maps_;
@@ -88,6 +94,9 @@ class Session {
   std::map<std::pair<const Text*, const Text*>, InvocationCounter> invocations_;
   std::map<const Route*, HintTarget> hint_targets_;
   std::set<std::string> programs_missed_;
+  std::set<SiteId> op_sites_;
+  std::atomic<bool> has_own_steps_{false};
+  std::atomic<bool> follows_optimizer_{false};  // no model has been called since an optimizer ended a step
   std::atomic<std::uint64_t> step_{1};
   std::atomic<std::uint64_t> step_range_{0};
 };

@@ -3,6 +3,11 @@
 #include "core/base/messages.hpp"
 
 namespace kernmark {
+namespace {
+
+SiteTag tag_of(const Site* site, SiteId id) { return {id, site ? site->source : nullptr}; }
+
+}  // namespace
 
 bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   // A new map matters only to a launch that fits no program in progress.
@@ -14,12 +19,10 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   kernel_ = known->kernel;
   match_ = hint_ ? hint_->launch(kernel_->aliases) : matcher_.launch(known->facts);
   if (session_.log_level() == LogLevel::debug) say(explain(*kernel_, known->facts, match_, hint_ != nullptr));
-  const std::uint64_t invocation = invocation_of(match_);
 
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Step step = was_expected || (hint_ && hint_->site()) ? Step::same_site : match_.step;
-  const bool only_closed =
-      open(match_.label, step, match_.label.phase, invocation, match_.site, match_.site_id);
+  const bool only_closed = open_match(match_, step);
   if (levels_.has(Level::kernel) && kernel_->readable_name) {
     ranges_.open_kernel(kernel_->readable_name, match_.label.phase);
   } else if (only_closed) {
@@ -28,16 +31,67 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   return true;
 }
 
-inline bool ThreadState::open(const Label& label, Step step, const Text* phase, std::uint64_t count,
-                              const Site* site, SiteId id) {
+inline bool ThreadState::open(const Label& label, Step step, std::uint64_t count, const SiteTag& site) {
   if (!frames_.is_shown()) frames_.show();
   const Label shown = shown_part(label);
   // A user's scope, another program or a graph launch has closed the range in the meantime.
   const bool goes_on = step == Step::same_site || (step == Step::resumed_invocation && hint_);
   const bool reopens = goes_on && shown.buffer && (shown != ranges_.open_label() || step != Step::same_site);
-  const bool only_closed = ranges_.open(shown, step, phase, count, {id, site ? site->source : nullptr});
+  const bool only_closed = ranges_.open(shown, step, label.phase, count, site);
   if (reopens) emit_mark(Mark::run, 0);
   return only_closed;
+}
+
+inline bool ThreadState::open_match(Match& match, Step step) {
+  shows_op_ = false;
+  if (hint_) {
+    match.label = in_hint(match.label);
+    match.kept = in_hint(match.kept);
+  } else if (has_framework()) {
+    return open_in_framework(match, step, FrameworkLabels::ask());
+  }
+  return open(match.label, step, invocation_of(match), tag_of(match.site, match.site_id));
+}
+
+bool ThreadState::open_in_framework(Match& match, Step step, const Running& running) {
+  if (!frames_.is_shown()) frames_.show();
+  const bool keeps_name = FrameworkLabels::keeps_name(running, match.label.program);
+  const std::uint64_t invocation = keeps_name ? invocation_of(match) : framework_.invocation(running);
+  SiteTag site = tag_of(match.site, match.site_id);
+  shows_op_ = match.label.empty() && !running.label.empty();
+  if (shows_op_) {
+    match.label = running.label;
+    // The program's own frame for the op says what its author wanted to see.
+    if (frames_.names_op()) match.label.buffer = nullptr;
+    match.kept = running.op_run != 0 ? match.label : lasting_part(running);
+    site = {framework_.site_of(running), running.source};
+    step = running.op_run != 0 && running.op_run == shown_.op_run ? Step::same_site : Step::new_site;
+  } else {
+    match.label = framework_.place(running, match.label);
+    const Label kept = match.kept.empty() ? lasting_part(running) : framework_.place(running, match.kept);
+    match.kept = shared_nesting(match.label, kept);
+  }
+  if (std::exchange(shown_invocation_, invocation) != invocation && !keeps_name) step = Step::new_invocation;
+  shown_ = running;
+  return open(match.label, step, invocation, site);
+}
+
+Label ThreadState::lasting_part(const Running& running) {
+  return running.is_watched ? Label{running.label.program, running.label.phase, running.label.scope}
+                            : Label{};
+}
+
+void ThreadState::shrink_to(const Label& label) {
+  ranges_.shrink_to(shared_nesting(ranges_.open_label(), shown_part(label)));
+}
+
+void ThreadState::end_op() {
+  if (shows_op_ && !hint_) shrink_to(lasting_part(shown_));
+}
+
+void ThreadState::end_call() {
+  if (!hint_ && (shows_op_ || !matcher_.in_program())) ranges_.close_all();
+  shows_op_ = false;
 }
 
 inline std::uint64_t ThreadState::invocation_of(const Match& match) {
@@ -50,21 +104,41 @@ inline std::uint64_t ThreadState::invocation_of(const Match& match) {
 
 void ThreadState::expect_library_launches() {
   if (hint_ || is_exiting_) return;
-  const Match due = matcher_.foresee_unnamed();
-  if (due.certainty == Certainty::unknown) return;
-  open(due.label, library_ranges_are_open_ ? Step::same_site : due.step, due.label.phase, invocation_of(due),
-       due.site, due.site_id);
+  Match due = matcher_.foresee_unnamed();
+  if (due.certainty == Certainty::unknown) return expect_transfer(false);
+  open_match(due, library_ranges_are_open_ ? Step::same_site : due.step);
   library_ranges_are_open_ = true;
 }
 
+void ThreadState::expect_transfer(bool is_from_host) {
+  if (hint_ || is_exiting_ || !has_framework()) return;
+  const Running running = framework_.ask_about_transfer(is_from_host);
+  // Inside a compiled program, a copy lies in the ranges that are open.
+  if (matcher_.in_program() && !shows_op_ && !ranges_.open_label().empty()) return;
+  // Nothing would close the ranges.
+  if (running.op_run == 0 && !running.is_watched) return;
+  Match none;
+  open_in_framework(none, Step::new_site, running);
+}
+
+const ReplayFacts& ThreadState::facts_of(const void* executable) {
+  const ReplayFacts& as_made = replays_.facts_of(executable, nullptr, session_);
+  if (!as_made.made_in) return as_made;
+  const Scope* module = FrameworkLabels::ask().label.scope;
+  return module == as_made.made_in ? as_made : replays_.facts_of(executable, module, session_);
+}
+
 void ThreadState::begin_graph(const void* executable) {
-  const ReplayFacts& facts = replays_.facts_of(executable, session_);
+  const ReplayFacts& facts = facts_of(executable);
   const std::uint64_t replay = facts.replays->fetch_add(1, std::memory_order_relaxed) + 1;
   // A program that replays a part of itself stays one invocation.
-  const bool is_own_part = hint_ && hint_->base() == facts.label;
+  const Label base = hint_ ? in_hint(hint_->base()) : Label{};
+  const bool is_own_part = base.program == facts.label.program &&
+                           (base.phase == facts.label.phase || !base.phase || !facts.label.phase);
   // The graph has run some of the sites, so order no longer tells which is next.
   if (hint_ && !hint_->site()) hint_->end_site();
   kernel_ = nullptr;
+  shows_op_ = false;
   match_ = {.kept = is_own_part ? facts.label : Label{}};
   frames_.show();
   ranges_.open(shown_part(facts.label), is_own_part ? Step::new_site : Step::new_invocation,
@@ -93,15 +167,25 @@ NodeLabel ThreadState::node_for(const Kernel& kernel, const Label& label, const 
           .site = id};
 }
 
-NodeLabel ThreadState::node_label() const {
+void ThreadState::note_op_in(NodeLabel& node) {
+  if (!shows_op_ || hint_) return;
+  node.is_eager = true;
+  node.source = shown_.source;
+  node.site = framework_.site_of(shown_);
+  node.continues_site = std::exchange(op_of_last_node_, shown_.op_run) == shown_.op_run && shown_.op_run != 0;
+}
+
+NodeLabel ThreadState::node_label() {
   NodeLabel node = node_for(*kernel_, match_.label, match_.site, match_.site_id);
   node.continues_site = match_.step == Step::same_site;
+  note_op_in(node);
   frames_.apply_to(node);
   return node;
 }
 
-NodeLabel ThreadState::transfer_label() const {
+NodeLabel ThreadState::transfer_label() {
   NodeLabel node{.kind = NodeKind::transfer, .label = ranges_.open_label(), .continues_site = true};
+  if (node.label.buffer) note_op_in(node);
   frames_.apply_to(node);
   return node;
 }
@@ -115,23 +199,30 @@ NodeLabel ThreadState::label_out_of_order(const void* handle, const NameQuery& q
 
 void ThreadState::show_hint(Step step) {
   if (!hint_ || is_exiting_) return ranges_.close_all();
-  const Label label = hint_->standing();
   const Site* site = hint_->site();
-  open(label, step, label.phase, hint_->invocation(), site, site ? site->id : 0);
+  open(in_hint(hint_->standing()), step, hint_->invocation(), tag_of(site, site ? site->id : 0));
 }
 
 void ThreadState::begin_program(const HintTarget* program) {
   if (runs_.size() == hints_.size()) runs_.emplace_back();
-  hint_ = hints_.emplace_back(program ? &runs_[hints_.size()] : nullptr);
-  if (program)
-    hint_->begin(*program->route, program->invocations->fetch_add(1, std::memory_order_relaxed) + 1);
-  show_hint(Step::new_invocation);
+  const Running running = program ? FrameworkLabels::ask() : Running{};
+  hint_ = hints_.emplace_back(Hint{program ? &runs_[hints_.size()] : nullptr, running}).run;
+  shows_op_ = false;
+  if (!program) return show_hint(Step::new_invocation);
+  const std::uint64_t invocation = framework_.invocation(running, *program);
+  hint_->begin(*program->route, invocation);
+  // A compiled layer goes on in the ranges of the model's call.
+  const bool goes_on = std::exchange(shown_invocation_, invocation) == invocation && running.is_watched &&
+                       in_hint(hint_->base()).program == running.label.program;
+  show_hint(goes_on ? Step::new_site : Step::new_invocation);
 }
 
 void ThreadState::end_program() {
   if (hints_.empty()) return;
+  const Label lasting = lasting_part(hints_.back().running);
   hints_.pop_back();
-  hint_ = hints_.empty() ? nullptr : hints_.back();
+  hint_ = hints_.empty() ? nullptr : hints_.back().run;
+  if (!hint_ && !is_exiting_) return shrink_to(lasting);
   show_hint(Step::resumed_invocation);
 }
 
@@ -171,6 +262,7 @@ void ThreadState::reset_in_child() {
   matcher_ = {};
   hints_.clear();
   hint_ = nullptr;
+  shows_op_ = false;
 }
 
 }  // namespace kernmark

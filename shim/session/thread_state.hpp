@@ -4,13 +4,15 @@
 
 #include "core/match/hinted_run.hpp"
 #include "shim/session/frame_stack.hpp"
+#include "shim/session/framework_labels.hpp"
 #include "shim/session/graphs.hpp"
 #include "shim/session/kernel_cache.hpp"
 
 namespace kernmark {
 
 // Turns one thread's launches, hints and frames into NVTX ranges. The hooks call it before and after each
-// launch. It asks the matcher or the hint in force for a label, and opens the ranges that are not open yet.
+// launch. It asks the matcher or the hint in force for a label, places that in what the framework is running,
+// and opens the ranges that are not open yet.
 class ThreadState {
  public:
   explicit ThreadState(Session& session) : session_(session), levels_(session.granularity()) {}
@@ -23,9 +25,10 @@ class ThreadState {
   // The same for a kernel that is simply its program's next, and is not being captured. Most are, and this
   // takes a third of the time. False, with nothing done, for any other.
   bool begin_plain_kernel(const void* handle) {
-    const KnownKernel* known = hint_ || looks_at_kernels_ || is_exiting_ || !frames_.is_shown()
-                                   ? nullptr
-                                   : kernels_.find_cached(handle);
+    const KnownKernel* known =
+        hint_ || looks_at_kernels_ || is_exiting_ || !frames_.is_shown() || has_framework()
+            ? nullptr
+            : kernels_.find_cached(handle);
     const Place* place = known ? matcher_.plain_successor(known->facts) : nullptr;
     if (!place || !ranges_.extend(shown_part(place->label()), place->site->phase,
                                   {place->site->id, place->site->source}))
@@ -40,16 +43,18 @@ class ThreadState {
 
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
+  // Opens the ranges of the framework's op, ahead of a copy or a fill.
+  void expect_transfer(bool is_from_host);
 
   // Whether hints have opened the very ranges that any kernel launched now would get.
-  bool is_settled() const {
+  bool is_settled() {
     return hint_ && !hint_->infers_sites() && !looks_at_kernels_ && !is_exiting_ && frames_.is_shown() &&
-           ranges_.open_label() == shown_part(hint_->standing());
+           ranges_.open_label() == shown_part(in_hint(hint_->standing()));
   }
 
   // For the kernel in flight.
-  NodeLabel node_label() const;
-  NodeLabel transfer_label() const;
+  NodeLabel node_label();
+  NodeLabel transfer_label();
   NodeLabel label_out_of_order(const void* handle, const NameQuery& query);
 
   // A null program is one that no map has; its launches are left to inference.
@@ -63,17 +68,41 @@ class ThreadState {
   void leave_frame();
   const Frame* path() const { return frames_.path(); }
 
+  // The framework's op, and its call of a model or its phase, have ended.
+  void end_op();
+  void end_call();
+  const Caller* as_caller() { return frames_.as_caller(); }
+  void work_for(const Caller* caller) {
+    if (!is_exiting_) frames_.work_for(caller);
+  }
+
   // From now on no range outlives its launch, since nothing may come later to close it.
   void begin_exit();
   void reset_in_child();
 
  private:
+  struct Hint {
+    HintedRun* run;
+    Running running;  // when it began
+  };
+
   Label shown_part(const Label& label) const { return frames_.levels_for_maps().filter(label); }
   // Opens what the hint in force says of all that happens now, or closes everything.
   void show_hint(Step step);
   // Like RangeStack::open. It tells the report when a site's range is opened for a second time in one run.
-  bool open(const Label& label, Step step, const Text* phase, std::uint64_t count, const Site* site,
-            SiteId id);
+  bool open(const Label& label, Step step, std::uint64_t count, const SiteTag& site);
+  // Places the match in what the framework is running, and opens its ranges.
+  bool open_match(Match& match, Step step);
+  bool open_in_framework(Match& match, Step step, const Running& running);
+  Label in_hint(const Label& label) {
+    const Label& around = hints_.back().running.label;
+    return around.empty() ? label : framework_.place(hints_.back().running, label);
+  }
+  // The part of the label whose ranges may stay open after the op.
+  static Label lasting_part(const Running& running);
+  void shrink_to(const Label& label);
+  const ReplayFacts& facts_of(const void* executable);
+  void note_op_in(NodeLabel& node);
   std::uint64_t invocation_of(const Match& match);
   NodeLabel node_for(const Kernel& kernel, const Label& label, const Site* site, SiteId id) const;
 
@@ -91,8 +120,15 @@ class ThreadState {
 
   // Programs may run inside each other. The runs are kept, so that beginning one allocates nothing.
   std::deque<HintedRun> runs_;
-  std::vector<HintedRun*> hints_;
+  std::vector<Hint> hints_;
   HintedRun* hint_ = nullptr;  // the innermost
+
+  FrameworkLabels framework_{session_};
+  // What the framework was running when it last decided which ranges are open.
+  Running shown_;
+  bool shows_op_ = false;  // no map had a part in them
+  std::uint64_t shown_invocation_ = 0;
+  std::uint64_t op_of_last_node_ = 0;
 
   // The launch in flight.
   const Kernel* kernel_ = nullptr;  // null for a graph

@@ -1,22 +1,9 @@
-"""What labels cost on a CPU-bound training step under nsys, beside PyTorch's own annotations. Needs a GPU.
+"""What labels cost on a CPU-bound, compiled training step under nsys, beside PyTorch's own annotations. Needs a GPU."""
 
-Each variant runs in several processes, since equal processes differ by a few percent. All are pinned to the same
-two cores and take turns, so that drift hits them alike.
-"""
-
-import argparse
-import contextlib
-import os
-import random
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from multiprocessing.connection import Client, Listener
-from pathlib import Path
 
-from common import NSYS_PROFILE, ROOT
+from common import NSYS_PROFILE
+from turns import compare, parse_options, take_turns
 
 BASELINE = "nsys alone"
 VARIANTS = [BASELINE, "kernmark phase", "kernmark buffer", "annotate_training", "emit_nvtx"]
@@ -39,68 +26,29 @@ def work(variant, address):
     model = nn.Sequential(*(Block() for _ in range(12))).cuda()
     compiled, batch = torch.compile(model), torch.randn(32, 128, device="cuda")
 
-    def timed_step():
+    def step():
         model.zero_grad()
-        started = time.perf_counter()
         compiled(batch).sum().backward()
         torch.cuda.synchronize()
-        return time.perf_counter() - started
 
-    for _ in range(20):
-        timed_step()
-    with Client(address) as driver:
-        driver.send(variant)
-        cores = driver.recv()
-        for thread in os.listdir("/proc/self/task"):
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread), cores)
-        while steps := driver.recv():
-            with torch.autograd.profiler.emit_nvtx(enabled=variant == "emit_nvtx"):
-                driver.send(statistics.median(timed_step() for _ in range(steps)))
+    def around_turn():
+        return torch.autograd.profiler.emit_nvtx(enabled=variant == "emit_nvtx")
 
-
-def start(variant, index, folder, options):
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{folder}/cache{index}"
-    worker = [sys.executable, __file__, "--worker", variant, f"{folder}/socket"]
-    if not variant.startswith("kernmark"):
-        return subprocess.Popen([*NSYS_PROFILE, "-o", f"{folder}/{index}", *worker], stdout=subprocess.DEVNULL)
-    command = [options.build / "kernmark", "run", "-o", f"{folder}/{index}", "--", *worker]
-    return subprocess.Popen(
-        command, env=os.environ | {"KERNMARK_GRANULARITY": variant.split()[1]}, stdout=subprocess.DEVNULL
-    )
+    take_turns(variant, address, {"training": step}, around_turn, warm_up=20)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--processes", type=int, default=5, help="of each variant")
-    parser.add_argument("--steps", type=int, default=10)
-    parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
+    options = parse_options(__doc__, rounds=20, processes=5, steps=10)
     if options.worker:
         return work(*options.worker)
 
-    jobs = VARIANTS * options.processes
-    with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(jobs)) as listener:
-        processes = [start(variant, index, folder, options) for index, variant in enumerate(jobs)]
-        workers = [(connection.recv(), connection, []) for connection in [listener.accept() for _ in jobs]]
-        for _, connection, _ in workers:
-            connection.send(sorted(os.sched_getaffinity(0))[-4::2])
-        for _ in range(options.rounds):
-            for _, connection, times in random.sample(workers, len(workers)):
-                connection.send(options.steps)
-                times.append(connection.recv())
-        medians = {
-            name: [statistics.median(times) for variant, _, times in workers if variant == name] for name in VARIANTS
-        }
-        baseline = statistics.mean(medians[BASELINE])
-        for variant, times in medians.items():
-            mean, spread = statistics.mean(times), f"{min(times) / baseline:.3f} to {max(times) / baseline:.3f}"
-            print(f"{variant:20} {mean * 1e3:6.2f} ms  {mean / baseline:.3f}x  (its processes: {spread})", flush=True)
-        for _, connection, _ in workers:
-            connection.send(0)
-        return max(process.wait() for process in processes)
+    def prefix_for(variant, output):
+        if not variant.startswith("kernmark"):
+            return [*NSYS_PROFILE, "-o", output]
+        granularity = f"KERNMARK_GRANULARITY={variant.split()[1]}"
+        return ["env", granularity, options.build / "kernmark", "run", "-o", output, "--"]
+
+    return compare(dict.fromkeys(VARIANTS, BASELINE), prefix_for, options)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 from support.build import ROOT, run
 from support.puppet import Outcome
 
+CALLER = 7
 PROGRAMS = ROOT / "tests/compilers/programs"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kernmark"
 #: Without cached bytecode, importing a compiler takes longer than the rest of a test.
@@ -31,13 +32,13 @@ class Launches(Outcome):
         for event in self.events:
             is_ours = event.domain == "kernmark"
             if event.kind == "push" and is_ours:
-                stacks[event.thread].append(event.text)
+                stacks[event.thread].append("" if event.field("category") == CALLER else event.text)
             elif event.kind == "pop" and is_ours:
                 stacks[event.thread].pop()
             elif event.kind in ("push", "pop"):
                 case = event.text or None
             elif event.kind == "launch" and case:
-                cases[case].append(("/".join(stacks[event.thread]), event.text))
+                cases[case].append(("/".join(filter(None, stacks[event.thread])), event.text))
         return cases
 
 

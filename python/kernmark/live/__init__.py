@@ -39,6 +39,13 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
         watch(module)
     for module, emitter in _EMITTERS.items():
         after_import(module, lambda emitter=emitter: _install(emitter))  # type: ignore[misc]
+    after_import("torch", _follow_eager_code)
+
+
+def _follow_eager_code() -> None:
+    from kernmark.live import eager
+
+    eager.install()
 
 
 def _install(emitter: str) -> None:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import copy
 import functools
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from kernmark import shim
 from kernmark.emitters.files import read_text
+from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper, read_jit_wrapper
 from kernmark.emitters.inductor.wrapper import Wrapper
-from kernmark.live import inductor_cache, inductor_hints, inductor_origins, inductor_requests, inductor_schedule
+from kernmark.live import inductor_cache, inductor_origins, inductor_requests, inductor_schedule
+from kernmark.live.fx_outline import Op
+from kernmark.live.inductor_hints import Hints, ProgramHints
 from kernmark.live.inductor_kernels import ask_module
+from kernmark.live.inductor_twins import TwinChooser
 from kernmark.live.output import harmless, publish, say_problems
 from kernmark.maps import Map, Program
 
@@ -43,20 +50,52 @@ def _describe(module: ModuleType) -> None:
     # Inductor also loads small wrappers of its own, to time fusions.
     if "AOT ID:" not in text:
         return
-    program = Program("")
+    program, wrapper, request = Program(""), None, inductor_requests.current_request()
     with harmless(_NO_MAP):
-        wrapper = Wrapper(text, path, functools.partial(ask_module, module))
-        program = wrapper.program()
-        say_problems(wrapper.problems)
+        if is_cpp_wrapper(text):
+            program, problems = read_jit_wrapper(text, path)
+        else:
+            wrapper = Wrapper(text, path, functools.partial(ask_module, module))
+            program, problems = wrapper.program(), wrapper.problems
+        say_problems(problems)
+    if request.frame and request.piece:
+        program.name = request.frame.name
+    work = None
     with harmless(inductor_requests.WITHOUT_ORIGINS):
-        inductor_origins.add_origins(program, path, inductor_requests.current_request())
+        work = inductor_origins.work_of(program, wrapper.subgraph_results if wrapper else {}, path, request)
     if not program.sites:
         return
-    # Until hints are in place, the shim must infer the program.
-    hints = None
+
+    def placed(twin: list[Op] | None) -> Program:
+        made = copy.deepcopy(program)
+        with harmless(inductor_requests.WITHOUT_ORIGINS):
+            if work and request.piece:
+                inductor_origins.add_origins(made, work, request.piece, request.frame.root if request.frame else "", twin)
+        return made
+
+    def program_for(twin: list[Op]) -> int | None:
+        with harmless("some shared pieces of a graph have no layer numbers"):
+            return _publish_hinted(placed(twin))
+        return None
+
+    shared = placed(None)
+    if not shim.shows_any("program", "phase", "scope", "buffer"):
+        shared.hinted = True
+        publish(Map([shared]), "inductor")
+        return
+    hints: Hints | ProgramHints | None = None
     with harmless("some Inductor graphs get no hints, so their sites are inferred from order"):
-        hints = inductor_hints.Hints(module, wrapper, program)
-        program.hinted = True
-    map_file = publish(Map([program]), "inductor")
-    if hints:
-        hints.install(map_file)
+        hints = Hints(module, wrapper, shared) if wrapper else ProgramHints(module)
+    if not hints:
+        publish(Map([shared]), "inductor")
+        return
+    found = _publish_hinted(shared)
+    twins = request.piece.twins if request.piece else []
+    hints.install(TwinChooser(twins, program_for, found) if twins else lambda _: found)
+
+
+def _publish_hinted(program: Program) -> int:
+    program.hinted = True
+    map_file = os.fsencode(publish(Map([program]), "inductor"))
+    found: int = shim.library().kernmark_program_find(shim.encoded(program.name), None, map_file)
+    return found

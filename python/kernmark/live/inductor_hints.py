@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import ast
 import functools
-import os
-from pathlib import Path
+from collections.abc import Callable
 from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 from kernmark import shim
 from kernmark.emitters.inductor.wrapper import Wrapper
@@ -19,9 +19,17 @@ from kernmark.maps import Program
 _QUIET = ("empty_strided", "reinterpret_tensor", "alloc_from_pool", "get_raw_stream", "assert_")
 
 
-def _hint(name: str, near: ast.stmt, *arguments: int) -> ast.stmt:
-    call = ast.Call(ast.Name(f"_kernmark_{name}", ast.Load()), [ast.Constant(value) for value in arguments], [])
+#: Takes the arguments of a wrapper's `call`, and gives the shim's program.
+ChooseProgram = Callable[[list[Any]], int]
+
+
+def _hint(name: str, near: ast.stmt, *arguments: ast.expr) -> ast.stmt:
+    call = ast.Call(ast.Name(f"_kernmark_{name}", ast.Load()), list(arguments), [])
     return ast.fix_missing_locations(ast.copy_location(ast.Expr(call), near))
+
+
+def _site_hint(near: ast.stmt, number: int) -> ast.stmt:
+    return _hint("site", near, ast.Constant(number))
 
 
 def _launches_nothing(statement: ast.stmt) -> bool:
@@ -36,18 +44,18 @@ def _with_site_hints(block: list[ast.stmt], numbers: dict[int, int]) -> list[ast
     site_ends_at = None
     for statement in block:
         if id(statement) in numbers:
-            hinted += [_hint("site", statement, numbers[id(statement)]), statement]
+            hinted += [_site_hint(statement, numbers[id(statement)]), statement]
             site_ends_at = len(hinted)
             continue
         if site_ends_at and not _launches_nothing(statement):
-            hinted.insert(site_ends_at, _hint("site", hinted[site_ends_at - 1], shim.SITE_END))
+            hinted.insert(site_ends_at, _site_hint(hinted[site_ends_at - 1], shim.SITE_END))
             site_ends_at = None
         for part in ("body", "orelse"):
             if inner := getattr(statement, part, None):
                 setattr(statement, part, _with_site_hints(inner, numbers))
         hinted.append(statement)
     if site_ends_at:
-        hinted.insert(site_ends_at, _hint("site", hinted[site_ends_at - 1], shim.SITE_END))
+        hinted.insert(site_ends_at, _site_hint(hinted[site_ends_at - 1], shim.SITE_END))
     return hinted
 
 
@@ -56,41 +64,60 @@ class Hints:
 
     def __init__(self, module: ModuleType, wrapper: Wrapper, program: Program) -> None:
         self._module = module
-        self._program = program
         self._code: dict[FunctionType, CodeType] = {}
-        if not shim.shows_any("program", "phase", "scope", "buffer"):
-            return
-        hints_sites = shim.shows_any("scope", "buffer")
+        self._copies: dict[str, FunctionType] = {}
+        has_several_phases = any(site.phase for site in program.sites)
+        hints_sites = has_several_phases or shim.shows_any("scope", "buffer")
         numbers = {id(statement): index for index, statement in enumerate(wrapper.statements)}
-        for definition in wrapper.functions_entered():
+        for name, definition in wrapper.functions_entered().items():
             if hints_sites:
                 definition.body = _with_site_hints(definition.body, numbers)
-            if definition.name == "call":
+            if name == "call":
                 body = ast.Try(definition.body, [], [], [_hint("program_end", definition.body[-1])])
+                begin = _hint("program_begin", definition, ast.Name(definition.args.args[-1].arg, ast.Load()))
                 # Ending "no site" stops inference: a CUDA graph's input copies come before any site's hint.
-                opening = [_hint("program_begin", definition), _hint("site", definition, shim.SITE_END)]
-                definition.body = [*opening, ast.copy_location(body, definition)]
-            if hints_sites or definition.name == "call":
-                self._compile(definition)
+                definition.body = [begin, _site_hint(definition, shim.SITE_END), ast.copy_location(body, definition)]
+            self._compile(name, definition)
 
-    def _compile(self, definition: ast.FunctionDef) -> None:
+    def _compile(self, name: str, definition: ast.FunctionDef) -> None:
         found = getattr(self._module, definition.name)
         function = getattr(found, "__func__", found)
         outer = compile(ast.Module([definition], []), function.__code__.co_filename, "exec", dont_inherit=True)
         code = next(constant for constant in outer.co_consts if isinstance(constant, CodeType))
         if function.__globals__ is not vars(self._module) or function.__closure__:
             raise TypeError(f"{definition.name} is not the function that the wrapper defines")
-        self._code[function] = code
+        if name == definition.name:
+            self._code[function] = code
+        else:
+            self._copies[name] = FunctionType(code, function.__globals__, argdefs=function.__defaults__)
 
-    def install(self, map_file: Path) -> None:
-        if not self._code:
-            return
-        library = shim.library()
-        found = library.kernmark_program_find(shim.encoded(self._program.name), None, os.fsencode(map_file))
+    def install(self, choose_program: ChooseProgram) -> None:
+        begin = shim.library().kernmark_program_begin
         vars(self._module).update(
-            _kernmark_program_begin=functools.partial(library.kernmark_program_begin, found),
-            _kernmark_program_end=library.kernmark_program_end,
+            self._copies,
+            _kernmark_program_begin=lambda arguments: begin(choose_program(arguments)),
+            _kernmark_program_end=shim.library().kernmark_program_end,
             _kernmark_site=shim.site_hint(),
         )
         for function, code in self._code.items():
             function.__code__ = code
+
+
+class ProgramHints:
+    """For a C++ wrapper, which Python enters once. The shim infers its sites."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def install(self, choose_program: ChooseProgram) -> None:
+        call, library = self._module.call, shim.library()
+
+        @functools.wraps(call)
+        def hinted_call(arguments: list[Any]) -> Any:
+            library.kernmark_program_begin(choose_program(arguments))
+            try:
+                return call(arguments)
+            finally:
+                library.kernmark_program_end()
+
+        vars(self._module).update(call=hinted_call)

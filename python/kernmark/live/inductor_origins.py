@@ -8,32 +8,31 @@ another model, and its origins are found by position in the graph that is being 
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from kernmark.live import inductor_schedule
 from kernmark.live.fx_origins import Origin, is_inside, scope_of, shared_path
-from kernmark.live.fx_outline import Outline
+from kernmark.live.fx_outline import Op, Outline
 from kernmark.live.inductor_requests import Request
+from kernmark.live.inductor_schedule import Work
 from kernmark.live.output import harmless, say_once
-from kernmark.maps import Program, write_whole
+from kernmark.maps import Program, Site, write_whole
 
-_FORMAT = 3
-
-#: For each site, the origins of the ops in it, with its main work last.
-SiteOrigins = list[list[Origin]]
+_FORMAT = 4
 
 
 def _file_for(wrapper: Path, graph: Outline) -> Path:
     return wrapper.with_suffix(f".{graph.signature}.kernmark-origins")
 
 
-def _save(wrapper: Path, graph: Outline, sites: SiteOrigins) -> None:
+def _save(wrapper: Path, graph: Outline, sites: list[Work]) -> None:
     saved = {"format": _FORMAT, "graph": [op.origin for op in graph.ops], "sites": sites}
     with harmless("module paths cannot be saved in Inductor's cache"):
         write_whole(_file_for(wrapper, graph), json.dumps(saved))
 
 
-def load(wrapper: Path, graph: Outline) -> SiteOrigins | None:
+def load(wrapper: Path, graph: Outline) -> list[Work] | None:
     """In the names of `graph`. None if nothing usable was saved for a graph like it."""
     try:
         saved = json.loads(_file_for(wrapper, graph).read_text())
@@ -41,14 +40,15 @@ def load(wrapper: Path, graph: Outline) -> SiteOrigins | None:
             return None
         pairs = list(zip((Origin(*old) for old in saved["graph"]), graph.ops, strict=True))
         modules, sources = _tables([(old, [op.origin]) for old, op in pairs])
-        return [
-            [
+
+        def renamed(origins: list[Origin]) -> list[Origin]:
+            return [
                 Origin(new, _only(sources.get(source, set())))
-                for module, source in site
+                for module, source in origins
                 for new in _find(modules, module)
             ]
-            for site in saved["sites"]
-        ]
+
+        return [Work(renamed(origins), again, renamed(callers)) for origins, again, callers in saved["sites"]]
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
@@ -72,12 +72,12 @@ def _only(values: set[str]) -> str:
     return next(iter(values)) if len(values) == 1 else ""
 
 
-def _origins(wrapper: Path, program: Program, request: Request, piece: Outline) -> SiteOrigins | None:
+def _work(wrapper: Path, scheduled: Callable[[], list[Work]], request: Request, piece: Outline) -> list[Work] | None:
     if not request.inner:
         return load(wrapper, piece)
-    sites: SiteOrigins | None
+    sites: list[Work] | None
     if inductor_schedule.is_compiling():
-        sites = inductor_schedule.origins_by_site(program.sites)
+        sites = scheduled()
         _save(wrapper, request.inner, sites)
     else:
         sites = load(wrapper, request.inner)
@@ -87,28 +87,36 @@ def _origins(wrapper: Path, program: Program, request: Request, piece: Outline) 
     return sites
 
 
-def add_origins(program: Program, wrapper: Path, request: Request) -> None:
+def work_of(
+    program: Program, subgraph_results: dict[Site, list[str]], wrapper: Path, request: Request
+) -> list[Work] | None:
     """Also for a program with no sites, since a wrapper with nothing saved would be compiled again in every run."""
     if not request.piece:
         if program.sites:
             say_once(
                 "a compiled graph was loaded without being traced, as from a saved artifact, so it has no module paths"
             )
-        return
-    if request.frame:
-        program.name = request.frame.name
-    sites = _origins(wrapper, program, request, request.piece)
-    if not program.sites:
-        return
-    if sites is None or len(sites) != len(program.sites):
+        return None
+    sites = _work(
+        wrapper, lambda: inductor_schedule.work_by_site(program.sites, subgraph_results), request, request.piece
+    )
+    if sites is not None and len(sites) == len(program.sites):
+        return sites
+    if program.sites:
         say_once(
             "some graphs from Inductor's cache have no module paths, and could not be compiled again to learn them"
         )
-        return
-    modules, sources = _tables([(op.origin, op.places) for op in request.piece.ops])
-    root = request.frame.root if request.frame else ""
-    for site, origins in zip(program.sites, sites, strict=True):
-        paths = (shared_path(_find(modules, origin.module)) for origin in origins)
+    return None
+
+
+def add_origins(program: Program, sites: list[Work], piece: Outline, root: str, twin: list[Op] | None = None) -> None:
+    """Without a twin, the sites get what is true of every place where the piece may run."""
+    modules, sources = _tables([(op.origin, at.places) for op, at in zip(piece.ops, twin or piece.ops, strict=True)])
+    for site, work in zip(program.sites, sites, strict=True):
+        caller = "" if piece.is_shared else shared_path(origin.module for origin in work.callers)
+        found = (_find(modules, origin.module) for origin in work.origins)
+        paths = (shared_path([path for path in each if is_inside(path, caller)] or each) for each in found)
         site.scope = scope_of(path[len(root) :].lstrip(".") if is_inside(path, root) else path for path in paths)
-        lines = (_only(sources.get(origin.source, set())) for origin in reversed(origins) if origin.source)
+        lines = (_only(sources.get(origin.source, set())) for origin in reversed(work.origins) if origin.source)
         site.set_source(next(filter(None, lines), None))
+        site.phase = "recompute" if work.is_recompute else None

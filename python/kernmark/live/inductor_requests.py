@@ -102,7 +102,7 @@ def _watch_compile_fx(module: Any) -> None:
     def request_for(call: inspect.BoundArguments) -> Request:
         piece = Outline(call.arguments[graph_parameter])
         piece.place_in(current_request().whole)
-        request = replace(current_request(), piece=piece)
+        request = replace(current_request(), whole=None, piece=piece)
         call.arguments["inner_compile"] = _noting(call.arguments.get("inner_compile", default_inner), request)
         return request
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernmark.live.fx_origins import Origin, origin_of
 from kernmark.live.imports import after_import
@@ -13,8 +13,20 @@ from kernmark.live.inductor_requests import WITHOUT_ORIGINS
 from kernmark.live.output import harmless
 from kernmark.maps import Site
 
-#: The buffers that a scheduler node writes, and the origins of what it computes, with its main work last.
-Scheduled = tuple[set[str], list[Origin]]
+
+class Work(NamedTuple):
+    """What a site or a node of the scheduler computes."""
+
+    #: With its main work last.
+    origins: list[Origin]
+    #: All of it is forward ops that a checkpoint runs again.
+    is_recompute: bool
+    #: Of the call of the subgraph that it is in.
+    callers: list[Origin]
+
+
+#: The buffers that a scheduler node writes, and what it computes.
+Scheduled = tuple[set[str], Work]
 
 _COPIES = ("convert_element_type", "_to_copy", "clone", "copy", "copy_")
 
@@ -43,9 +55,18 @@ def is_compiling() -> bool:
     return hasattr(_lowering(), "wrapper_code")
 
 
-def origins_by_site(sites: list[Site]) -> list[list[Origin]]:
+def work_by_site(sites: list[Site], subgraph_results: dict[Site, list[str]]) -> list[Work]:
     """Of the wrapper that is being compiled."""
-    return _by_site(sites, getattr(_lowering(), "_kernmark_schedule", []))
+    schedule: list[Scheduled] = getattr(_lowering(), "_kernmark_schedule", [])
+    origins = {name: work.origins for names, work in reversed(schedule) for name in names}
+    return [
+        Work(
+            [origin for work in found for origin in work.origins],
+            bool(found) and all(work.is_recompute for work in found),
+            [origin for name in subgraph_results.get(site, []) for origin in origins.get(name, [])],
+        )
+        for site, found in zip(sites, _by_site(sites, schedule), strict=True)
+    ]
 
 
 def _lowering() -> Any:
@@ -114,6 +135,12 @@ def _subgraph_without_origins() -> Any:
     return lowering.module.graph if len(set(map(origin_of, nodes)) - {None}) <= 1 else None
 
 
+def _are_recomputed(nodes: set[Any]) -> bool:
+    """A checkpoint marks its forward ops. A node that a later pass made up says nothing either way."""
+    marks = ["recompute" in node.meta for node in nodes if origin_of(node) or node.meta.get("is_gradient_acc")]
+    return bool(marks) and all(marks)
+
+
 def note_schedule(scheduler: Any) -> None:
     schedule = vars(_lowering()).setdefault("_kernmark_schedule", [])
     steps = [[part for part in fused.get_nodes() if part.node is not None] for fused in scheduler.nodes]
@@ -128,10 +155,10 @@ def note_schedule(scheduler: Any) -> None:
             nodes = {node for part in parts for node in part.node.get_origins() if node.graph is not subgraph}
         calls_to_come -= {_library_call(part.node) for part in parts}
         origins = (origin for node in _main_work_last(nodes, parts) for origin in _origins(node))
-        schedule.append((names, list(origins)))
+        schedule.append((names, Work(list(origins), _lowering().is_backward and _are_recomputed(nodes), [])))
 
 
-def _by_site(sites: list[Site], schedule: list[Scheduled]) -> list[list[Origin]]:
+def _by_site(sites: list[Site], schedule: list[Scheduled]) -> list[list[Work]]:
     """A buffer that is updated in place has several writers; they come in the same order in both."""
     writers: dict[str, list[int]] = {}
     for position, (names, _) in enumerate(schedule):
@@ -147,4 +174,4 @@ def _by_site(sites: list[Site], schedule: list[Scheduled]) -> list[list[Origin]]
         return [found[writes[name].index(site)]] if len(found) == len(writes[name]) else found
 
     by_site = [sorted({position for name in site.buffers for position in positions(site, name)}) for site in sites]
-    return [[origin for position in found for origin in schedule[position][1]] for found in by_site]
+    return [[schedule[position][1] for position in found] for found in by_site]

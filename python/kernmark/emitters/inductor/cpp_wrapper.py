@@ -125,3 +125,7 @@ def _arguments(text: str) -> list[str]:
 
 def _tensors(arguments: list[str]) -> list[str]:
     return list(dict.fromkeys(found[1] for found in map(_TENSOR.search, arguments) if found))
+
+
+def is_cpp_wrapper(text): return False
+def read_jit_wrapper(text, path): pass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import hashlib
 import re
 from collections.abc import Callable, Iterator
@@ -82,15 +83,17 @@ class Wrapper:
         self._problems: dict[str, str] = {}
         #: The statement of each site, in the program's order.
         self.statements: list[ast.stmt] = []
+        #: For each site in a subgraph, the buffers in which the graph's own code takes that subgraph's results.
+        self.subgraph_results: dict[Site, list[str]] = {}
 
     @property
     def problems(self) -> list[str]:
         """What program() did not understand, each kind once."""
         return list(self._problems.values())
 
-    def functions_entered(self) -> list[ast.FunctionDef]:
-        """`call`, and the functions that program() found it to call."""
-        return list(self._functions_entered.values())
+    def functions_entered(self) -> dict[str, ast.FunctionDef]:
+        """`call`, and the functions that program() found it to call, by the names under which it does."""
+        return self._functions_entered
 
     def program(self) -> Program:
         if "CppWrapperCodeCache" in self._text:
@@ -121,9 +124,9 @@ class Wrapper:
 
     def _function(self, name: str) -> Span:
         function = self._functions[name]
-        if name in self._entered:
-            raise InputError(f"{self._path}:{function.lineno}: {name}() calls itself")
-        self._entered.append(name)
+        if function.name in self._entered:
+            raise InputError(f"{self._path}:{function.lineno}: {function.name}() calls itself")
+        self._entered.append(function.name)
         self._functions_entered[name] = function
         self._comments_from = function.lineno
         span = self._block(function.body)
@@ -173,7 +176,7 @@ class Wrapper:
             elif forwarded := self._forwarded_to(callee):
                 library_calls.append(ast.Call(forwarded, call.args, call.keywords))
             elif callee in self._functions or callee.startswith("partition_"):
-                spans.append(self._function_call(statement, callee))
+                spans.append(self._function_call(statement, call, callee))
             else:
                 library_calls.append(call)
         spans.append(self._library_calls(statement, library_calls))
@@ -199,14 +202,28 @@ class Wrapper:
                 return target
         return None
 
-    def _function_call(self, statement: ast.stmt, callee: str) -> Span:
+    def _function_call(self, statement: ast.stmt, call: ast.Call, callee: str) -> Span:
         if callee not in self._functions:
             raise InputError(f"{self._path}:{statement.lineno}: {callee}() is not defined in this file")
-        if not self._ask_compiler or not callee.startswith("partition_"):
+        if not self._ask_compiler:
             return self._function(callee)
+        if not callee.startswith("partition_"):
+            return self._subgraph_call(statement, call, callee)
         # What the partition's CUDA graph launches outside itself: copies of its inputs, and its random seed.
         inputs = self._add(Site(LIBRARY_CALL, ops=["cudagraph_inputs"]), statement)
         return self._flow.sequence([inputs, self._function(callee)])
+
+    def _subgraph_call(self, statement: ast.stmt, call: ast.Call, callee: str) -> Span:
+        """Layers can share a subgraph. Each later call gets a copy of it, so that each statement is one site."""
+        if callee in self._functions_entered:
+            original, callee = self._functions[callee], f"_kernmark_subgraph_{len(self._functions)}"
+            self._functions[callee] = copy.deepcopy(original)
+            call.func = ast.copy_location(ast.Name(callee, ast.Load()), call.func)
+        first = len(self._flow)
+        span = self._function(callee)
+        results = tensor_names(statement.targets) if isinstance(statement, ast.Assign) else []
+        self.subgraph_results.update(dict.fromkeys(self._flow.sites_from(first), results))
+        return span
 
     def _kernel_call(self, statement: ast.stmt, call: ast.Call, variable: str, kernels: list[KernelDefinition]) -> Span:
         if not kernels[0].runs_on_gpu:

@@ -1,0 +1,134 @@
+"""Starts the tracker in shim/pytorch, which labels what PyTorch runs outside compiled code, and around it."""
+
+from __future__ import annotations
+
+import atexit
+import enum
+import inspect
+import os
+import sys
+import sysconfig
+import tempfile
+from typing import Any
+
+from kernmark import shim
+from kernmark.live.output import harmless, say_once
+
+_OFF = "eager PyTorch code is not labelled"
+_NO_OP_HOOKS = "eager launches get no op or source line, and backward gets no modules"
+
+
+class Role(enum.IntEnum):
+    """As in shim/pytorch/settings.hpp."""
+
+    COMPILER = 1
+    COMPILED_CALL = 2
+    SETUP = 3
+    CHECKPOINT = 4
+    BACKWARD = 5
+    OPTIMIZER = 6
+    COMMUNICATION = 7
+
+
+#: PyTorch's own files or folders that say what a launch is for, and after a colon a single function in one.
+_ROLES = {
+    Role.COMPILER: ("_dynamo/convert_frame.py:_compile", "_inductor/compile_fx.py:compile_fx_inner"),
+    Role.COMPILED_CALL: ("_dynamo/eval_frame.py",),
+    Role.SETUP: ("nn/init.py", "nn/modules/module.py:_apply", "nn/modules/module.py:load_state_dict"),
+    Role.CHECKPOINT: ("utils/checkpoint.py",),
+    Role.BACKWARD: ("autograd/__init__.py:backward", "autograd/__init__.py:grad"),
+    Role.OPTIMIZER: ("optim/", "nn/utils/clip_grad.py", "amp/grad_scaler.py"),
+    Role.COMMUNICATION: (
+        "distributed/distributed_c10d.py",
+        "distributed/algorithms/ddp_comm_hooks/",
+        "distributed/fsdp/_fully_shard/_fsdp_collectives.py",
+        "distributed/fsdp/_fully_shard/_fsdp_param_group.py",
+        "distributed/fsdp/_flat_param.py",
+        "distributed/fsdp/_runtime_utils.py",
+        "distributed/utils.py:_sync_module_states",
+        "nn/parallel/distributed.py:_sync_module_buffers",
+    ),
+}
+
+
+def install() -> None:
+    """A process that never uses CUDA, such as one of Inductor's workers, pays nothing."""
+    with harmless(_OFF):
+        if shim.library() and sys.modules["torch"].version.cuda:
+            sys.modules["torch"].cuda._lazy_call(_start)
+
+
+def _start() -> None:
+    with harmless(_OFF):
+        if not _is_wanted() or not (services := shim.library().kernmark_services()):
+            return
+        tracker = load_tracker()
+        tracker.start({"shim": services, **_facts_of(sys.modules["torch"]), **_paths(sys.modules["torch"])})
+        atexit.register(tracker.stop)
+
+
+def _is_wanted() -> bool:
+    setting = os.environ.get("KERNMARK_EAGER", "").strip().lower()
+    if setting not in ("", "on", "off"):
+        say_once(f'KERNMARK_EAGER must be "on" or "off", not "{setting}"', costs_labels=False)
+    return setting != "off" and shim.shows_any("program", "phase", "scope", "buffer")
+
+
+def load_tracker() -> Any:
+    """It reads CPython's private frames, so it must first give the same answers as Python itself."""
+    tracker = shim.extension("kernmark_pytorch")
+    if not tracker.knows_python(sys.version_info.minor) or not _Probe().agrees_with(tracker):
+        raise RuntimeError(f"kernmark cannot read the stack of Python {sys.version.split()[0]}")
+    return tracker
+
+
+class _Probe:
+    def agrees_with(self, tracker: Any) -> bool:
+        # This makes `self` a cell, and puts a native function between two frames.
+        return all(map(lambda _: self._compare(tracker), [0]))  # noqa: C417
+
+    def _compare(self, tracker: Any) -> bool:
+        found, expected = tracker.stack(), [(each.frame.f_code, each.lineno) for each in inspect.stack(0)]
+        return bool(
+            [each[:2] for each in found[:3]] == expected[:3] and [each[2] for each in found[:3]] == [self, None, self]
+        )
+
+
+def _facts_of(torch: Any) -> dict[str, Any]:
+    import ctypes
+
+    from kernmark.live.fx_origins import WRAPPED_MODULE
+    from kernmark.live.op_hooks import built_for
+
+    def address(library: str, symbol: str) -> int:
+        return ctypes.cast(ctypes.CDLL(library)[symbol], ctypes.c_void_p).value or 0
+
+    install_op_hooks = 0
+    with harmless(_NO_OP_HOOKS):
+        install_op_hooks = address(str(built_for(torch)), "kernmark_install_op_hooks")
+    return {
+        "install_op_hooks": install_op_hooks,
+        "is_grad_enabled": address(torch._C.__file__, "_ZN3c108GradMode10is_enabledEv"),
+        "backward_pass": address(torch._C.__file__, "_ZN5torch8autograd25get_current_graph_task_idEv"),
+        "module_type": torch.nn.Module,
+        "optimizer_type": torch.optim.Optimizer,
+        "parallel_types": [torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel],
+        "wrapped_names": list(WRAPPED_MODULE),
+    }
+
+
+def _paths(torch: Any) -> dict[str, Any]:
+    pytorch = os.path.dirname(torch.__file__) + os.sep
+    standard = sysconfig.get_path("stdlib") + os.sep
+    own = os.path.dirname(os.path.dirname(__file__)) + os.sep
+    cache = os.environ.get("TORCHINDUCTOR_CACHE_DIR")
+    generated = os.path.abspath(cache) + os.sep if cache else os.path.join(tempfile.gettempdir(), "torchinductor_")
+    return {
+        "internal_paths": [pytorch, standard, own, generated, "<eval_with_key>", "<frozen "],
+        "package_paths": [standard + "site-packages", standard + "dist-packages"],
+        "rules": [
+            (pytorch + file, function, role)
+            for role, places in _ROLES.items()
+            for file, _, function in (place.partition(":") for place in places)
+        ],
+    }

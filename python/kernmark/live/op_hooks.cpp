@@ -1,0 +1,78 @@
+// Tells kernmark's tracker when PyTorch's ops begin and end. It is compiled on the user's machine, since
+// PyTorch's C++ interface differs between releases, and so it holds no more than it must.
+#include "op_hooks.h"
+
+#include <ATen/SequenceNumber.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <torch/csrc/distributed/c10d/ParamCommsUtils.hpp>
+
+namespace {
+
+KernmarkOpListener listener;
+
+std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& op) {
+  listener.began(&op, op.name());
+  return nullptr;
+}
+
+void on_end(const at::RecordFunction& op, at::ObserverContext* /*context*/) { listener.ended(&op); }
+
+KernmarkNode describe(const torch::autograd::Node* node) {
+  return node ? KernmarkNode{node, node->thread_id(), node->sequence_nr()} : KernmarkNode{};
+}
+
+void for_each_next_node(void (*visit)(void*, KernmarkNode), void* context) {
+  const auto node = torch::autograd::get_current_node();
+  for (std::size_t index = 0; node && index < node->num_outputs(); ++index) {
+    if (node->task_should_compute_output(index))
+      visit(context, describe(node->next_edge(index).function.get()));
+  }
+}
+
+int64_t collective(char* name, unsigned room) {
+  const auto* info = dynamic_cast<const torch::ParamCommsDebugInfo*>(
+      c10::ThreadLocalDebugInfo::get(c10::DebugInfoKind::PARAM_COMMS_INFO));
+  if (!info) return -1;
+  std::snprintf(name, room, "%s", info->getCollectiveName().c_str());
+  const int64_t elements = std::max(info->getInMessageNelems(), info->getOutMessageNelems());
+  return elements > 0 ? elements * static_cast<int64_t>(c10::elementSize(info->getDType())) : 0;
+}
+
+// The mark is the handle of a callback that is never called, since only mobile builds have this scope.
+std::unique_ptr<at::ObserverContext> as_mark(const at::RecordFunction& /*op*/) { return nullptr; }
+
+uint64_t mark_thread() {
+  return at::addThreadLocalCallback(
+      at::RecordFunctionCallback(as_mark).scopes({at::RecordScope::LITE_INTERPRETER}));
+}
+
+uint64_t thread_mark() {
+  for (const auto& entry : at::get_record_function_tls_().sorted_tls_callbacks_) {
+    if (entry.callback_.start() == as_mark) return entry.handle_;
+  }
+  return 0;
+}
+
+constexpr KernmarkTorch kTorch{
+    at::RecordFunction::currentThreadId,
+    at::sequence_number::peek,
+    [] { return describe(torch::autograd::get_current_node().get()); },
+    for_each_next_node,
+    collective,
+    mark_thread,
+    thread_mark,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const KernmarkTorch* kernmark_install_op_hooks(
+    const KernmarkOpListener* given) {
+  listener = *given;
+  at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
+                            .scopes({at::RecordScope::FUNCTION, at::RecordScope::USER_SCOPE}));
+  return &kTorch;
+}

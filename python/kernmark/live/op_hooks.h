@@ -1,0 +1,41 @@
+/* How op_hooks.cpp, which is compiled against the user's PyTorch, and kernmark's tracker call each other.
+ * They may come from different compilers, so this is plain C. All of it acts on the calling thread. */
+#ifndef KERNMARK_OP_HOOKS_H
+#define KERNMARK_OP_HOOKS_H
+
+#include <stdint.h>
+
+/* NOLINTBEGIN(readability-redundant-*): this is C. */
+struct KernmarkOpListener {
+  /* The key tells this run from all others that are going on. The name is good until it ends. */
+  void (*began)(const void* key, const char* name);
+  void (*ended)(const void* key);
+};
+
+/* A node of autograd's graph, and the thread and count under which the forward pass made it. */
+struct KernmarkNode {
+  const void* address;
+  uint64_t thread;
+  uint64_t sequence_number;
+};
+
+struct KernmarkTorch {
+  uint64_t (*thread)(void);
+  uint64_t (*next_sequence_number)(void);
+  /* The node that is running, whose address is null if none is. */
+  struct KernmarkNode (*running_node)(void);
+  /* Calls `visit` for each node that will run on its results. */
+  void (*for_each_next_node)(void (*visit)(void* context, struct KernmarkNode node), void* context);
+  /* Copies the name of the collective that is being launched, and gives its size in bytes, or -1 if none is.
+   */
+  int64_t (*collective)(char* name, unsigned room);
+  /* Autograd hands a thread's state on to the threads that work for it. `mark_thread` puts a new number into
+   * that state, and `thread_mark` gives the one that is there, or 0. */
+  uint64_t (*mark_thread)(void);
+  uint64_t (*thread_mark)(void);
+};
+
+typedef const struct KernmarkTorch* KernmarkInstallOpHooks(const struct KernmarkOpListener* listener);
+/* NOLINTEND(readability-redundant-*) */
+
+#endif

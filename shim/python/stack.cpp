@@ -1,0 +1,119 @@
+#include "shim/python/stack.hpp"
+
+#include <cstdint>
+#include <cstring>
+
+// Every CPython exports these two, though they are not part of the stable ABI.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" int PyCode_Addr2Line(PyObject* code, int offset);
+extern "C" PyTypeObject PyCell_Type;
+// NOLINTEND(readability-identifier-naming)
+
+namespace kernmark::python {
+namespace {
+
+constexpr int kAbsent = -1;
+
+// Offsets in bytes, on 64-bit machines. The first is in the thread's state, and the second in what that
+// points to. The others are in a frame.
+struct Layout {
+  int first_version, last_version;
+  int top, top_in_c_frame;
+  int previous, code, instruction, owner, variables;
+};
+constexpr Layout kLayouts[] = {
+    {10, 10, 24, kAbsent, 24, 32, 96, kAbsent, 352},
+    {11, 11, 56, 8, 48, 32, 56, 69, 72},
+    {12, 12, 56, 0, 8, 0, 56, 70, 72},
+    {13, 13, 72, kAbsent, 8, 0, 56, 70, 72},
+    {14, 15, 72, kAbsent, 8, 0, 56, 74, 80},
+};
+// Owners from this one on are the interpreter's own.
+constexpr char kOwnedByInterpreter = 3;
+// From 3.14 on, a frame's references have flags in their low bits.
+constexpr std::uintptr_t kFlags = 3;
+
+constinit Layout layout{};
+constinit std::ptrdiff_t start_of_bytecode = 0;  // in a code object
+
+bool is_python_3_10() { return layout.first_version == 10; }
+
+template <class Value>
+Value read(const void* base, int offset) {
+  Value value;
+  std::memcpy(&value, static_cast<const char*>(base) + offset,
+              sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
+  return value;
+}
+
+PyObject* read_reference(const void* base, int offset) {
+  return reinterpret_cast<PyObject*>(read<std::uintptr_t>(base, offset) &
+                                     ~kFlags);  // NOLINT(performance-no-int-to-ptr)
+}
+
+long number(PyObject* object, const char* name) {
+  const Owned value = attribute(object, name);
+  return value ? PyLong_AsLong(value.get()) : 0;
+}
+
+int position_in(PyObject* code, const char* list, std::string_view name) {
+  const Owned names = attribute(code, list);
+  for (int index = 0; names && index < PyTuple_Size(names.get()); ++index) {
+    if (text_of(PyTuple_GetItem(names.get(), index)) == name) return index;
+  }
+  return kAbsent;
+}
+
+}  // namespace
+
+bool choose_layout(int minor_version) {
+  for (const Layout& each : kLayouts) {
+    if (minor_version >= each.first_version && minor_version <= each.last_version) layout = each;
+  }
+  const Owned code(Py_CompileString("", "", Py_file_input));
+  if (code) start_of_bytecode = number(reinterpret_cast<PyObject*>(Py_TYPE(code.get())), "__basicsize__");
+  // A build that traces references has a longer header.
+  const bool has_usual_header =
+      number(reinterpret_cast<PyObject*>(&PyBaseObject_Type), "__basicsize__") == 16;
+  return code && layout.first_version != 0 && has_usual_header;
+}
+
+Slot slot_of(PyObject* code, int position, std::string_view name) {
+  if (number(code, "co_argcount") <= position || position_in(code, "co_varnames", name) != position)
+    return {};
+  const int cell = position_in(code, "co_cellvars", name);
+  if (cell == kAbsent) return {position};
+  return {is_python_3_10() ? static_cast<int>(number(code, "co_nlocals")) + cell : position, true};
+}
+
+StackFrame::StackFrame(const char* address) : address_(address) {
+  while (address_ && layout.owner != kAbsent && read<char>(address_, layout.owner) >= kOwnedByInterpreter)
+    address_ = read<const char*>(address_, layout.previous);
+}
+
+StackFrame StackFrame::innermost() {
+  const PyThreadState* thread = PyGILState_GetThisThreadState();
+  const char* top = thread ? read<const char*>(thread, layout.top) : nullptr;
+  if (top && layout.top_in_c_frame != kAbsent) top = read<const char*>(top, layout.top_in_c_frame);
+  return StackFrame(top);
+}
+
+StackFrame StackFrame::caller() const { return StackFrame(read<const char*>(address_, layout.previous)); }
+
+PyObject* StackFrame::code() const { return read_reference(address_, layout.code); }
+
+PyObject* StackFrame::variable(Slot slot) const {
+  if (slot.index == kAbsent) return nullptr;
+  PyObject* value = read_reference(address_, layout.variables + slot.index * static_cast<int>(sizeof(void*)));
+  return value && slot.is_cell && Py_TYPE(value) == &PyCell_Type ? WeakReference::first_field(value) : value;
+}
+
+int StackFrame::offset() const {
+  if (is_python_3_10()) return 2 * read<int>(address_, layout.instruction);
+  return static_cast<int>(read<const char*>(address_, layout.instruction) -
+                          (reinterpret_cast<const char*>(code()) + start_of_bytecode));
+}
+
+int StackFrame::line() const { return PyCode_Addr2Line(code(), offset()); }
+
+}  // namespace kernmark::python

@@ -1,0 +1,98 @@
+// The functions that kernmark/live/eager.py calls. Addresses are passed as integers.
+#include <pthread.h>
+
+#include "shim/python/stack.hpp"
+#include "shim/pytorch/threads.hpp"
+
+namespace kernmark::pytorch {
+namespace {
+
+using python::Owned;
+using python::text_of;
+
+template <class Item>
+std::vector<Item> items_of(PyObject* list, Item (*convert)(PyObject*)) {
+  std::vector<Item> items;
+  for (Py_ssize_t index = 0; index < PyList_Size(list); ++index)
+    items.push_back(convert(PyList_GetItem(list, index)));
+  return items;
+}
+
+PyTypeObject* kept_type(PyObject* type) {
+  Py_IncRef(type);
+  return reinterpret_cast<PyTypeObject*>(type);
+}
+
+RoleRule rule_of(PyObject* rule) {
+  return {text_of(PyTuple_GetItem(rule, 0)), text_of(PyTuple_GetItem(rule, 1)),
+          static_cast<Role>(PyLong_AsLong(PyTuple_GetItem(rule, 2)))};
+}
+
+template <class Pointer>
+Pointer address_in(PyObject* number) {
+  return reinterpret_cast<Pointer>(PyLong_AsVoidPtr(number));
+}
+
+PyObject* knows_python(PyObject* /*module*/, PyObject* minor_version) {
+  return PyBool_FromLong(python::choose_layout(static_cast<int>(PyLong_AsLong(minor_version))) ? 1 : 0);
+}
+
+// For the self-test: the code, the line and the `self` of each frame, the innermost first.
+PyObject* stack(PyObject* /*module*/, PyObject* /*nothing*/) {
+  Owned frames(PyList_New(0));
+  for (auto frame = python::StackFrame::innermost(); frames && frame; frame = frame.caller()) {
+    PyObject* self = frame.variable(python::slot_of(frame.code(), 0, "self"));
+    const python::WeakReference code(frame.code());
+    const Owned entry(Py_BuildValue("OiO", code.get(), frame.line(), self ? self : Py_None));
+    if (!entry || PyList_Append(frames.get(), entry.get()) != 0) return nullptr;
+  }
+  return frames.release();
+}
+
+PyObject* start(PyObject* /*module*/, PyObject* given) {
+  const auto item = [&](const char* name) { return PyDict_GetItemString(given, name); };
+  settings.shim = address_in<const ShimServices*>(item("shim"));
+  settings.is_grad_enabled = address_in<bool (*)()>(item("is_grad_enabled"));
+  settings.backward_pass = address_in<int (*)()>(item("backward_pass"));
+  settings.module_type = kept_type(item("module_type"));
+  settings.optimizer_type = kept_type(item("optimizer_type"));
+  settings.parallel_types = items_of(item("parallel_types"), kept_type);
+  settings.wrapped_names = items_of(item("wrapped_names"), text_of);
+  settings.internal_paths = items_of(item("internal_paths"), text_of);
+  settings.package_paths = items_of(item("package_paths"), text_of);
+  settings.rules = items_of(item("rules"), rule_of);
+  auto* install_op_hooks = address_in<KernmarkInstallOpHooks*>(item("install_op_hooks"));
+  if (PyErr_Occurred()) return nullptr;
+
+  static constexpr KernmarkOpListener kListener{tell_op_began, tell_op_ended};
+  if (install_op_hooks) settings.torch = install_op_hooks(&kListener);
+  // A forked child, such as a data loader's worker, cannot use CUDA.
+  pthread_atfork(nullptr, nullptr, [] {
+    stop_tracking();
+    python::Gil::forget_other_threads();
+  });
+  settings.shim->attach(describe_this_thread);
+  return Py_BuildValue("");
+}
+
+PyObject* stop(PyObject* /*module*/, PyObject* /*nothing*/) {
+  stop_tracking();
+  python::Gil::stop();
+  return Py_BuildValue("");
+}
+
+PyMethodDef functions[] = {
+    {"knows_python", knows_python, METH_O, nullptr},
+    {"stack", stack, METH_NOARGS, nullptr},
+    {"start", start, METH_O, nullptr},
+    {"stop", stop, METH_NOARGS, nullptr},
+    {},
+};
+
+PyModuleDef definition{PyModuleDef_HEAD_INIT, "kernmark_pytorch", nullptr, 0, functions};
+
+}  // namespace
+}  // namespace kernmark::pytorch
+
+// NOLINTNEXTLINE(readability-identifier-naming): Python looks for this name.
+PyMODINIT_FUNC PyInit_kernmark_pytorch() { return PyModuleDef_Init(&kernmark::pytorch::definition); }

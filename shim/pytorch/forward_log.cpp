@@ -1,0 +1,44 @@
+#include "shim/pytorch/forward_log.hpp"
+
+#include <array>
+
+namespace kernmark::pytorch::forward_log {
+namespace {
+
+// The key is 0 while the entry is being written, so a reader that sees it before and after has a whole one.
+struct Entry {
+  std::atomic<std::uint64_t> key;
+  std::atomic<Module*> module;
+  std::atomic<Module*> checkpointer;
+  std::atomic<const Text*> source;
+};
+constinit std::array<Entry, 1U << 18U> entries{};
+
+// Threads are numbered from 1.
+std::uint64_t key_of(std::uint64_t thread, std::uint64_t number) { return thread << 40U ^ number; }
+
+// Each thread counts from 0, so they start at different entries.
+Entry& entry_of(std::uint64_t thread, std::uint64_t number) {
+  return entries[(thread * 100'003 + number) % entries.size()];
+}
+
+}  // namespace
+
+void note(std::uint64_t thread, std::uint64_t sequence_number, const Place& place) {
+  Entry& entry = entry_of(thread, sequence_number);
+  entry.key.store(0, std::memory_order_relaxed);
+  entry.module.store(place.module, std::memory_order_release);
+  entry.checkpointer.store(place.checkpointer, std::memory_order_release);
+  entry.source.store(place.source, std::memory_order_release);
+  entry.key.store(key_of(thread, sequence_number), std::memory_order_release);
+}
+
+Place find(const KernmarkNode& node) {
+  const Entry& entry = entry_of(node.thread, node.sequence_number);
+  const std::uint64_t key = key_of(node.thread, node.sequence_number);
+  if (entry.key != key) return {};
+  const Place place{entry.module, entry.checkpointer, entry.source};
+  return entry.key == key ? place : Place{};
+}
+
+}  // namespace kernmark::pytorch::forward_log

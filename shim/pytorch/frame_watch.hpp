@@ -1,0 +1,12 @@
+#pragma once
+
+#include "shim/python/stack.hpp"
+
+namespace kernmark::pytorch {
+
+// Calls `on_return(token)` once the function has returned, as a rule on the same thread and at once. It comes
+// later if a traceback keeps the frame. False if a debugger or a coverage tool is using the frame. It needs
+// the GIL.
+bool watch_frame(python::StackFrame frame, void (*on_return)(std::uint64_t token), std::uint64_t token);
+
+}  // namespace kernmark::pytorch

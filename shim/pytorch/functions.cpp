@@ -1,0 +1,55 @@
+#include "shim/pytorch/functions.hpp"
+
+#include <algorithm>
+
+namespace kernmark::pytorch {
+namespace {
+
+std::size_t longest_match(const std::vector<std::string>& starts, const std::string& file) {
+  std::size_t longest = 0;
+  for (const std::string& start : starts) {
+    if (file.starts_with(start)) longest = std::max(longest, start.size());
+  }
+  return longest;
+}
+
+Role role_of(const std::string& file, const std::string& name) {
+  const auto rule = std::ranges::find_if(settings.rules, [&](const RoleRule& each) {
+    return file.starts_with(each.file) && (each.function.empty() || each.function == name);
+  });
+  return rule == settings.rules.end() ? Role::none : rule->role;
+}
+
+}  // namespace
+
+const Text* Function::source(python::StackFrame frame) {
+  const auto [known, is_new] = sources_by_offset.try_emplace(frame.offset());
+  if (const int line = is_new ? frame.line() : 0; line > 0)
+    known->second = settings.shim->intern(file + ":" + std::to_string(line));
+  return known->second;
+}
+
+Function* Functions::learn(PyObject* code) {
+  const python::Gil gil;
+  if (!gil) return nullptr;
+  if (by_code_.size() >= prunes_at_) {
+    erase_if(by_code_, [](const auto& entry) { return !entry.second->code.get(); });
+    prunes_at_ = std::max(prunes_at_, 2 * by_code_.size());
+  }
+  const std::string name = python::text_of(python::attribute(code, "co_name").get());
+  const std::string file = python::text_of(python::attribute(code, "co_filename").get());
+  auto function = std::make_unique<Function>(Function{
+      .code = python::WeakReference(code),
+      .self = python::slot_of(code, 0, "self"),
+      .closure = python::slot_of(code, 1, "closure"),
+      .role = role_of(file, name),
+      .is_users = longest_match(settings.internal_paths, file) <= longest_match(settings.package_paths, file),
+      .is_module_call = name == "forward" || name == "__call__" || name.ends_with("_call_impl"),
+      .is_constructor = name == "__init__",
+      .is_step = name == "step",
+      .file = file,
+  });
+  return (by_code_[code] = std::move(function)).get();
+}
+
+}  // namespace kernmark::pytorch

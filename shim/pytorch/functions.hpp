@@ -1,0 +1,45 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "shim/python/stack.hpp"
+#include "shim/pytorch/settings.hpp"
+
+namespace kernmark::pytorch {
+
+// What is the same in every call of a Python function.
+struct Function {
+  python::WeakReference code;
+  python::Slot self;
+  python::Slot closure;  // of an optimizer's `step`
+  Role role = Role::none;
+  bool is_users = false;
+  // These go by its name, and matter only if `self` is a module or an optimizer.
+  bool is_module_call = false;
+  bool is_constructor = false;
+  bool is_step = false;
+  std::string file;
+
+  // "file:line" of the instruction at which the frame is.
+  const Text* source(python::StackFrame frame);
+
+  boost::unordered_flat_map<int, const Text*> sources_by_offset;
+};
+
+// The functions that one thread has had on its stack. It takes the GIL only for one that is new.
+class Functions {
+ public:
+  // Null while Python shuts down. It is good for as long as the code lives.
+  Function* of(PyObject* code) {
+    const auto known = by_code_.find(code);
+    return known != by_code_.end() && known->second->code.refers_to(code) ? known->second.get() : learn(code);
+  }
+
+ private:
+  Function* learn(PyObject* code);
+
+  boost::unordered_flat_map<const PyObject*, std::unique_ptr<Function>> by_code_;
+  std::size_t prunes_at_ = 1024;
+};
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "shim/pytorch/module_tree.hpp"
+
+namespace kernmark::pytorch {
+
+// Where in the program an op is. Backward has the place of its forward op.
+struct Place {
+  Module* module = nullptr;
+  // The module that has called `checkpoint`, if one has. A recompute starts there.
+  Module* checkpointer = nullptr;
+  const Text* source = nullptr;
+};
+
+// What is true of both.
+inline Place agreement(const Place& a, const Place& b) {
+  return {common_owner(a.module, b.module), nullptr, a.source == b.source ? a.source : nullptr};
+}
+
+}  // namespace kernmark::pytorch

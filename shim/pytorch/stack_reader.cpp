@@ -1,0 +1,95 @@
+#include "shim/pytorch/stack_reader.hpp"
+
+#include <algorithm>
+
+namespace kernmark::pytorch {
+namespace {
+
+bool is_a(PyObject* object, PyTypeObject* type) { return object && PyType_IsSubtype(Py_TYPE(object), type); }
+
+}  // namespace
+
+// False while a compiler traces or tunes the model, which is no part of the step.
+bool StackReader::collect(python::StackFrame limit) {
+  stack_.clear();
+  for (auto frame = python::StackFrame::innermost(); frame && frame != limit; frame = frame.caller()) {
+    Function* function = functions_.of(frame.code());
+    if (!function || function->role == Role::compiler) return false;
+    stack_.push_back({frame, function});
+  }
+  return true;
+}
+
+// Lightning runs the whole forward and backward inside the optimizer's step, as its closure.
+bool StackReader::is_calling_closure(std::size_t step) const {
+  const auto& [frame, function] = stack_[step];
+  const PyObject* closure = frame.variable(function->closure);
+  if (!closure || closure == Py_None || step == 0) return false;
+  const Entry& callee = stack_[step - 1];
+  if (!callee.function->is_users ||
+      is_a(callee.frame.variable(callee.function->self), settings.optimizer_type))
+    return false;
+  return callee.function->file != function->file || settings.is_grad_enabled();
+}
+
+void StackReader::enter_role(Reading& reading, Role role, python::StackFrame frame) {
+  if (std::exchange(reading.role, role) == role || reading.called) return;
+  const bool has_range = role == Role::optimizer || role == Role::communication;
+  reading.outermost = has_range ? frame : python::StackFrame{};
+}
+
+void StackReader::enter_optimizer(Reading& reading, std::size_t index) const {
+  const bool is_closure = is_calling_closure(index);
+  enter_role(reading, is_closure ? Role::none : Role::optimizer, stack_[index].frame);
+  reading.is_in_step = !is_closure && (reading.is_in_step || stack_[index].function->is_step);
+}
+
+Reading StackReader::read(python::StackFrame limit, const Place* forward) {
+  if (!collect(limit)) return {.role = Role::compiler};
+  Reading reading;
+  Place& place = reading.place;
+  if (forward && forward->module)
+    place.module = forward->checkpointer ? forward->checkpointer : &forward->module->model();
+  bool is_compiled = false;
+  const PyObject* last_module = nullptr;
+  for (std::size_t index = stack_.size(); index-- > 0;) {
+    const auto& [frame, function] = stack_[index];
+    if (function->role == Role::compiled_call) {
+      is_compiled = true;
+    } else if (function->role == Role::checkpoint && !forward) {
+      if (!place.checkpointer) place.checkpointer = place.module;
+    } else if (function->role != Role::none) {
+      enter_role(reading, function->role, frame);
+    }
+
+    PyObject* self = frame.variable(function->self);
+    if (!self) continue;
+    if (self != last_module) {
+      if (!is_a(self, settings.module_type)) {
+        if (is_a(self, settings.optimizer_type)) enter_optimizer(reading, index);
+        continue;
+      }
+      // A module has no place yet while it is being made.
+      if (function->is_constructor) {
+        enter_role(reading, Role::setup, frame);
+        break;
+      }
+      Module* module = links_.enter(place.module, self);
+      if (!module) return {.role = Role::compiler};
+      if (module->is_generated && is_compiled && !place.module) continue;
+      last_module = self;
+      place.module = module;
+    }
+    if (!function->is_module_call) continue;
+    reading.role = forward ? Role::checkpoint : Role::none;
+    reading.is_in_step = false;
+    if (!reading.called) reading.outermost = frame;
+    if (!reading.called) reading.called = place.module;
+  }
+  const auto users =
+      std::ranges::find_if(stack_, [](const Entry& entry) { return entry.function->is_users; });
+  if (users != stack_.end()) place.source = users->function->source(users->frame);
+  return reading;
+}
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "shim/pytorch/functions.hpp"
+#include "shim/pytorch/place.hpp"
+
+namespace kernmark::pytorch {
+
+// What a thread's Python stack says.
+struct Reading {
+  Place place;
+  // Of the innermost function that has one. A module's call ends any role, and in backward it is a recompute,
+  // which has the role `checkpoint`.
+  Role role = Role::none;
+  bool is_in_step = false;  // of an optimizer
+
+  // The outermost call of a module, or else the outermost function of the role.
+  python::StackFrame outermost;
+  Module* called = nullptr;  // if that is a module's call
+};
+
+// Finds the module, the source line and the role on the calling thread's stack. A function whose `self` is a
+// module is running in that module. Nothing is installed for this, so Dynamo sees the program unchanged, and
+// an exception or a generator leaves nothing behind.
+class StackReader {
+ public:
+  Reading read() { return read({}, nullptr); }
+  // Inside one of autograd's nodes. The frames from `limit` outwards were there before the node began.
+  Reading read_in_backward(python::StackFrame limit, const Place& forward) { return read(limit, &forward); }
+
+ private:
+  struct Entry {
+    python::StackFrame frame;
+    Function* function;
+  };
+
+  Reading read(python::StackFrame limit, const Place* forward);
+  bool collect(python::StackFrame limit);
+  bool is_calling_closure(std::size_t step) const;
+  void enter_optimizer(Reading& reading, std::size_t index) const;
+  static void enter_role(Reading& reading, Role role, python::StackFrame frame);
+
+  Functions functions_;
+  ModuleLinks links_;
+  std::vector<Entry> stack_;  // the innermost first
+};
+
+}  // namespace kernmark::pytorch

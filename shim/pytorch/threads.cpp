@@ -1,0 +1,64 @@
+#include "shim/pytorch/threads.hpp"
+
+#include "core/base/guarded.hpp"
+#include "shim/pytorch/tracker.hpp"
+
+namespace kernmark::pytorch {
+namespace {
+
+constinit std::atomic<bool> is_stopped{false};
+
+// Plain data, so that it is still there when a thread-local's destructor runs an op.
+struct ThreadSlot {
+  Tracker* tracker;
+  // Taking the GIL can start Python's garbage collector, whose finalizers may run ops.
+  bool is_busy;
+};
+constinit thread_local ThreadSlot this_thread{};
+
+[[gnu::noinline]] Tracker* make_tracker() {
+  struct Owner {
+    ~Owner() { delete std::exchange(this_thread, {nullptr, true}).tracker; }
+  };
+  thread_local const Owner owner;
+  return new Tracker;
+}
+
+template <class Work>
+void with_tracker(ThreadSlot& slot, Work work) noexcept {
+  if (slot.is_busy || is_stopped.load(std::memory_order_relaxed)) return;
+  slot.is_busy = true;
+  guarded([&] {
+    if (!slot.tracker) slot.tracker = make_tracker();
+    work(*slot.tracker);
+  });
+  slot.is_busy = false;
+}
+
+}  // namespace
+
+void tell_op_began(const void* key, const char* name) {
+  ThreadSlot& slot = this_thread;
+  if (slot.tracker && slot.tracker->is_part_of_op(name)) return;
+  with_tracker(slot, [&](Tracker& tracker) { tracker.begin_op(key, name); });
+}
+
+void tell_op_ended(const void* key) {
+  ThreadSlot& slot = this_thread;
+  if (slot.tracker && slot.tracker->is_following(key))
+    with_tracker(slot, [&](Tracker& tracker) { tracker.end_op(key); });
+}
+
+void tell_return(std::uint64_t token) {
+  if (this_thread.tracker) with_tracker(this_thread, [&](Tracker& tracker) { tracker.end_call(token); });
+}
+
+Running describe_this_thread() {
+  Running running;
+  with_tracker(this_thread, [&](Tracker& tracker) { running = tracker.describe(); });
+  return running;
+}
+
+void stop_tracking() { is_stopped = true; }
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,16 @@
+// Hands each call from the op hooks, the shim and Python to the calling thread's Tracker. None of it throws.
+#pragma once
+
+#include "shim/pytorch/settings.hpp"
+
+namespace kernmark::pytorch {
+
+void tell_op_began(const void* key, const char* name);
+void tell_op_ended(const void* key);
+void tell_return(std::uint64_t token);
+Running describe_this_thread();
+
+// From now on, all of these do nothing.
+void stop_tracking();
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,300 @@
+#include "shim/pytorch/tracker.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "core/formats/phases.hpp"
+#include "shim/pytorch/forward_log.hpp"
+#include "shim/pytorch/frame_watch.hpp"
+#include "shim/pytorch/sharded_layers.hpp"
+#include "shim/pytorch/threads.hpp"
+
+namespace kernmark::pytorch {
+namespace {
+
+// Autograd gives this number to the nodes that store gradients, so that they run first.
+constexpr std::uint64_t kAccumulates = UINT64_MAX;
+// A bound on the work for one op, should the program set the sequence number itself.
+constexpr std::uint64_t kMostNodesOfOneOp = 1U << 16U;
+
+constinit std::atomic<std::uint64_t> tokens{0};
+
+const KernmarkTorch* torch() { return settings.torch.load(std::memory_order_acquire); }
+
+const Text* name_of(Phase phase) {
+  using namespace phases;
+  const auto intern = settings.shim->intern;
+  static const std::array<const Text*, 7> names{nullptr,
+                                                intern(kForward),
+                                                intern(kInference),
+                                                intern(kBackward),
+                                                intern(kRecompute),
+                                                intern(kOptimizer),
+                                                intern(kCommunication)};
+  return names[static_cast<std::size_t>(phase)];
+}
+
+// Gives the caller that has the mark. One that is not null is added first.
+const Caller* caller_with_mark(std::uint64_t mark, const Caller* added = nullptr) {
+  static constinit std::mutex mutex;
+  static auto* const callers = new std::map<std::uint64_t, const Caller*>;
+  const std::lock_guard lock(mutex);
+  return callers->try_emplace(mark, added).first->second;
+}
+
+}  // namespace
+
+bool Tracker::is_part_of_op(const char* name) const {
+  const bool is_in_op = !ops_.empty() && ops_.back().kind == OpKind::builtin;
+  return is_in_op && std::strncmp(name, "aten::", std::size("aten::") - 1) == 0;
+}
+
+bool Tracker::is_following(const void* key) const { return std::ranges::count(ops_, key, &Op::key) > 0; }
+
+const Tracker::Op* Tracker::innermost(OpKind kind) const {
+  const auto found = std::find_if(ops_.rbegin(), ops_.rend(), [&](const Op& op) { return op.kind == kind; });
+  return found == ops_.rend() ? nullptr : &*found;
+}
+
+const Text* Tracker::text_of(std::string_view name) {
+  if (const auto known = texts_.find(name); known != texts_.end()) return known->second;
+  const Text* text = settings.shim->intern(name);
+  return texts_[view_of(text)] = text;
+}
+
+void Tracker::begin_op(const void* key, const char* name) {
+  Op op{key, name, kind_of_op(name)};
+  if (op.kind == OpKind::ignored || !torch()) return;
+  log_new_nodes();
+  if (ops_.empty()) follow_caller();
+  op.frame = python::StackFrame::innermost();
+  op.run = ++runs_;
+  op.first_node = next_node_to_log_;
+  if (op.kind == OpKind::node) {
+    begin_node(op);
+  } else {
+    op.situation = look();
+    place_communication(op);
+  }
+  ops_.push_back(op);
+}
+
+void Tracker::end_op(const void* key) {
+  log_new_nodes();
+  const auto found = std::ranges::find(ops_, key, &Op::key);
+  const Op op = *found;
+  ops_.erase(found);
+  if (op.has_launched) settings.shim->op_ended();
+  if (op.kind == OpKind::node) end_node();
+  if (ops_.empty() && pending_nodes_.empty() && std::exchange(works_for_caller_, false))
+    settings.shim->work_for(nullptr);
+}
+
+// The nodes that were made since the last op began or ended are those of the op that is running.
+void Tracker::log_new_nodes() {
+  const std::uint64_t next = torch()->next_sequence_number();
+  std::uint64_t number = std::exchange(next_node_to_log_, next);
+  if (number == next || ops_.empty() || next - number > kMostNodesOfOneOp) return;
+  for (const std::uint64_t thread = torch()->thread(); number < next; ++number)
+    forward_log::note(thread, number, ops_.back().situation.place);
+}
+
+void Tracker::follow_caller() {
+  const std::uint64_t mark = torch()->thread_mark();
+  if (mark == 0 && !as_caller_ && settings.backward_pass() < 0) {
+    as_caller_ = settings.shim->as_caller();
+    if (as_caller_) caller_with_mark(torch()->mark_thread(), as_caller_);
+  }
+  if (std::exchange(last_mark_, mark) != mark) marked_caller_ = caller_with_mark(mark);
+  const Caller* caller = marked_caller_ == as_caller_ ? nullptr : marked_caller_;
+  if (std::exchange(works_for_caller_, caller != nullptr) || caller) settings.shim->work_for(caller);
+}
+
+void Tracker::begin_node(Op& op) {
+  // A checkpoint may run a backward pass inside one of the outer pass's nodes.
+  if (const int pass = settings.backward_pass();
+      !innermost(OpKind::node) && std::exchange(backward_pass_, pass) != pass) {
+    pending_nodes_.clear();
+    backward_token_ = ++tokens;
+  }
+  const KernmarkNode node = torch()->running_node();
+  op.accumulates = node.sequence_number == kAccumulates;
+  Place place = op.accumulates ? Place{} : forward_log::find(node);
+  if (const auto pending = pending_nodes_.find(node.address); pending != pending_nodes_.end()) {
+    // A parameter's gradient belongs to the module that has used it, or to the one around all that have.
+    if (op.accumulates) place = pending->second;
+    pending_nodes_.erase(pending);
+  }
+  op.situation = {.place = place,
+                  .phase = Phase::backward,
+                  .counted_phase = Phase::backward,
+                  .call = backward_token_,
+                  .is_watched = true};
+
+  std::pair context{this, &place};
+  torch()->for_each_next_node(
+      [](void* given, KernmarkNode next) {
+        const auto& [tracker, from] = *static_cast<decltype(context)*>(given);
+        const auto [pending, is_new] = tracker->pending_nodes_.try_emplace(next.address, *from);
+        if (!is_new && next.sequence_number == kAccumulates)
+          pending->second = agreement(pending->second, *from);
+      },
+      &context);
+}
+
+void Tracker::end_node() {
+  if (pending_nodes_.empty() && !innermost(OpKind::node)) settings.shim->call_ended();
+}
+
+void Tracker::place_communication(Op& op) {
+  Situation& situation = op.situation;
+  if (op.kind == OpKind::collective_details) {
+    std::array<char, 64> name{};
+    const std::int64_t bytes = torch()->collective(name.data(), name.size());
+    op.text = text_of(bytes >= 0 ? collective_text(name.data(), bytes) : "collective");
+  }
+  if (op.kind == OpKind::fsdp_stage) situation.place.module = layer_of_stage(op.name, situation.place.module);
+  if (op.kind == OpKind::builtin || op.kind == OpKind::custom) return;
+  situation.phase = Phase::communication;
+  // DDP reduces a bucket of many layers' gradients once the last of them is stored.
+  const Op* node = innermost(OpKind::node);
+  if (op.kind != OpKind::ddp_copy && node && node->accumulates && !innermost(OpKind::fsdp_stage))
+    situation.place = {situation.place.module ? &situation.place.module->model() : nullptr};
+}
+
+Tracker::Situation Tracker::look() {
+  const Op* node = innermost(OpKind::node);
+  Situation situation = node ? look_in_backward(*node) : look_in_forward();
+  for (const Op& outer : ops_) {
+    if (outer.kind == OpKind::builtin || outer.kind == OpKind::custom || outer.kind == OpKind::node) continue;
+    situation.phase = Phase::communication;
+    situation.place.module = outer.situation.place.module;
+  }
+  return situation;
+}
+
+Tracker::Situation Tracker::look_in_backward(const Op& node) {
+  Situation situation = node.situation;
+  if (python::StackFrame::innermost() == node.frame) return situation;
+  const Reading reading = reader_.read_in_backward(node.frame, situation.place);
+  if (reading.role == Role::compiler) return {};
+  if (reading.role == Role::optimizer) situation.phase = Phase::optimizer;
+  if (reading.role == Role::communication) situation.phase = Phase::communication;
+  if (reading.role == Role::checkpoint) {
+    situation.phase = Phase::recompute;
+    // Without the forward op's module, the stack alone would take a layer for a model.
+    situation.place = {situation.place.module ? reading.place.module : nullptr, situation.place.checkpointer,
+                       reading.place.source ? reading.place.source : situation.place.source};
+  }
+  return situation;
+}
+
+Tracker::Situation Tracker::look_in_forward() {
+  // Without the op hooks, this is all that is known of backward.
+  if (settings.backward_pass() >= 0) {
+    const Role role = reader_.read_in_backward({}, {}).role;
+    if (role == Role::compiler) return {};
+    return {.phase = role == Role::checkpoint      ? Phase::recompute
+                     : role == Role::communication ? Phase::communication
+                                                   : Phase::backward,
+            .counted_phase = Phase::backward};
+  }
+  Reading reading = reader_.read();
+  if (reading.role == Role::compiler) return {};
+  if (!follow_call(reading)) {
+    reading = reader_.read();
+    call_.module = reading.called;
+  }
+  follow_steps(reading);
+  Situation situation{.place = reading.place,
+                      .phase = phase_of(reading),
+                      .is_watched = reading.outermost && call_.is_watched};
+  if (reading.called) {
+    situation.call = call_.token;
+    situation.counted_phase = call_.has_gradients ? Phase::forward : Phase::inference;
+  } else if (reading.role == Role::none) {
+    situation.is_forward_if_differentiable = situation.phase == Phase::none;
+    situation.counted_phase = situation.phase == Phase::none ? Phase::forward : situation.phase;
+  } else {
+    // Lightning calls the optimizer and backward from methods of the model, but they are no part of it.
+    situation.place.module = nullptr;
+  }
+  return situation;
+}
+
+// False if modules have been moved since the last call, so that the reading is out of date.
+bool Tracker::follow_call(const Reading& reading) {
+  if (!reading.outermost) return true;
+  const PyObject* code = reading.outermost.code();
+  if (reading.outermost == call_.frame && code == call_.code && reading.called == call_.module) return true;
+  call_ = {reading.outermost, code, reading.called, ++tokens};
+  const python::Gil gil;
+  if (!gil) return true;
+  call_.is_watched = watch_frame(reading.outermost, tell_return, call_.token);
+  return !reading.called || ModuleLinks::is_unchanged(*reading.called);
+}
+
+void Tracker::end_call(std::uint64_t token) {
+  if (token != call_.token) return;
+  call_ = {};
+  settings.shim->call_ended();
+}
+
+Phase Tracker::phase_of(const Reading& reading) {
+  const bool makes_gradients = settings.is_grad_enabled();
+  if (reading.called) {
+    // A model in training may turn gradients off for a part of its call.
+    call_.has_gradients = call_.has_gradients || makes_gradients;
+    is_inferring_ = !call_.has_gradients;
+  }
+  switch (reading.role) {
+    case Role::optimizer:
+      return Phase::optimizer;
+    case Role::communication:
+      return Phase::communication;
+    case Role::backward:
+      return Phase::backward;
+    default:
+      if (reading.called) return is_inferring_ ? Phase::inference : Phase::forward;
+      // Gradients are also off while a training script updates weights by hand.
+      return reading.role == Role::none && is_inferring_ && !makes_gradients ? Phase::inference : Phase::none;
+  }
+}
+
+// A step ends with the first op after the optimizer's, so that several optimizers in a row are one step.
+void Tracker::follow_steps(const Reading& reading) {
+  if (reading.is_in_step) has_stepped_ = true;
+  const bool goes_on =
+      reading.is_in_step || reading.role == Role::optimizer || reading.role == Role::communication;
+  if (!goes_on && std::exchange(has_stepped_, false)) settings.shim->end_step();
+}
+
+Running Tracker::describe() {
+  Op* op = ops_.empty() || ops_.back().kind == OpKind::fsdp_stage ? nullptr : &ops_.back();
+  // A custom op or a node may have gone on in Python since it began.
+  const bool is_as_it_began =
+      op && (op->kind == OpKind::builtin || op->frame == python::StackFrame::innermost());
+  Situation situation = is_as_it_began ? op->situation : look();
+  if (op && op->situation.is_forward_if_differentiable && situation.phase == Phase::none) {
+    // An autograd function makes its node before it calls other ops.
+    if (torch()->next_sequence_number() != ops_.front().first_node) situation.phase = Phase::forward;
+  }
+  const Module* module = situation.phase == Phase::none ? nullptr : situation.place.module;
+  Running running{.label = {module ? module->program : nullptr, name_of(situation.phase),
+                            module ? module->scope : nullptr},
+                  .source = situation.place.source,
+                  .counted_phase = name_of(situation.counted_phase),
+                  .call = situation.call,
+                  .is_watched = situation.is_watched};
+  if (!op || (situation.phase == Phase::none && !situation.place.source)) return running;
+  if (!op->text) op->text = text_of(shown_name(op->name));
+  op->has_launched = true;
+  running.label.buffer = op->text;
+  running.op_run = op->run;
+  return running;
+}
+
+}  // namespace kernmark::pytorch

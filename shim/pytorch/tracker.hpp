@@ -1,0 +1,93 @@
+#pragma once
+
+#include "shim/pytorch/op_names.hpp"
+#include "shim/pytorch/stack_reader.hpp"
+
+namespace kernmark::pytorch {
+
+enum class Phase : std::uint8_t { none, forward, inference, backward, recompute, optimizer, communication };
+
+// Follows what PyTorch does on one thread, and answers when the shim asks what is running. It reads the
+// Python stack as each outermost op begins, since no library holds a lock then, and it may need the GIL.
+// Without the op hooks, it reads the stack at each launch, and knows nothing of ops or of backward's modules.
+class Tracker {
+ public:
+  void begin_op(const void* key, const char* name);
+  void end_op(const void* key);
+  Running describe();
+  // A watched function has returned.
+  void end_call(std::uint64_t token);
+
+  // These two need no more than a comparison, and most ops are inside others.
+  bool is_part_of_op(const char* name) const;
+  bool is_following(const void* key) const;
+
+ private:
+  struct Situation {
+    Place place;
+    Phase phase = Phase::none;
+    Phase counted_phase = Phase::none;
+    // Outside a model's call, an op is part of the forward pass only if it turns out to make a gradient.
+    bool is_forward_if_differentiable = false;
+    std::uint64_t call = 0;
+    bool is_watched = false;
+  };
+  struct Op {
+    const void* key;
+    const char* name;
+    OpKind kind;
+    Situation situation;
+    python::StackFrame frame;  // the innermost, when it began
+    std::uint64_t run = 0;
+    std::uint64_t first_node = 0;  // the sequence number when it began
+    const Text* text = nullptr;    // its name, once that is needed
+    bool has_launched = false;
+    bool accumulates = false;  // it is the node that stores a parameter's gradient
+  };
+  // The outermost call of a module, or a function of the optimizer's or of communication.
+  struct Call {
+    python::StackFrame frame;
+    const PyObject* code = nullptr;
+    const Module* module = nullptr;
+    std::uint64_t token = 0;
+    bool is_watched = false;
+    bool has_gradients = false;
+  };
+
+  Situation look();
+  Situation look_in_forward();
+  Situation look_in_backward(const Op& node);
+  bool follow_call(const Reading& reading);
+  Phase phase_of(const Reading& reading);
+  void follow_steps(const Reading& reading);
+
+  void begin_node(Op& op);
+  void end_node();
+  void follow_caller();
+  void log_new_nodes();
+  void place_communication(Op& op);
+  const Op* innermost(OpKind kind) const;
+  const Text* text_of(std::string_view name);
+
+  StackReader reader_;
+  std::vector<Op> ops_;
+  std::uint64_t runs_ = 0;
+  Call call_;
+  bool is_inferring_ = false;  // its last call of a model made no gradients
+  bool has_stepped_ = false;
+
+  std::uint64_t next_node_to_log_ = 0;
+  int backward_pass_ = -1;
+  std::uint64_t backward_token_ = 0;
+  // The nodes that this backward pass has still to run, with the place of those that lead to each.
+  boost::unordered_flat_map<const void*, Place> pending_nodes_;
+
+  const Caller* as_caller_ = nullptr;
+  std::uint64_t last_mark_ = 0;
+  const Caller* marked_caller_ = nullptr;
+  bool works_for_caller_ = false;
+
+  boost::unordered_flat_map<std::string_view, const Text*, std::hash<std::string_view>> texts_;
+};
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,51 @@
+// How the shim and a framework's tracker, which is a library of its own, call each other. The two come from
+// one build.
+//
+// The shim asks the tracker what is running only when something is launched. The tracker tells the shim when
+// that has ended, so that the ranges close in time.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "core/match/label.hpp"
+
+namespace kernmark {
+
+// What a framework is doing on one thread.
+struct Running {
+  Label label;  // its buffer is the op
+  const Text* source = nullptr;
+  // Forward, backward or inference: the phase under which the program's invocations are counted.
+  const Text* counted_phase = nullptr;
+  // Differs for each call of the model and each backward pass. It is 0 between them.
+  std::uint64_t call = 0;
+  // Differs for each run of an op, and is 0 outside ops. Its end is told through `op_ended`.
+  std::uint64_t op_run = 0;
+  // Whether the end of the call or the phase will be told through `call_ended`.
+  bool is_watched = false;
+};
+
+// A thread on whose behalf another may work. It is never freed.
+struct Caller {
+  std::uint32_t thread = 0;
+  std::atomic<const Frame*> path{nullptr};  // of its scopes and frames
+};
+
+using DescribeRunning = Running (*)();
+
+// `kernmark_services` gives these, or null if no profiler listens. The last four act on the calling thread.
+struct ShimServices {
+  void (*attach)(DescribeRunning describe);
+  const Text* (*intern)(std::string_view text);
+  const Frame* (*module_frame)(const Frame* parent, const Text* name);
+  void (*end_step)();
+  void (*op_ended)();
+  void (*call_ended)();
+  const Caller* (*as_caller)();
+  // Null makes the thread work for itself again.
+  void (*work_for)(const Caller* caller);
+};
+
+}  // namespace kernmark

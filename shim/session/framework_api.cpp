@@ -1,0 +1,48 @@
+#include "shim/session/launch.hpp"
+
+namespace kernmark {
+namespace {
+
+template <void (ThreadState::*Method)()>
+void tell_thread() {
+  with_thread_state([](ThreadState& thread, const void*) { (thread.*Method)(); }, nullptr);
+}
+
+const Caller* as_caller() {
+  const Caller* caller = nullptr;
+  with_thread_state(
+      [](ThreadState& thread, const void* result) {
+        *static_cast<const Caller**>(const_cast<void*>(result)) = thread.as_caller();
+      },
+      &caller);
+  return caller;
+}
+
+void work_for(const Caller* caller) {
+  with_thread_state(
+      [](ThreadState& thread, const void* given) { thread.work_for(static_cast<const Caller*>(given)); },
+      caller);
+}
+
+constexpr ShimServices kServices{
+    .attach = [](DescribeRunning describe) { describe_running.store(describe, std::memory_order_release); },
+    .intern = [](std::string_view text) { return Session::running()->intern(text); },
+    .module_frame =
+        [](const Frame* parent, const Text* name) {
+          return Session::running()->child(parent, name, FrameKind::module);
+        },
+    .end_step = [] { Session::running()->end_optimizer_step(); },
+    .op_ended = tell_thread<&ThreadState::end_op>,
+    .call_ended = tell_thread<&ThreadState::end_call>,
+    .as_caller = as_caller,
+    .work_for = work_for,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const ShimServices* kernmark_services() {
+  with_thread_state([](ThreadState&, const void*) {}, nullptr);
+  return Session::running() ? &kServices : nullptr;
+}
+
+}  // namespace kernmark

@@ -1,0 +1,57 @@
+"""What all labels cost on a CPU-bound eager Llama, beside PyTorch's own profiler and annotations. Needs a GPU."""
+
+import contextlib
+import sys
+
+from common import NSYS_PROFILE
+from turns import compare, parse_options, take_turns
+
+BASELINES = {
+    **dict.fromkeys(["unprofiled", "kernmark cupti", "torch.profiler"], "unprofiled"),
+    **dict.fromkeys(["nsys alone", "kernmark nsys", "emit_nvtx"], "nsys alone"),
+}
+
+
+def work(variant, address):
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    sizes = {"hidden_size": 256, "intermediate_size": 688, "num_hidden_layers": 8, "num_attention_heads": 4}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=4096, eos_token_id=None, pad_token_id=0, **sizes)).cuda()
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    tokens = torch.randint(1, 4096, (2, 64), device="cuda")
+
+    def train():
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = model(input_ids=tokens, labels=tokens, use_cache=False).loss
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        torch.cuda.synchronize()
+
+    def generate():
+        model.generate(tokens, max_new_tokens=3, do_sample=False)
+        torch.cuda.synchronize()
+
+    around_turn = {
+        "torch.profiler": lambda: torch.profiler.profile(with_stack=True, record_shapes=True),
+        "emit_nvtx": lambda: torch.autograd.profiler.emit_nvtx(record_shapes=True),
+    }.get(variant, contextlib.nullcontext)
+    take_turns(variant, address, {"training": train, "generating": generate}, around_turn, warm_up=5)
+
+
+def main():
+    options = parse_options(__doc__, rounds=10, processes=3, steps=3)
+    if options.worker:
+        return work(*options.worker)
+
+    def prefix_for(variant, output):
+        if variant.startswith("kernmark"):
+            return [options.build / "kernmark", "run", "--profiler", variant.split()[1], "-o", output, "--"]
+        return [*NSYS_PROFILE, "-o", output] if BASELINES[variant] == "nsys alone" else []
+
+    return compare(BASELINES, prefix_for, options)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

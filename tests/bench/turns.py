@@ -1,0 +1,87 @@
+"""Times the variants of a CPU-bound step side by side.
+
+Each variant runs in several processes, since equal processes differ by a few percent. All are pinned to the same
+two cores and take turns, so that drift hits them alike.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing.connection import Client, Listener
+from pathlib import Path
+
+from common import ROOT
+
+
+def parse_options(description, rounds, processes, steps):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--processes", type=int, default=processes, help="of each variant")
+    parser.add_argument("--steps", type=int, default=steps, help="in each turn")
+    parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def take_turns(variant, address, steps, around_turn, warm_up):
+    """For a worker. `steps` has a function for each job, which must wait for the GPU."""
+
+    def timed(step):
+        started = time.perf_counter()
+        step()
+        return time.perf_counter() - started
+
+    for step in [*steps.values()] * warm_up:
+        step()
+    with Client(address) as driver:
+        driver.send(variant)
+        cores = driver.recv()
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores)
+        while count := driver.recv():
+            with around_turn():
+                medians = {job: statistics.median(timed(step) for _ in range(count)) for job, step in steps.items()}
+            driver.send(medians)
+
+
+def compare(baselines, prefix_for, options):
+    """`baselines` has the variant that each is compared with. `prefix_for(variant, path)` starts its command."""
+    jobs = list(baselines) * options.processes
+    with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(jobs)) as listener:
+        processes = [
+            subprocess.Popen(
+                [*prefix_for(variant, f"{folder}/{index}"), sys.executable, sys.argv[0], "--worker", variant, listener.address],
+                env=os.environ | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache{index}"},
+                stdout=subprocess.DEVNULL,
+            )
+            for index, variant in enumerate(jobs)
+        ]
+        workers = [(connection.recv(), connection, []) for connection in [listener.accept() for _ in jobs]]
+        for _, connection, _ in workers:
+            connection.send(sorted(os.sched_getaffinity(0))[-4::2])
+        for _ in range(options.rounds):
+            for _, connection, turns in random.sample(workers, len(workers)):
+                connection.send(options.steps)
+                turns.append(connection.recv())
+        for job in workers[0][2][0]:
+            print_ratios(job, baselines, [(name, [turn[job] for turn in turns]) for name, _, turns in workers])
+        for _, connection, _ in workers:
+            connection.send(0)
+        return max(process.wait() for process in processes)
+
+
+def print_ratios(job, baselines, processes):
+    medians = {name: [statistics.median(times) for variant, times in processes if variant == name] for name in baselines}
+    print(job)
+    for variant, times in medians.items():
+        mean, baseline = statistics.mean(times), statistics.mean(medians[baselines[variant]])
+        ratio = f"{mean / baseline:.3f}x {baselines[variant]}"
+        spread = f"{min(times) / baseline:.3f} to {max(times) / baseline:.3f}"
+        print(f"  {variant:20} {mean * 1e3:6.2f} ms  {ratio:18} (its processes: {spread})", flush=True)
