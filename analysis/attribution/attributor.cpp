@@ -29,7 +29,7 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
   const bool follows_on =
       period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
   period_ = trace.period;
-  op_sources_.insert(trace.op_sources.begin(), trace.op_sources.end());
+  op_sites_.insert(trace.op_sites.begin(), trace.op_sites.end());
   if (!follows_on) {
     for (auto& [id, thread] : threads_) thread.site_runs = {};
   }
@@ -103,7 +103,8 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
 
   launch.invocation = kNoInvocation;
   if (matches_) {
-    const LateMatcher::Result match = matcher_.refine(context, launch, call.api);
+    const bool is_eager = ranges.is_eager || op_sites_.contains(context.site);
+    const LateMatcher::Result match = matcher_.refine(context, launch, call.api, is_eager);
     launch.starts_site = match.starts_site.value_or(launch.starts_site);
     if (match.invocation && !ranges.program)
       launch.invocation = invocations_.of_match(*match.invocation, call.api.thread, match.counted_phase);
@@ -118,8 +119,10 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
 
   const auto [known, is_new] = labelled_.try_emplace(context);
   if (is_new) {
-    if (const auto op = op_sources_.find(context.site); op != op_sources_.end()) context.source = op->second;
-    known->second = {frame_of(context, context_.pool), maps_->details_of(context)};
+    const auto op = op_sites_.find(context.site);
+    known->second = {frame_of(context, context_.pool), op == op_sites_.end()
+                                                           ? maps_->details_of(context)
+                                                           : maps_->details_of(op->first, op->second)};
   }
   launch.frame = known->second.frame;
   launch.site = known->second.site;

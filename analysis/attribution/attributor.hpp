@@ -67,12 +67,12 @@ class Attributor {
   WarmUp warm_up_;
   ThreadSweeps sweeps_;
   MarkedSteps steps_;
-  LateMatcher matcher_;
+  LateMatcher matcher_{context_.pool};
   InvocationFinder invocations_{table_.invocations};
   ScopeRunFinder scope_runs_{table_.scope_runs};
   std::map<std::uint32_t, Thread> threads_;
   std::uint64_t site_runs_so_far_ = 0;
-  std::unordered_map<SiteId, const Text*> op_sources_;
+  std::unordered_map<SiteId, OpSiteTexts> op_sites_;
   const Text* backward_ = context_.pool.intern(phases::kBackward);
   const Text* recompute_ = context_.pool.intern(phases::kRecompute);
   const Text* communication_ = context_.pool.intern(phases::kCommunication);

@@ -36,12 +36,24 @@ bool LateMatcher::merge(Context& context, const Match& match) const {
   return gains_buffer;
 }
 
-LateMatcher::Result LateMatcher::refine(Context& context, const Operation& operation, const ApiCall& call) {
+// As in the shim, a map says more than a framework's op, and its scopes go inside the module that is running.
+void LateMatcher::replace_op(Context& context, Match& match) {
+  Label& label = context.label;
+  if (label.program) match.label.program = label.program;
+  if (match.label.phase) label.phase = match.label.phase;
+  label.scope = pool_.join(label.scope, match.label.scope);
+  if (match.label.buffer) context = {context.application_ranges, {label.program, label.phase, label.scope}};
+}
+
+LateMatcher::Result LateMatcher::refine(Context& context, const Operation& operation, const ApiCall& call,
+                                        bool is_eager) {
   Thread& thread = threads_[call.thread];
   Match found = follow(thread, *operation.name);
   thread.kept = found.kept;
   // The shim knew that program and saw this launch outside it, as with an autotuner's trials of its kernels.
-  if (!context.label.program && recorded_programs_.contains(found.label.program)) found = {};
+  if ((is_eager || !context.label.program) && recorded_programs_.contains(found.label.program)) found = {};
+  if (is_eager && maps_->is_hinted(found.label.program)) found = {};
+  if (is_eager && !found.label.empty()) replace_op(context, found);
   Result result;
   if (merge(context, found)) result.starts_site = found.step != Step::same_site;
 

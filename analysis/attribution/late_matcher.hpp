@@ -10,6 +10,8 @@ namespace kernmark {
 // program ran without kernmark, or the finer ones if it ran at a coarse granularity.
 class LateMatcher {
  public:
+  explicit LateMatcher(TextPool& pool) : pool_(pool) {}
+
   // Unless the period `follows_on` the last that this has seen, it forgets where each thread stood.
   void begin_period(const ReportMaps& maps, const ProcessTrace& process, bool follows_on);
 
@@ -18,7 +20,7 @@ class LateMatcher {
     std::optional<Invocation> invocation;
     const Text* counted_phase = nullptr;
   };
-  Result refine(Context& context, const Operation& operation, const ApiCall& call);
+  Result refine(Context& context, const Operation& operation, const ApiCall& call, bool is_eager);
 
  private:
   struct Thread {
@@ -29,7 +31,9 @@ class LateMatcher {
 
   Match follow(Thread& thread, const OperationName& name);
   bool merge(Context& context, const Match& match) const;
+  void replace_op(Context& context, Match& match);
 
+  TextPool& pool_;
   const ReportMaps* maps_ = nullptr;
   std::map<std::uint32_t, Thread> threads_;
   std::unordered_map<const OperationName*, KernelFacts> kernel_facts_;

@@ -1,7 +1,9 @@
 #include "analysis/attribution/range_sweep.hpp"
 
 #include <algorithm>
+
 #include <boost/container_hash/hash.hpp>
+#include "core/formats/marks.hpp"
 
 #include "core/formats/categories.hpp"
 #include "core/map/parser.hpp"
@@ -72,6 +74,7 @@ void RangeSweep::make_room_for(const HostEvent& application_range) {
 
 void RangeSweep::apply_mark(const HostEvent& mark) {
   if (mark.kind == EventKind::graph_mark) node_table_ = mark.payload;
+  if (mark.kind == EventKind::launch_mark && mark.payload == kEagerLaunch) is_eager_ = true;
   // The others follow their range's push at once.
   if (mark.kind == EventKind::graph_mark || mark.kind == EventKind::launch_mark || !previous_range_) return;
   const bool is_of_buffer = previous_range_->kind == EventKind::buffer;
@@ -100,6 +103,7 @@ RangesAtLaunch RangeSweep::during(const ApiCall& call) {
   if (moment != call.start) advance(moment);
   RangesAtLaunch found = describe(kNever);
   found.node_table = std::exchange(node_table_, 0);
+  found.is_eager = std::exchange(is_eager_, false);
   return found;
 }
 

@@ -22,6 +22,7 @@ struct RangesAtLaunch {
   const HostEvent* innermost_application_range = nullptr;
   const HostEvent* innermost_scope = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
+  bool is_eager = false;         // as its mark says
   // The thread that this one works for. The process's own ranges are then left to that one's sweep.
   std::optional<std::uint32_t> caller;
   std::vector<DeclaredScope> declared_scopes;
@@ -74,6 +75,7 @@ class RangeSweep {
   boost::unordered_flat_map<const Text*, BufferRun> buffer_runs_;  // the last of each
   std::uint64_t buffer_run_before_ = 0;                            // of the buffer that was opened last
   std::optional<HostEvent> previous_range_;
+  bool is_eager_ = false;
   std::uint64_t node_table_ = 0;
   bool has_left_out_ranges_ = false;
 };

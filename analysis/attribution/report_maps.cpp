@@ -25,6 +25,7 @@ ReportMaps::ReportMaps(const std::vector<std::string>& paths, TextPool& pool, At
   for (const std::string& file : files_) {
     const CompiledMap& map = *maps.emplace_back(load_compiled_map(file, pool, attributes));
     for (const auto& route : map.routes) {
+      if (route->program().is_hinted) hinted_.insert(route->program().name);
       for (const Site& site : route->program().sites) add(route->program().name, site);
     }
     for (const Site& site : map.kernels) add(nullptr, site);

@@ -2,6 +2,7 @@
 
 #include "analysis/attribution/context.hpp"
 #include "analysis/attribution/launch_table.hpp"
+#include "analysis/readers/trace.hpp"
 #include "analysis/storage/value_pool.hpp"
 #include "core/match/catalog.hpp"
 
@@ -21,6 +22,10 @@ class ReportMaps {
   // Goes by the site's id. For an older trace, or a map that was edited since, it goes by the label's text,
   // and gives what all sites with that text share. Null if nothing is known.
   const SiteDetails* details_of(const Context& context);
+  const SiteDetails* details_of(SiteId id, const OpSiteTexts& op) {
+    return details_.intern({id, op.source, {}, op.attributes});
+  }
+  bool is_hinted(const Text* program) const { return hinted_.contains(program); }
 
  private:
   using Key = std::tuple<const Text*, const Text*, const Scope*, const Text*>;
@@ -40,6 +45,7 @@ class ReportMaps {
   std::unordered_map<Key, SiteDetails, FieldHash> by_text_;
   std::unordered_map<SiteId, RawAttributes> attributes_;
   ValuePool<SiteDetails> details_;
+  std::set<const Text*> hinted_;
 };
 
 }  // namespace kernmark

@@ -32,11 +32,16 @@ struct Period {
   bool follows_on = false;  // no launch was missed since the period before
 };
 
+struct OpSiteTexts {
+  const Text* source = nullptr;
+  const Text* attributes = nullptr;
+};
+
 // What a reader makes of one file.
 struct Trace {
   std::unordered_map<std::uint64_t, NodeTable> node_tables;
-  std::unordered_map<SiteId, const Text*> op_sources;  // of the sites that no map has
-  std::map<std::uint64_t, ProcessTrace> processes;     // those that did GPU work, by id
+  std::unordered_map<SiteId, OpSiteTexts> op_sites;
+  std::map<std::uint64_t, ProcessTrace> processes;  // those that did GPU work, by id
   std::optional<Period> period;
   // The process is known to have unloaded code, so any number of graph nodes may have an earlier kernel's
   // name.
@@ -46,7 +51,8 @@ struct Trace {
 
   // Does nothing for a text that is no op's site.
   void note_op_site(const Text* text, TextPool& pool) {
-    if (const auto site = decode_op_site(view_of(text))) op_sources[site->id] = pool.intern(site->source);
+    if (const auto site = decode_op_site(view_of(text)))
+      op_sites[site->id] = {pool.intern(site->source), pool.intern(site->attributes)};
   }
 };
 

@@ -17,6 +17,9 @@ enum class Mark : std::uint8_t { launch, graph, flops, bytes, run, site };
 inline constexpr std::array<std::string_view, 6> kMarkTexts{"launch", "graph", "flops",
                                                             "bytes",  "run",   "site"};
 
+// The payload of a `launch` mark before a framework's op whose ranges do not show that it is one.
+inline constexpr std::uint64_t kEagerLaunch = 1;
+
 inline std::optional<Mark> mark_named(std::string_view text) {
   const auto* found = std::find(kMarkTexts.begin(), kMarkTexts.end(), text);
   return found == kMarkTexts.end() ? std::nullopt

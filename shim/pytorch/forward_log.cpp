@@ -10,7 +10,7 @@ struct Entry {
   std::atomic<std::uint64_t> key;
   std::atomic<Module*> module;
   std::atomic<Module*> checkpointer;
-  std::atomic<const Text*> source;
+  std::atomic<const SourceLine*> source;
 };
 constinit std::array<Entry, 1U << 18U> entries{};
 

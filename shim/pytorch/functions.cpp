@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "shim/pytorch/source_lines.hpp"
+
 namespace kernmark::pytorch {
 namespace {
 
@@ -22,10 +24,9 @@ Role role_of(const std::string& file, const std::string& name) {
 
 }  // namespace
 
-const Text* Function::source(python::StackFrame frame) {
+const SourceLine* Function::source(python::StackFrame frame) {
   const auto [known, is_new] = sources_by_offset.try_emplace(frame.offset());
-  if (const int line = is_new ? frame.line() : 0; line > 0)
-    known->second = settings.shim->intern(file + ":" + std::to_string(line));
+  if (const int line = is_new ? frame.line() : 0; line > 0) known->second = source_line(file, line);
   return known->second;
 }
 

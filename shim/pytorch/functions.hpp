@@ -20,10 +20,10 @@ struct Function {
   bool is_step = false;
   std::string file;
 
-  // "file:line" of the instruction at which the frame is.
-  const Text* source(python::StackFrame frame);
+  // Of the instruction at which the frame is.
+  const SourceLine* source(python::StackFrame frame);
 
-  boost::unordered_flat_map<int, const Text*> sources_by_offset;
+  boost::unordered_flat_map<int, const SourceLine*> sources_by_offset;
 };
 
 // The functions that one thread has had on its stack. It takes the GIL only for one that is new.

@@ -10,6 +10,7 @@ pytorch_sources = python_sources + files(
   'module_tree.cpp',
   'op_names.cpp',
   'sharded_layers.cpp',
+  'source_lines.cpp',
   'stack_reader.cpp',
   'threads.cpp',
   'tracker.cpp',

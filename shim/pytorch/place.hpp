@@ -9,7 +9,7 @@ struct Place {
   Module* module = nullptr;
   // The module that has called `checkpoint`, if one has. A recompute starts there.
   Module* checkpointer = nullptr;
-  const Text* source = nullptr;
+  const SourceLine* source = nullptr;
 };
 
 // What is true of both.

@@ -14,6 +14,7 @@ enum class Role : std::uint8_t {
   none,
   compiler,
   compiled_call,
+  graph_capture,
   setup,
   checkpoint,
   backward,
@@ -44,6 +45,7 @@ struct Settings {
   // The starts of the paths of files that are not the user's, and of those among them that are after all.
   std::vector<std::string> internal_paths;
   std::vector<std::string> package_paths;
+  std::string current_folder;  // with a slash at its end
   std::vector<RoleRule> rules;
 };
 

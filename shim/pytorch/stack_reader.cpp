@@ -56,6 +56,8 @@ Reading StackReader::read(python::StackFrame limit, const Place* forward) {
     const auto& [frame, function] = stack_[index];
     if (function->role == Role::compiled_call) {
       is_compiled = true;
+    } else if (function->role == Role::graph_capture) {
+      reading.is_in_graph_capture = true;
     } else if (function->role == Role::checkpoint && !forward) {
       if (!place.checkpointer) place.checkpointer = place.module;
     } else if (function->role != Role::none) {

@@ -12,6 +12,8 @@ struct Reading {
   // which has the role `checkpoint`.
   Role role = Role::none;
   bool is_in_step = false;  // of an optimizer
+  // Inductor is managing its CUDA graphs, and turns gradients on and off for its own ends.
+  bool is_in_graph_capture = false;
 
   // The outermost call of a module, or else the outermost function of the role.
   python::StackFrame outermost;

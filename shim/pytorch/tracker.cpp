@@ -244,7 +244,7 @@ void Tracker::end_call(std::uint64_t token) {
 }
 
 Phase Tracker::phase_of(const Reading& reading) {
-  const bool makes_gradients = settings.is_grad_enabled();
+  const bool makes_gradients = settings.is_grad_enabled() && !reading.is_in_graph_capture;
   if (reading.called) {
     // A model in training may turn gradients off for a part of its call.
     call_.has_gradients = call_.has_gradients || makes_gradients;

@@ -7,16 +7,22 @@
 
 #include <atomic>
 #include <cstdint>
-#include <string_view>
+#include <string>
 
 #include "core/match/label.hpp"
 
 namespace kernmark {
 
+// A line of the program. It is never freed.
+struct SourceLine {
+  const Text* shown = nullptr;  // as in "model.py:7"
+  std::string attributes;       // of a site on it
+};
+
 // What a framework is doing on one thread.
 struct Running {
   Label label;  // its buffer is the op
-  const Text* source = nullptr;
+  const SourceLine* source = nullptr;
   // Forward, backward or inference: the phase under which the program's invocations are counted.
   const Text* counted_phase = nullptr;
   // Differs for each call of the model and each backward pass. It is 0 between them.
@@ -25,6 +31,8 @@ struct Running {
   std::uint64_t op_run = 0;
   // Whether the end of the call or the phase will be told through `call_ended`.
   bool is_watched = false;
+
+  const Text* shown_source() const { return source ? source->shown : nullptr; }
 };
 
 // A thread on whose behalf another may work. It is never freed.

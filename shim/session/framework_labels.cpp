@@ -81,11 +81,10 @@ SiteId FrameworkLabels::site_of(const Running& running) {
   if (!running.label.buffer || !running.source) return 0;
   SiteId& id = sites_[{running.label.buffer, running.source}];
   if (id != 0) return id;
+  const auto& [shown, attributes] = *running.source;
   // SQLite's integers are signed.
-  id = std::hash<std::string>{}(std::string(running.label.buffer->view) + '\n' + running.source->c_str()) >>
-           1U |
-       1U;
-  if (session_.is_new_site(id)) publish_text(encode_op_site({id, running.source->view}));
+  id = std::hash<std::string>{}(std::string(running.label.buffer->view) + attributes) >> 1U | 1U;
+  if (session_.is_new_site(id)) publish_text(encode_op_site({id, shown->view, attributes}));
   return id;
 }
 

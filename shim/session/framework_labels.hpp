@@ -51,7 +51,7 @@ class FrameworkLabels {
   std::uint64_t input_op_ = 0;
   boost::unordered_flat_map<std::pair<const Scope*, const Scope*>, const Scope*> joined_;
   boost::unordered_flat_map<std::pair<const Text*, const Text*>, Invocations> invocations_;
-  boost::unordered_flat_map<std::pair<const Text*, const Text*>, SiteId> sites_;
+  boost::unordered_flat_map<std::pair<const Text*, const SourceLine*>, SiteId> sites_;
 };
 
 }  // namespace kernmark

@@ -27,9 +27,9 @@ void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argu
 // Before a copy or a fill, which only a framework can name.
 inline void expect_transfer(bool is_from_host = false) noexcept {
   if (!has_framework()) return;
-  with_thread_state(
-      [](ThreadState& thread, const void* given) { thread.expect_transfer(*static_cast<const bool*>(given)); },
-      &is_from_host);
+  with_thread_state([](ThreadState& thread,
+                       const void* given) { thread.expect_transfer(*static_cast<const bool*>(given)); },
+                    &is_from_host);
 }
 
 // For a kernel that became a node.

@@ -64,7 +64,7 @@ bool ThreadState::open_in_framework(Match& match, Step step, const Running& runn
     // The program's own frame for the op says what its author wanted to see.
     if (frames_.names_op()) match.label.buffer = nullptr;
     match.kept = running.op_run != 0 ? match.label : lasting_part(running);
-    site = {framework_.site_of(running), running.source};
+    site = {framework_.site_of(running), running.shown_source()};
     step = running.op_run != 0 && running.op_run == shown_.op_run ? Step::same_site : Step::new_site;
   } else {
     match.label = framework_.place(running, match.label);
@@ -73,7 +73,11 @@ bool ThreadState::open_in_framework(Match& match, Step step, const Running& runn
   }
   if (std::exchange(shown_invocation_, invocation) != invocation && !keeps_name) step = Step::new_invocation;
   shown_ = running;
-  return open(match.label, step, invocation, site);
+  const bool only_closed = open(match.label, step, invocation, site);
+  if (!shows_op_ || (site.id != 0 && ranges_.open_label().buffer)) return only_closed;
+  // The report must not take the op for a library call of the compiled code beside it.
+  emit_mark(Mark::launch, kEagerLaunch);
+  return false;
 }
 
 Label ThreadState::lasting_part(const Running& running) {
@@ -170,7 +174,7 @@ NodeLabel ThreadState::node_for(const Kernel& kernel, const Label& label, const 
 void ThreadState::note_op_in(NodeLabel& node) {
   if (!shows_op_ || hint_) return;
   node.is_eager = true;
-  node.source = shown_.source;
+  node.source = shown_.shown_source();
   node.site = framework_.site_of(shown_);
   node.continues_site = std::exchange(op_of_last_node_, shown_.op_run) == shown_.op_run && shown_.op_run != 0;
 }

@@ -21,9 +21,8 @@ def stack(*paths):
 EXPECTED = {
     "plain": stack("layers.0", "layers.1"),
     "ddp": stack(*(f"layers.{layer}" for layer in range(12))),
-    "nested_region": stack("layers", "layers", "layers"),
-    # The first and the last piece are one product each, and share their code.
-    "reused_pieces": ["Stack/inference/layers"] * 2 + [f"Stack/{each}" for each in block("inference", "layers/")] * 3,
+    "nested_region": stack("layers.0", "layers.1", "layers.2"),
+    "reused_pieces": [f"Stack/{each}" for layer in range(4) for each in block("inference", f"layers.{layer}/")],
     "after_reset": ["Encoder/inference/embed", "Decoder/inference/head"],
     "used_twice": [
         f"Twice/{phase}/{name}" for phase in ("forward", "backward", "backward") for name in ("up", "up", "down")
@@ -72,9 +71,15 @@ def test_each_product_has_its_module(pytorch, runs, case):
     expected = EXPECTED[case]
     # In these releases, the backward graph of a nested region does not say where each of its ops came from.
     if case == "nested_region" and pytorch.versions["torch"] < (2, 11):
-        known = "backward/layers" if pytorch.versions["torch"] == (2, 10) else "backward"
-        expected = [re.sub("backward/.*", known, label) for label in expected]
+        known = r"backward/\1" if pytorch.versions["torch"] == (2, 10) else "backward"
+        expected = [re.sub("backward/([^/]*).*", known, label) for label in expected]
     assert Counter(products(runs["cold"], case)) == Counter(expected)
+
+
+def test_shared_code_has_its_layers_in_order(runs):
+    for case, count in (("nested_region", 3), ("reused_pieces", 4)):
+        upwards = [label.split("/")[2] for label in products(runs["cold"], case) if "backward" not in label]
+        assert upwards == [f"layers.{layer}" for layer in range(count) for _ in ("up", "down")]
 
 
 def test_the_layers_under_ddp_come_in_order(runs):
@@ -97,7 +102,7 @@ def test_generated_code_and_cache_keys_stay_as_they_are(runs):
 def test_replays_of_cuda_graphs_have_the_modules(build, pytorch, tmp_path):
     pytorch.run(tmp_path, "out", PROGRAMS / "modules.py", "cuda_graphs", profiler="cupti")
     rows = [row for row in build.report(tmp_path / "out") if row["kernel"] == "gemm"]
-    # The case's own range is open on the main thread only, so the count of all three steps is checked.
+    # All three steps count: the warm-up, the capture and a replay.
     found = Counter()
     for row in rows:
         found[f"{row['program']}/{row['phase']}/{row['scope'].removeprefix('cuda_graphs/')}"] += row["launches"]

@@ -27,7 +27,8 @@ CASES = [*EXPECTED, "flex", "checkpointed_attention", "norm_before_a_product"]
 
 @pytest.fixture(scope="module")
 def live(pytorch, tmp_path_factory):
-    return pytorch.run(tmp_path_factory.mktemp("sites"), "live", PROGRAMS / "sites.py", *CASES)
+    """With the maps' labels alone, as `kernmark map` gives them."""
+    return pytorch.run(tmp_path_factory.mktemp("sites"), "live", PROGRAMS / "sites.py", *CASES, KERNMARK_EAGER="off")
 
 
 def labelled(outcome, case):
@@ -66,7 +67,7 @@ def test_flex_attention_is_named_and_has_the_buffers_that_it_stores(live):
 def test_attention_under_a_checkpoint_goes_by_its_own_op(live):
     launches = labelled(live, "checkpointed_attention")
     found = [(phase, re.sub(f"{SITE} = ", "", label)) for phase, label, kernel in launches if "flash" in kernel]
-    forward = [(phase, f"layers.{layer}/{SDPA}") for phase in ("forward", "backward") for layer in (0, 1)]
+    forward = [(phase, f"layers.{layer}/{SDPA}") for phase in ("forward", "recompute") for layer in (0, 1)]
     assert sorted(found) == sorted(forward + [("backward", f"layers.{layer}/{SDPA}_backward") for layer in (0, 1)] * 3)
 
 

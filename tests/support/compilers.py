@@ -68,6 +68,9 @@ class NullGpu:
             "TRITON_CACHE_DIR": CACHE / "triton",
             **PYTHON_SETTINGS,
         }
+        # Otherwise the first test to run would get a message about it.
+        compile_hooks = "import torch; from kernmark.live import op_hooks; op_hooks.built_for(torch)"
+        run([python, "-c", compile_hooks], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"})
 
     def run(self, folder, name, *arguments, with_kernmark=True, profiler="none", **variables):
         """Inductor's cache is the folder's `cache`, and the run's own folder is `name`."""

@@ -21,19 +21,21 @@ _NO_OP_HOOKS = "eager launches get no op or source line, and backward gets no mo
 class Role(enum.IntEnum):
     """As in shim/pytorch/settings.hpp."""
 
-    COMPILER = 1
-    COMPILED_CALL = 2
-    SETUP = 3
-    CHECKPOINT = 4
-    BACKWARD = 5
-    OPTIMIZER = 6
-    COMMUNICATION = 7
+    COMPILER = enum.auto()
+    COMPILED_CALL = enum.auto()
+    GRAPH_CAPTURE = enum.auto()
+    SETUP = enum.auto()
+    CHECKPOINT = enum.auto()
+    BACKWARD = enum.auto()
+    OPTIMIZER = enum.auto()
+    COMMUNICATION = enum.auto()
 
 
 #: PyTorch's own files or folders that say what a launch is for, and after a colon a single function in one.
 _ROLES = {
     Role.COMPILER: ("_dynamo/convert_frame.py:_compile", "_inductor/compile_fx.py:compile_fx_inner"),
     Role.COMPILED_CALL: ("_dynamo/eval_frame.py",),
+    Role.GRAPH_CAPTURE: ("_inductor/cudagraph_trees.py",),
     Role.SETUP: ("nn/init.py", "nn/modules/module.py:_apply", "nn/modules/module.py:load_state_dict"),
     Role.CHECKPOINT: ("utils/checkpoint.py",),
     Role.BACKWARD: ("autograd/__init__.py:backward", "autograd/__init__.py:grad"),
@@ -126,6 +128,7 @@ def _paths(torch: Any) -> dict[str, Any]:
     return {
         "internal_paths": [pytorch, standard, own, generated, "<eval_with_key>", "<frozen "],
         "package_paths": [standard + "site-packages", standard + "dist-packages"],
+        "current_folder": os.path.join(os.getcwd(), ""),
         "rules": [
             (pytorch + file, function, role)
             for role, places in _ROLES.items()

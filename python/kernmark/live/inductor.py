@@ -6,6 +6,7 @@ import copy
 import functools
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,6 +19,8 @@ from kernmark.live import inductor_cache, inductor_origins, inductor_requests, i
 from kernmark.live.fx_outline import Op
 from kernmark.live.inductor_hints import Hints, ProgramHints
 from kernmark.live.inductor_kernels import ask_module
+from kernmark.live.inductor_requests import Request
+from kernmark.live.inductor_schedule import Work
 from kernmark.live.inductor_twins import TwinChooser
 from kernmark.live.output import harmless, publish, say_problems
 from kernmark.maps import Map, Program
@@ -47,8 +50,7 @@ def install() -> None:
 def _describe(module: ModuleType) -> None:
     path = Path(module.__file__ or "")
     text = read_text(path)
-    # Inductor also loads small wrappers of its own, to time fusions.
-    if "AOT ID:" not in text:
+    if not inductor_origins.is_of_model(text):
         return
     program, wrapper, request = Program(""), None, inductor_requests.current_request()
     with harmless(_NO_MAP):
@@ -58,39 +60,42 @@ def _describe(module: ModuleType) -> None:
             wrapper = Wrapper(text, path, functools.partial(ask_module, module))
             program, problems = wrapper.program(), wrapper.problems
         say_problems(problems)
-    if request.frame and request.piece:
-        program.name = request.frame.name
     work = None
     with harmless(inductor_requests.WITHOUT_ORIGINS):
         work = inductor_origins.work_of(program, wrapper.subgraph_results if wrapper else {}, path, request)
-    if not program.sites:
-        return
+    if program.sites:
+        twins = request.piece.twins if request.piece else []
+        _map_and_hint(module, wrapper, functools.partial(_placed, program, work, request), twins)
 
-    def placed(twin: list[Op] | None) -> Program:
-        made = copy.deepcopy(program)
-        with harmless(inductor_requests.WITHOUT_ORIGINS):
-            if work and request.piece:
-                inductor_origins.add_origins(made, work, request.piece, request.frame.root if request.frame else "", twin)
-        return made
+
+def _placed(program: Program, work: list[Work] | None, request: Request, twin: list[Op] | None) -> Program:
+    placed = copy.deepcopy(program)
+    if request.frame and request.piece:
+        placed.name = request.frame.name
+    with harmless(inductor_requests.WITHOUT_ORIGINS):
+        if work and request.piece:
+            inductor_origins.add_origins(placed, work, request.piece, request.frame.root if request.frame else "", twin)
+    return placed
+
+
+def _map_and_hint(
+    module: ModuleType, wrapper: Wrapper | None, place: Callable[[list[Op] | None], Program], twins: list[list[Op]]
+) -> None:
+    program = place(None)
+    hints: Hints | ProgramHints | None = None
+    with harmless("some Inductor graphs get no hints, so their sites are inferred from order"):
+        hints = Hints(module, wrapper, program) if wrapper else ProgramHints(module)
+    if not hints or not shim.shows_any("program", "phase", "scope", "buffer"):
+        program.hinted = hints is not None
+        publish(Map([program]), "inductor")
+        return
 
     def program_for(twin: list[Op]) -> int | None:
         with harmless("some shared pieces of a graph have no layer numbers"):
-            return _publish_hinted(placed(twin))
+            return _publish_hinted(place(twin))
         return None
 
-    shared = placed(None)
-    if not shim.shows_any("program", "phase", "scope", "buffer"):
-        shared.hinted = True
-        publish(Map([shared]), "inductor")
-        return
-    hints: Hints | ProgramHints | None = None
-    with harmless("some Inductor graphs get no hints, so their sites are inferred from order"):
-        hints = Hints(module, wrapper, shared) if wrapper else ProgramHints(module)
-    if not hints:
-        publish(Map([shared]), "inductor")
-        return
-    found = _publish_hinted(shared)
-    twins = request.piece.twins if request.piece else []
+    found = _publish_hinted(program)
     hints.install(TwinChooser(twins, program_for, found) if twins else lambda _: found)
 
 

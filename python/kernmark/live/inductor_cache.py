@@ -56,4 +56,4 @@ def _is_worth_compiling_again(entry: Any) -> bool:
 
 def _lacks_origins(compiled: Any, graph: Outline) -> bool:
     wrapper = Path(sys.modules["torch._inductor.codecache"].get_path(compiled.cache_key, "py")[2])
-    return "AOT ID:" in compiled.source_code and inductor_origins.load(wrapper, graph) is None
+    return inductor_origins.is_of_model(compiled.source_code) and inductor_origins.load(wrapper, graph) is None

@@ -11,6 +11,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper
 from kernmark.live import inductor_schedule
 from kernmark.live.fx_origins import Origin, is_inside, scope_of, shared_path
 from kernmark.live.fx_outline import Op, Outline
@@ -20,6 +21,11 @@ from kernmark.live.output import harmless, say_once
 from kernmark.maps import Program, Site, write_whole
 
 _FORMAT = 4
+
+
+def is_of_model(wrapper: str) -> bool:
+    """Inductor also loads small wrappers of its own, to time fusions."""
+    return "AOT ID:" in wrapper or is_cpp_wrapper(wrapper)
 
 
 def _file_for(wrapper: Path, graph: Outline) -> Path:

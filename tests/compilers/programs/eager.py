@@ -117,7 +117,7 @@ def graphed_without_weights():
 
 
 def cpp_wrapper():
-    return training(torch.compile(stack(), options={"cpp_wrapper": True}))
+    return inference(torch.compile(stack(), options={"cpp_wrapper": True}))
 
 
 def join_group():

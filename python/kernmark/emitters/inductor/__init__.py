@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernmark.emitters.files import map_files, read_dump, read_text
-from kernmark.emitters.inductor.cpp_wrapper import read_cpp_wrapper, wrappers_in_package
+from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper, read_cpp_wrapper, read_jit_wrapper, wrappers_in_package
 from kernmark.emitters.inductor.logs import wrappers_in_log
 from kernmark.emitters.inductor.wrapper import Wrapper, is_wrapper
 from kernmark.maps import InputError, Map, Program
@@ -42,6 +42,9 @@ def _programs_in(file: Path, was_named: bool) -> Iterator[tuple[Program, list[st
     else:
         texts, is_logged = _python_wrappers(file, was_named)
         for text in texts:
+            if is_cpp_wrapper(text):
+                yield read_jit_wrapper(text, file)
+                continue
             # A wrapper's lines have other numbers in a log.
             wrapper = Wrapper(text, file, is_whole_file=not is_logged)
             yield wrapper.program(), wrapper.problems
@@ -56,4 +59,4 @@ def _python_wrappers(file: Path, was_named: bool) -> tuple[list[str], bool]:
         )
     if "[__output_code]" in text and (logged := wrappers_in_log(read_dump(file))):
         return logged, True
-    return [text] if was_named or is_wrapper(text) else [], False
+    return [text] if was_named or is_wrapper(text) or is_cpp_wrapper(text) else [], False

@@ -1,4 +1,4 @@
-"""Reads the C++ wrapper of an AOTInductor package."""
+"""Reads Inductor's C++ wrappers: an AOTInductor package's, and the one that `cpp_wrapper=True` puts in a Python file."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
 _KERNEL = re.compile(r"void (call_\w+)\([^{]*\{\s*/\*\s*async_compile\.triton\('(\w+)', '''\n(.*?)'''", re.DOTALL)
 _BODY = re.compile(r"::run_impl\(.*?\)\s*\{\n(.*?)^\} // AOTInductorModel::run_impl", re.DOTALL | re.MULTILINE)
-_CALL = re.compile(r"\b(call_\w+|aoti_torch_\w+|kernels\.\w+)\((.*)\);")
+_JIT_KERNEL = re.compile(r"""(\w+?)(?: = |_source = R"TRITON\(\s*)async_compile\.triton\('(\w+)', '''\n(.*?)'''""", re.DOTALL)
+_JIT_BODY = re.compile(r"^void inductor_entry_impl\(.*?^\) \{\n(.*?)^\} // inductor_entry_impl", re.DOTALL | re.MULTILINE)
+_CALL = re.compile(r"\b(call_\w+|aoti_torch_\w+|kernels\.\w+|PyObject_Call\w*)\((.*)\);")
 _TENSOR = re.compile(r"\b(?:tmp_)?(\w*buf\d+|arg\d+_\d+)(?:_handle|(?<=\d)_\d+)?\b")
 # The runtime's functions, without their `aoti_torch_`.
 _LIBRARY_CALL = re.compile(
     r"cuda_\w+|copy_|tensor_copy_|_foreach_copy_|clone|zero_|index_put_out|scatter\w*_out|_mm_plus_mm_out"
-    r"|proxy_executor_call_function|call_dispatcher|check_inf_and_nan"
+    r"|proxy_executor_call_function|call_dispatcher|check_inf_and_nan|PyObject_Call\w*"
 )
 _NO_LAUNCH = re.compile(
     r"(cpu|get|item|scalar_to_tensor|dtype|device_type|layout|memory_format|new|create|delete|is|grad_mode)_\w+"
@@ -54,9 +56,34 @@ def read_cpp_wrapper(text: str, name: str) -> tuple[Program, list[str]]:
     kernels = {
         call: read_triton_source(kernel, textwrap.dedent(source)) for call, kernel, source in _KERNEL.findall(text)
     }
+    # The device, the stream, the kernels and their folder follow what a Python wrapper would pass.
+    return _read(body[1], kernels, 4, "inference", name)
+
+
+def is_cpp_wrapper(text: str) -> bool:
+    return "CppWrapperCodeCache.load_pybinding" in text
+
+
+def read_jit_wrapper(text: str, path: Path) -> tuple[Program, list[str]]:
+    body = _JIT_BODY.search(text)
+    if not body:
+        raise InputError(f"{path}: this C++ wrapper has no whole inductor_entry_impl; it may have been cut off")
+    kernels = {f"call_{name}": read_triton_source(kernel, source) for name, kernel, source in _JIT_KERNEL.findall(text)}
+    # Nothing but the names that AOTAutograd gives the inputs tells the phase.
+    phase = "backward" if "auto tangents_" in body[1] else "forward" if "auto primals_" in body[1] else "inference"
+    # Only the device and the stream are added here.
+    program, problems = _read(body[1], kernels, 2, phase, str(path))
+    for site in program.sites:
+        site.set_code(path)
+    return program, problems
+
+
+def _read(
+    body: str, kernels: dict[str, KernelDefinition], added_arguments: int, phase: str, name: str
+) -> tuple[Program, list[str]]:
     flow = FlowBuilder()
-    reader = _Reader(flow, kernels, body[1].split("\n"))
-    program = flow.program("", "inference", reader.block())
+    reader = _Reader(flow, kernels, added_arguments, body.split("\n"))
+    program = flow.program("", phase, reader.block())
     finish(program)
     unknown = sorted(reader.unknown)
     return program, [f"{name}: kernmark does not know {call}(). It is mapped like a library call" for call in unknown]
@@ -65,7 +92,8 @@ def read_cpp_wrapper(text: str, name: str) -> tuple[Program, list[str]]:
 class _Reader:
     """The generator writes one statement a line, and opens and closes blocks at the ends of lines."""
 
-    def __init__(self, flow: FlowBuilder, kernels: dict[str, KernelDefinition], lines: list[str]) -> None:
+    def __init__(self, flow: FlowBuilder, kernels: dict[str, KernelDefinition], added_arguments: int, lines: list[str]) -> None:
+        self._added_arguments = added_arguments
         self._flow = flow
         self._kernels = kernels
         self._lines = iter(lines)
@@ -102,13 +130,12 @@ class _Reader:
     def _site(self, callee: str, arguments: list[str]) -> Site:
         ops, self._ops = self._ops, []
         if (kernel := self._kernels.get(callee)) and not kernel.problem:
-            # The device, the stream, the kernels and their folder follow what a Python wrapper would pass.
-            written = kernel.written_arguments(arguments[:-4])
+            written = kernel.written_arguments(arguments[: -self._added_arguments])
             return Site(kernel.name, buffers=_tensors(written), ops=kernel.ops(ops))
         op = re.sub(r"^aoti_torch_(cuda_)?|_out$", "", callee)
         if not _LIBRARY_CALL.fullmatch(callee.removeprefix("aoti_torch_")):
             self.unknown.add(callee)
-        if callee in self.unknown or op.startswith(("proxy", "call_dispatcher")):
+        if callee in self.unknown or op.startswith(("proxy", "call_dispatcher", "PyObject")):
             return Site(LIBRARY_CALL, ops=ops or [op])
         results = [argument for argument in arguments if argument.startswith("&")]
         return Site(LIBRARY_CALL, buffers=_tensors(results) or _tensors(arguments[:1]), ops=[op])
@@ -125,7 +152,3 @@ def _arguments(text: str) -> list[str]:
 
 def _tensors(arguments: list[str]) -> list[str]:
     return list(dict.fromkeys(found[1] for found in map(_TENSOR.search, arguments) if found))
-
-
-def is_cpp_wrapper(text): return False
-def read_jit_wrapper(text, path): pass

@@ -96,8 +96,6 @@ class Wrapper:
         return self._functions_entered
 
     def program(self) -> Program:
-        if "CppWrapperCodeCache" in self._text:
-            raise InputError(f"{self._path}: this wrapper is C++ (cpp_wrapper); only Python wrappers can be read")
         if "call" not in self._functions:
             raise InputError(f"{self._path}: there is no call(), so this is no Inductor wrapper, or it was cut off")
         self._check_not_cut_off()

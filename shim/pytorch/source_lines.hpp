@@ -1,0 +1,10 @@
+#pragma once
+
+#include "shim/pytorch/settings.hpp"
+
+namespace kernmark::pytorch {
+
+// The same for all threads. It takes a lock.
+const SourceLine* source_line(const std::string& file, int line);
+
+}  // namespace kernmark::pytorch

@@ -1,0 +1,183 @@
+"""The whole step: eager ops, the layers around compiled code, the optimizer, communication and captured graphs.
+
+The expected labels follow from programs/eager.py.
+"""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+
+import pytest
+
+from support.build import ROOT, run
+from support.compilers import PROGRAMS, PYTHON_SETTINGS
+from support.launches import column, exported
+
+SCRIPT = PROGRAMS / "eager.py"
+
+
+def forward(phase, *blocks, program="Stack"):
+    return [f"{program}/{phase}/{block}/{name}".replace("//", "/") for block in blocks for name in ("up", "down")]
+
+
+def backward(*blocks):
+    """A product has one gradient for its weight, and one for its input."""
+    return [f"Stack/backward/{block}/{name}" for block in blocks for name in ("down", "down", "up", "up")]
+
+
+FIRST, SECOND = "layers.0", "layers.1"
+TRAINING = forward("forward", FIRST, SECOND) + backward(SECOND, FIRST)
+CHECKPOINTED = forward("forward", FIRST, SECOND) + [
+    label for block in (SECOND, FIRST) for label in forward("recompute", block) + backward(block)
+]
+#: The labels of each case's matrix products, in order.
+PRODUCTS = {
+    **dict.fromkeys(["plain", "tied_weights", "compiled_layers", "optimized_modules", "ddp", "fsdp"], TRAINING),
+    **dict.fromkeys(["checkpointed", "reentrant", "wrapped_for_checkpoints"], CHECKPOINTED),
+    **dict.fromkeys(["compiled_and_checkpointed", "checkpointed_and_compiled"], CHECKPOINTED),
+    **dict.fromkeys(["through_forward", "layer_removed", "cpp_wrapper"], forward("inference", FIRST, SECOND)),
+    **dict.fromkeys(["with_optimizer", "with_closure"], forward("forward", FIRST) + backward(FIRST)),
+    "one_layer_twice": forward("inference", "layers", "layers"),
+    "sequential": [f"Sliced/inference/parts.{part}" for part in (0, 1, 2, 1, 2)],
+    "models_come_and_go": [*(block := forward("forward", "", program="Block")), "Other/forward/head", *block],
+    "after_an_exception": ["Stack/inference/layers.0/up", *forward("inference", "", program="Block")],
+    "graphed_without_weights": [f"Stack/inference/layers.{layer}" for layer in (0, 0, 1, 1, 2, 2)],
+    "captured": [
+        label
+        for program in ("Stack", "Stack (graph 1)", "Stack (graph 2)", "Stack (graph 2)")
+        for label in forward("inference", FIRST, program=program)
+    ],
+}
+CASES = [*PRODUCTS, "two_threads", "in_scope"]
+
+
+def by_case(build, outcome):
+    """The launches in each case's range, on whichever thread."""
+    cases = defaultdict(list)
+    for launch in sorted(exported(build, outcome.folder), key=lambda launch: launch["call_ns"]):
+        case, _, launch["scope"] = launch["scope"].partition("/")
+        cases[case if launch["path"].startswith("app_range:") else None].append(launch)
+    return cases
+
+
+def label_of(launch, *more):
+    return "/".join(filter(None, (launch[key] for key in ("program", "phase", "scope", *more))))
+
+
+def products(launches):
+    return [label_of(launch) for launch in launches if launch["kernel"] == "gemm"]
+
+
+@pytest.fixture(scope="module")
+def recorded(pytorch, tmp_path_factory):
+    return pytorch.run(tmp_path_factory.mktemp("eager"), "out", SCRIPT, *CASES, profiler="cupti")
+
+
+@pytest.fixture(scope="module")
+def cases(build, recorded):
+    return by_case(build, recorded)
+
+
+@pytest.mark.parametrize("case", PRODUCTS)
+def test_each_product_has_its_module(cases, case):
+    assert products(cases[case]) == PRODUCTS[case]
+
+
+def test_dynamo_does_the_same_without_kernmark(pytorch, recorded):
+    compiled = [case for case in CASES if re.search("compiled|optimized|ddp|graphed|cpp", case)]
+    plain = pytorch.run(recorded.folder.parent, "plain", SCRIPT, *compiled, with_kernmark=False)
+    assert plain.result.stdout == recorded.result.stdout
+    assert "'graph_break': {}" in plain.result.stdout
+    assert "unique_graphs" in plain.result.stdout
+
+
+def test_backward_and_the_loss_have_the_op_and_the_line(cases):
+    lines = SCRIPT.read_text().split("\n")
+    remarks = [(each, lines[each["attributes"]["source_line"] - 1].partition("# ")[2]) for each in cases["plain"]]
+    assert [(label_of(each, "buffer"), remark) for each, remark in remarks if remark and SECOND not in each["scope"]] == [
+        ("Stack/forward/layers.0/up/linear", "up"),
+        ("Stack/forward/layers.0/sin", "the sine"),
+        ("forward/tanh", "the loss"),
+        ("forward/sum", "the loss"),
+        ("backward/tanh_backward", "the loss"),
+        ("Stack/backward/layers.0/cos", "the sine"),
+        ("Stack/backward/layers.0/mul", "the sine"),
+        ("Stack/backward/layers.0/up/mm", "up"),
+        ("Stack/backward/layers.0/up/mm", "up"),
+        ("Stack/backward/layers.0/up/add_", "up"),
+    ]
+    assert all(each["source"] == f"eager.py:{each['attributes']['source_line']}" for each in cases["plain"])
+    assert {each["attributes"]["source_file"] for each in cases["plain"]} == {str(SCRIPT)}
+
+
+def test_a_tied_weights_gradient_belongs_to_neither_layer(cases):
+    assert label_of(cases["tied_weights"][-1], "buffer") == "Stack/backward/add_"
+
+
+def test_scopes_and_ranges_reach_autograds_thread(cases):
+    assert len(set(column(cases["in_scope"], "thread"))) == 2
+    assert products(cases["in_scope"]) == [label.replace("layers", "train/layers") for label in TRAINING]
+
+
+def test_other_threads_have_paths_of_their_own(cases):
+    assert products(cases["two_threads"]) == forward("inference", FIRST)
+    assert [each["program"] for each in cases[None] if each["kernel"] == "gemm"].count("First") == 4
+
+
+@pytest.mark.parametrize("case", ["with_optimizer", "with_closure"])
+def test_the_optimizer_includes_clipping(cases, case):
+    phases = [phase for phase, _ in itertools.groupby(column(cases[case], "phase"))]
+    assert phases == ["", "forward", "backward", "optimizer"]
+    assert [each["buffer"] for each in cases[case] if each["phase"] == "optimizer"] == ["clamp_"] * 2 + ["add_"] * 2
+
+
+def test_fsdps_copies_have_the_layer_that_they_are_for(cases):
+    """In backward, the first layer's weights are gathered before the second layer runs."""
+    places = [(each["phase"], each["scope"].partition("/")[0]) for each in cases["fsdp"] if each["scope"]]
+    copies = "communication"
+    assert [place for place, _ in itertools.groupby(places)] == [
+        (copies, FIRST), ("forward", FIRST), (copies, SECOND), ("forward", SECOND), (copies, SECOND), (copies, FIRST),
+        ("backward", SECOND), (copies, SECOND), (copies, FIRST), ("backward", FIRST), (copies, FIRST),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("case", ["with_closure", "own_steps"])
+def test_steps_and_invocations(build, pytorch, tmp_path, case):
+    found = by_case(build, pytorch.run(tmp_path, "out", SCRIPT, case, profiler="cupti"))
+    for number, launches in enumerate((found[None], found[case]), 1):
+        assert {(each["step"], each["invocation"]) for each in launches if each["program"]} == {(number, number)}
+        assert {each["step"] for each in launches if each["phase"] == "optimizer"} == {number}
+
+
+def test_at_a_coarse_granularity_the_report_takes_no_eager_op_for_compiled_code(build, pytorch, recorded, cases):
+    case = "checkpointed_and_compiled"
+    coarse = pytorch.run(recorded.folder.parent, "coarse", SCRIPT, case, profiler="cupti", KERNMARK_GRANULARITY="phase")
+    pairs = list(zip(by_case(build, coarse)[case], cases[case], strict=True))
+    assert all(found["phase"] == full["phase"] for found, full in pairs)
+    assert {found["buffer"] for found, full in pairs if " = " not in full["buffer"]} == {""}
+    assert all(found["buffer"] == full["buffer"] for found, full in pairs if full["kernel"].startswith("triton"))
+
+
+def test_a_copy_from_the_host_is_input_unless_it_is_the_models_weights(pytorch, tmp_path):
+    script = "import torch; torch.cuda.init(); torch.nn.Linear(2, 2, bias=False).cuda(); torch.ones(2).cuda().cpu()"
+    assert pytorch.run(tmp_path, "out", "-c", script).timeline() == "[to ] [input [to ] ] [to ]"
+
+
+def test_without_a_compiler_forward_keeps_its_modules(pytorch, tmp_path):
+    outcome = pytorch.run(tmp_path, "out", SCRIPT, "plain", XDG_CACHE_HOME=tmp_path, CXX="no-such-compiler")
+    assert ["no-such-compiler was not found" in line for line in outcome.messages] == [True]
+    labels = Counter(label for label, kernel in outcome.by_case()["plain"] if kernel == "gemm")
+    assert labels == Counter(forward("forward", FIRST, SECOND) + ["backward"] * 8)
+
+
+def test_it_can_be_turned_off(pytorch, tmp_path):
+    launches = pytorch.run(tmp_path, "out", SCRIPT, "plain", KERNMARK_EAGER="off").by_case()["plain"]
+    assert {label for label, _ in launches} == {""}
+
+
+def test_the_op_hooks_pass_clang_tidy(pytorch):
+    """`scripts/lint` cannot check them, since they need PyTorch's headers."""
+    script = "import torch; from kernmark.live import op_hooks; print(op_hooks.SOURCE, '--', *op_hooks.flags_for(torch))"
+    arguments = run([pytorch.python, "-c", script], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"}).stdout.split()
+    result = run(["clang-tidy", "--quiet", *arguments], check=False)
+    assert (result.returncode, result.stdout) == (0, "")
