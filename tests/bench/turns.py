@@ -57,7 +57,14 @@ def compare(baselines, prefix_for, options):
     with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(jobs)) as listener:
         processes = [
             subprocess.Popen(
-                [*prefix_for(variant, f"{folder}/{index}"), sys.executable, sys.argv[0], "--worker", variant, listener.address],
+                [
+                    *prefix_for(variant, f"{folder}/{index}"),
+                    sys.executable,
+                    sys.argv[0],
+                    "--worker",
+                    variant,
+                    listener.address,
+                ],
                 env=os.environ | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache{index}"},
                 stdout=subprocess.DEVNULL,
             )
@@ -78,7 +85,9 @@ def compare(baselines, prefix_for, options):
 
 
 def print_ratios(job, baselines, processes):
-    medians = {name: [statistics.median(times) for variant, times in processes if variant == name] for name in baselines}
+    medians = {
+        name: [statistics.median(times) for variant, times in processes if variant == name] for name in baselines
+    }
     print(job)
     for variant, times in medians.items():
         mean, baseline = statistics.mean(times), statistics.mean(medians[baselines[variant]])

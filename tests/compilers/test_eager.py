@@ -94,7 +94,9 @@ def test_dynamo_does_the_same_without_kernmark(pytorch, recorded):
 def test_backward_and_the_loss_have_the_op_and_the_line(cases):
     lines = SCRIPT.read_text().split("\n")
     remarks = [(each, lines[each["attributes"]["source_line"] - 1].partition("# ")[2]) for each in cases["plain"]]
-    assert [(label_of(each, "buffer"), remark) for each, remark in remarks if remark and SECOND not in each["scope"]] == [
+    assert [
+        (label_of(each, "buffer"), remark) for each, remark in remarks if remark and SECOND not in each["scope"]
+    ] == [
         ("Stack/forward/layers.0/up/linear", "up"),
         ("Stack/forward/layers.0/sin", "the sine"),
         ("forward/tanh", "the loss"),
@@ -158,9 +160,11 @@ def test_at_a_coarse_granularity_the_report_takes_no_eager_op_for_compiled_code(
     assert all(found["buffer"] == full["buffer"] for found, full in pairs if full["kernel"].startswith("triton"))
 
 
-def test_a_copy_from_the_host_is_input_unless_it_is_the_models_weights(pytorch, tmp_path):
+def test_a_copy_from_the_host_is_input_unless_it_is_the_models_weights(build, pytorch, tmp_path):
     script = "import torch; torch.cuda.init(); torch.nn.Linear(2, 2, bias=False).cuda(); torch.ones(2).cuda().cpu()"
-    assert pytorch.run(tmp_path, "out", "-c", script).timeline() == "[to ] [input [to ] ] [to ]"
+    # The stand-in runtime passes no copy on to the driver, so here the shim must come before it.
+    outcome = pytorch.run(tmp_path, "out", "-c", script, LD_PRELOAD=f"{build.shim}:{pytorch.environment['LD_PRELOAD']}")
+    assert outcome.timeline() == "[to ] [input [to ] ] [to ]"
 
 
 def test_without_a_compiler_forward_keeps_its_modules(pytorch, tmp_path):
@@ -177,7 +181,9 @@ def test_it_can_be_turned_off(pytorch, tmp_path):
 
 def test_the_op_hooks_pass_clang_tidy(pytorch):
     """`scripts/lint` cannot check them, since they need PyTorch's headers."""
-    script = "import torch; from kernmark.live import op_hooks; print(op_hooks.SOURCE, '--', *op_hooks.flags_for(torch))"
+    script = (
+        "import torch; from kernmark.live import op_hooks; print(op_hooks.SOURCE, '--', *op_hooks.flags_for(torch))"
+    )
     arguments = run([pytorch.python, "-c", script], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"}).stdout.split()
     result = run(["clang-tidy", "--quiet", *arguments], check=False)
     assert (result.returncode, result.stdout) == (0, "")

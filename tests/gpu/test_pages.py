@@ -52,7 +52,7 @@ def test_pytorch(reader, python_with):
     reader.has_script("train.py", "train_blocks.py", python)
     reader.has_command("server", aoti_program(python, reader.folder), "model.pt2")
     reader.follows("pytorch.md", TORCHINDUCTOR_CACHE_DIR=reader.folder / "first-cache")
-    assert reader.sees("phase", "kernmark-out") == {"forward", "backward"}
+    assert reader.sees("phase", "kernmark-out") == {"forward", "backward", "optimizer"}
     assert len(reader.sees("buffer", "kernmark-out-2")) == 5
     assert reader.sees("phase", "report1.nsys-rep") == {"forward", "backward"}
 

@@ -39,6 +39,8 @@ def test_stock_models(build, nsys, python_with, tmp_path, record_property, model
     def in_mode(mode):
         command = [python, PROGRAMS / "train_model.py", model, mode]
         env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / f"{mode}-cache", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+        # The truth covers the compiled code alone; test_whole_step.py has the rest.
+        env["KERNMARK_EAGER"] = "off"
         cold = nsys.through_run(build, tmp_path / f"{mode}-cold", command, env)
         with ThreadPoolExecutor() as pool:
             plain = pool.submit(run, command + ([tmp_path / "truth.json"] if mode == "default" else []), env)
@@ -108,3 +110,34 @@ def test_an_aotinductor_package_in_a_cpp_program(build, nsys, python_with, tmp_p
         row["launches"] == 3 and row["kernel"].startswith("triton_") != row["buffer"].endswith(("= mm", "= addmm"))
         for row in rows
     )
+
+
+def test_a_cpp_wrapper(build, nsys, python_with, tmp_path):
+    script = """
+import torch
+layers = torch.nn.Linear(64, 64, bias=False), torch.nn.GELU(), torch.nn.Linear(64, 64, bias=False), torch.nn.Softmax(1)
+model = torch.compile(torch.nn.Sequential(*layers).cuda(), options={"cpp_wrapper": True})
+with torch.no_grad():
+    for _ in range(3):
+        model(torch.ones(64, 64, device="cuda"))
+torch.cuda.synchronize()"""
+    env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"}
+    trace = nsys.through_run(build, tmp_path / "out", [python_with("torch"), "-c", script], env)
+    found = [each for each in trace.launches() if PROGRAM in each.enclosing][-4:]
+    assert [each.enclosing[SCOPE] for each in found] == [["0"], ["1"], ["2"], ["3"]]
+    assert [each.kernel.startswith("triton_") for each in found] == [False, True, False, True]
+
+
+@pytest.mark.parametrize("profiler", ["nsys", "cupti"])
+def test_a_collective_has_its_name_and_size(build, nsys, python_with, tmp_path, profiler):
+    """With one rank, NCCL launches a kernel only for an average."""
+    script = """
+import torch, torch.distributed as dist
+dist.init_process_group("nccl", rank=0, world_size=1, store=dist.HashStore())
+dist.all_reduce(torch.ones(1 << 18, device="cuda"), dist.ReduceOp.AVG)
+torch.cuda.synchronize()
+dist.destroy_process_group()"""
+    command = [python_with("torch"), "-c", script]
+    build.kernmark("run", "--profiler", profiler, "-o", tmp_path / "out", "--", *command, env=nsys.on_path)
+    rows = [row for row in build.report(tmp_path / "out") if "Reduce" in row["kernel"]]
+    assert [(row["phase"], row["buffer"]) for row in rows] == [("communication", "allreduce 1.0 MiB")]

@@ -21,6 +21,11 @@ def torchrun(python):
     return [python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
 
 
+def is_compiled(launch):
+    """An eager op's range names no buffer, and compile-time autotuning has no range."""
+    return " = " in launch.enclosing.get(BUFFER, [""])[0]
+
+
 @pytest.fixture
 def after_a_plain_run(build, nsys, tmp_path):
     def profile(command):
@@ -36,7 +41,7 @@ def after_a_plain_run(build, nsys, tmp_path):
 def test_twelve_blocks_under_ddp(build, python_with, after_a_plain_run, tmp_path):
     command = [*torchrun(python_with("torch")), PROGRAMS / "train_distributed.py"]
     trace, env = after_a_plain_run(command)
-    launches = [each.enclosing for each in trace.launches() if each.enclosing.get(PROGRAM)]
+    launches = [each.enclosing for each in trace.launches() if is_compiled(each)]
     places = [(each[PHASE][0], each.get(SCOPE, [""])[0]) for each in launches]
     forward = [("forward", f"layers.{layer}") for layer in range(12)]
     backward = [("backward", f"layers.{layer}") for layer in reversed(range(12))]
@@ -54,15 +59,15 @@ def test_twelve_blocks_under_ddp(build, python_with, after_a_plain_run, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("script", "library", "program", "kernel", "op", "module", "layers"),
+    ("script", "library", "program", "kernel", "op", "module", "layers", "later_phases"),
     [
-        ("train_llama.py", "transformers", "LlamaForCausalLM", "flash|fmha|sdpa", "_scaled_dot_product", "model.layers.{}.self_attn", 4),
-        ("train_flex.py", "torch", "Model", "triton_tem", "flex_attention", "layers.{}.attention", 3),
+        ("train_llama.py", "transformers", "LlamaForCausalLM", "flash|fmha|sdpa", "_scaled_dot_product", "model.layers.{}.self_attn", 4, ["recompute", "backward"]),
+        ("train_flex.py", "torch", "Model", "triton_tem", "flex_attention", "layers.{}.attention", 3, ["backward"]),
     ],
     ids=["llama", "flex"],
 )  # fmt: skip
 def test_attention_is_named_and_placed(
-    python_with, after_a_plain_run, script, library, program, kernel, op, module, layers
+    python_with, after_a_plain_run, script, library, program, kernel, op, module, layers, later_phases
 ):
     trace, _ = after_a_plain_run([python_with(library), PROGRAMS / script])
     # Autotuning also launches these kernels, outside any program.
@@ -71,5 +76,5 @@ def test_attention_is_named_and_placed(
     assert {each.enclosing[PROGRAM][0].split(" #")[0] for each in launches} == {program}
     places = [(each.enclosing[PHASE][0], ".".join(each.enclosing.get(SCOPE, []))) for each in launches]
     step = [("forward", module.format(layer)) for layer in range(layers)]
-    step += [("backward", module.format(layer)) for layer in reversed(range(layers))]
+    step += [(phase, module.format(layer)) for layer in reversed(range(layers)) for phase in later_phases]
     assert [place for place, _ in itertools.groupby(places)] == step * STEPS

@@ -39,7 +39,9 @@ def profiled(build, nsys, python_with, tmp_path, record_property):
     """Gives the steady launches under each profiler, once their results and their coverage have been checked."""
 
     def start(case, *libraries, with_truth=False):
-        command = [[python_with(name) for name in ("transformers", *libraries)][0], PROGRAMS / "whole_step.py", case]
+        for library in libraries:
+            python_with(library)
+        command = [python_with("transformers"), PROGRAMS / "whole_step.py", case]
         env = nsys.on_path | {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
 
         def under(profiler):
@@ -68,7 +70,9 @@ def profiled(build, nsys, python_with, tmp_path, record_property):
 
 def counted_like_the_profiler(launches):
     """The profiler links no forward op to the nodes that store gradients."""
-    kernels = (each for each in launches if module_of(each) and not is_copy(each) and "AccumulateGrad" not in each["buffer"])
+    kernels = (
+        each for each in launches if module_of(each) and not is_copy(each) and "AccumulateGrad" not in each["buffer"]
+    )
     return Counter((each["phase"].replace("inference", "forward"), module_of(each)) for each in kernels)
 
 

@@ -13,20 +13,13 @@ from support.recording import counts
 MESON = shutil.which("meson", path=f"{ROOT}/.deps/venv/bin:{os.environ['PATH']}")
 
 
-def pip_install(folder, requirement):
-    run([sys.executable, "-m", "venv", folder])
-    run([folder / "bin/pip", "install", requirement], timeout=1800)
-    return folder
-
-
-def from_wheel(build, folder):
-    run([sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder.parent, ROOT], timeout=1800)
+def from_git_through_a_wheel(build, folder):
+    """`pip install` of a folder or a URL builds this same wheel, so one build stands for all three ways."""
+    run([sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder.parent, f"git+{ROOT.as_uri()}"], timeout=1800)
     (wheel,) = folder.parent.glob("kernmark-*-linux_*.whl")
-    return pip_install(folder, wheel)
-
-
-def from_git(build, folder):
-    return pip_install(folder, f"git+{ROOT.as_uri()}")
+    run([sys.executable, "-m", "venv", folder])
+    run([folder / "bin/pip", "install", wheel])
+    return folder
 
 
 def from_meson(build, folder):
@@ -34,7 +27,7 @@ def from_meson(build, folder):
     return folder / "usr/local"
 
 
-@pytest.fixture(scope="module", params=[from_meson, from_wheel, from_git])
+@pytest.fixture(scope="module", params=[from_meson, from_git_through_a_wheel])
 def prefix(request, build, tmp_path_factory):
     return request.param(build, tmp_path_factory.mktemp("install") / "my prefix")
 
@@ -53,6 +46,14 @@ def test_the_command_finds_its_libraries_and_its_package(prefix, build, tmp_path
     result = installed.kernmark(*command, cwd=tmp_path, env=puppet.environment(preload=[]))
     assert result.stdout.startswith(str(prefix))
     assert counts(installed, tmp_path / "kernmark-out") == {"s/a": 1}
+
+
+def test_eager_code_can_be_followed(prefix, tmp_path):
+    script = """
+from kernmark.live import eager, op_hooks
+print(eager.load_tracker().__name__, op_hooks.SOURCE.is_file(), op_hooks.SOURCE.with_suffix(".h").is_file())"""
+    result = Build(prefix / "bin").kernmark("run", "--profiler=none", "--", sys.executable, "-c", script, cwd=tmp_path)
+    assert result.stdout == "kernmark_pytorch True True\n"
 
 
 def test_a_program_builds_against_it(prefix, tmp_path):

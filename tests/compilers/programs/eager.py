@@ -101,7 +101,9 @@ def compiled_and_checkpointed():
 
 
 def checkpointed_and_compiled():
-    return training(torch.compile(stack(call=lambda layer, x: checkpoint(layer, x, use_reentrant=False)), fullgraph=True))
+    return training(
+        torch.compile(stack(call=lambda layer, x: checkpoint(layer, x, use_reentrant=False)), fullgraph=True)
+    )
 
 
 def graphed_without_weights():

@@ -169,7 +169,9 @@ def batching(_):
 
         def serve():
             requests = [server.add_request(prompt, max_new_tokens=6) for prompt in prompts]
-            answers = {each.request_id: each.generated_tokens for each in (server.get_result(timeout=100) for _ in prompts)}
+            answers = {
+                each.request_id: each.generated_tokens for each in (server.get_result(timeout=100) for _ in prompts)
+            }
             return [answers[request] for request in requests]
 
         serve()

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernmark.emitters.files import map_files, read_dump, read_text
-from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper, read_cpp_wrapper, read_jit_wrapper, wrappers_in_package
+from kernmark.emitters.inductor.cpp_wrapper import (
+    is_cpp_wrapper,
+    read_cpp_wrapper,
+    read_jit_wrapper,
+    wrappers_in_package,
+)
 from kernmark.emitters.inductor.logs import wrappers_in_log
 from kernmark.emitters.inductor.wrapper import Wrapper, is_wrapper
 from kernmark.maps import InputError, Map, Program

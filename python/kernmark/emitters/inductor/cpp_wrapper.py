@@ -1,4 +1,4 @@
-"""Reads Inductor's C++ wrappers: an AOTInductor package's, and the one that `cpp_wrapper=True` puts in a Python file."""
+"""Reads Inductor's C++ wrappers: an AOTInductor package's, and the one that `cpp_wrapper=True` generates."""
 
 from __future__ import annotations
 
@@ -17,8 +17,12 @@ from kernmark.maps import LIBRARY_CALL, InputError, Program, Site
 
 _KERNEL = re.compile(r"void (call_\w+)\([^{]*\{\s*/\*\s*async_compile\.triton\('(\w+)', '''\n(.*?)'''", re.DOTALL)
 _BODY = re.compile(r"::run_impl\(.*?\)\s*\{\n(.*?)^\} // AOTInductorModel::run_impl", re.DOTALL | re.MULTILINE)
-_JIT_KERNEL = re.compile(r"""(\w+?)(?: = |_source = R"TRITON\(\s*)async_compile\.triton\('(\w+)', '''\n(.*?)'''""", re.DOTALL)
-_JIT_BODY = re.compile(r"^void inductor_entry_impl\(.*?^\) \{\n(.*?)^\} // inductor_entry_impl", re.DOTALL | re.MULTILINE)
+_JIT_KERNEL = re.compile(
+    r"""(\w+?)(?: = |_source = R"TRITON\(\s*)async_compile\.triton\('(\w+)', '''\n(.*?)'''""", re.DOTALL
+)
+_JIT_BODY = re.compile(
+    r"^void inductor_entry_impl\(.*?^\) \{\n(.*?)^\} // inductor_entry_impl", re.DOTALL | re.MULTILINE
+)
 _CALL = re.compile(r"\b(call_\w+|aoti_torch_\w+|kernels\.\w+|PyObject_Call\w*)\((.*)\);")
 _TENSOR = re.compile(r"\b(?:tmp_)?(\w*buf\d+|arg\d+_\d+)(?:_handle|(?<=\d)_\d+)?\b")
 # The runtime's functions, without their `aoti_torch_`.
@@ -92,7 +96,9 @@ def _read(
 class _Reader:
     """The generator writes one statement a line, and opens and closes blocks at the ends of lines."""
 
-    def __init__(self, flow: FlowBuilder, kernels: dict[str, KernelDefinition], added_arguments: int, lines: list[str]) -> None:
+    def __init__(
+        self, flow: FlowBuilder, kernels: dict[str, KernelDefinition], added_arguments: int, lines: list[str]
+    ) -> None:
         self._added_arguments = added_arguments
         self._flow = flow
         self._kernels = kernels
