@@ -100,10 +100,12 @@ def _origins(node: Any) -> list[Origin]:
     if getattr(node.target, "__name__", "") == "addmm.default":
         transposed = [factor for factor in node.args[1:] if str(factor.meta.get("original_aten")) == "aten.t.default"]
         return [found for found in map(origin_of, transposed) if found] or ([origin] if origin else [])
-    if origin:
-        return [origin]
-    # A checkpoint's random op is wrapped in one that replays its seed, whose results are unpacked as before.
-    return [found for user in node.users if user.target is operator.getitem for found in _origins(user)]
+    return [origin] if origin else [found for result in _results_of(node) for found in _origins(result)]
+
+
+def _results_of(node: Any) -> list[Any]:
+    """A checkpoint's random op is wrapped in one that replays its seed. Only its unpacked results keep their notes."""
+    return [user for user in node.users if user.target is operator.getitem]
 
 
 def _main_work_last(nodes: set[Any], parts: list[Any]) -> list[Any]:
@@ -137,7 +139,8 @@ def _subgraph_without_origins() -> Any:
 
 def _are_recomputed(nodes: set[Any]) -> bool:
     """A checkpoint marks its forward ops. A node that a later pass made up says nothing either way."""
-    marks = ["recompute" in node.meta for node in nodes if origin_of(node) or node.meta.get("is_gradient_acc")]
+    noted = (each for node in nodes for each in ([node] if origin_of(node) else [node, *_results_of(node)]))
+    marks = ["recompute" in node.meta for node in noted if origin_of(node) or node.meta.get("is_gradient_acc")]
     return bool(marks) and all(marks)
 
 
