@@ -12,7 +12,7 @@ struct Entry {
   std::atomic<Module*> checkpointer;
   std::atomic<const SourceLine*> source;
 };
-constinit std::array<Entry, 1U << 18U> entries{};
+std::array<Entry, 1U << 18U> entries{};
 
 // Threads are numbered from 1.
 std::uint64_t key_of(std::uint64_t thread, std::uint64_t number) { return thread << 40U ^ number; }

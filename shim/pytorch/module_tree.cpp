@@ -54,10 +54,10 @@ PyObject* type_inside_wrappers(PyObject* module) {
 
 // FSDP and others give a module a new class, whose name is the old one with a prefix.
 std::string name_of_class(PyObject* type) {
-  const std::string name = text_of(attribute(type, "__name__").get());
+  std::string name = text_of(attribute(type, "__name__").get());
   const Owned bases = attribute(type, "__bases__");
   if (!bases || !text_of(attribute(type, "__module__").get()).starts_with("torch.")) return name;
-  const std::string old = name_of_class(PyTuple_GetItem(bases.get(), PyTuple_Size(bases.get()) - 1));
+  std::string old = name_of_class(PyTuple_GetItem(bases.get(), PyTuple_Size(bases.get()) - 1));
   for (const char* prefix : {"FSDP", "DDP", "Replicate", "Parametrized"}) {
     if (name == prefix + old) return old;
   }

@@ -143,6 +143,31 @@ def test_fsdps_copies_have_the_layer_that_they_are_for(cases):
     ]  # fmt: skip
 
 
+def test_a_collective_has_its_name_and_size(pytorch, tmp_path):
+    """NCCL cannot run here. This announces a collective as PyTorch's process group does, and its `Work` outlives it."""
+    (tmp_path / "collective.cpp").write_text("""
+#include <ATen/cuda/Sleep.h>
+#include <torch/csrc/distributed/c10d/ParamCommsUtils.hpp>
+#include <torch/csrc/distributed/c10d/Work.hpp>
+extern "C" void* begin() {
+  const std::vector<int64_t> none;
+  RECORD_PARAM_COMMS(0, std::make_tuple("0", "default"), 0, "allreduce", 1 << 18, 1 << 18, at::kFloat, none, none, 0, 1, 1);
+  auto* work = new c10d::Work(0, c10d::OpType::ALLREDUCE, "nccl:all_reduce");
+  at::cuda::sleep(1);
+  return work;
+}""")
+    script = """
+import ctypes, subprocess, torch
+from kernmark.live.op_hooks import flags_for
+link = ["-shared", "-fPIC", f"-L{torch.__path__[0]}/lib", "-ltorch_cuda", "-ltorch_cpu", "-lc10"]
+subprocess.run(["g++", *flags_for(torch), "-O0", "collective.cpp", *link, "-o", "collective.so"], check=True)
+torch.cuda.init()
+ctypes.CDLL("./collective.so").begin()
+torch.cuda._sleep(1)"""
+    outcome = pytorch.run(tmp_path, "out", "-c", script)
+    assert re.sub(r"_Z\S+", "kernel", outcome.timeline()) == "[communication [allreduce 1.0 MiB kernel ] ] kernel"
+
+
 @pytest.mark.parametrize("case", ["with_closure", "own_steps"])
 def test_steps_and_invocations(build, pytorch, tmp_path, case):
     found = by_case(build, pytorch.run(tmp_path, "out", SCRIPT, case, profiler="cupti"))

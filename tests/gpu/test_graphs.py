@@ -20,7 +20,7 @@ def test_replayed_kernels_have_their_labels(build, nsys, tmp_path, runtime, coll
     truth = trace.rows(
         "SELECT 'n' || gridX, count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE graphNodeId AND gridX >= 50 GROUP BY gridX"
     )
-    rows = build.report(tmp_path / "graphs.nsys-rep", env=nsys.on_path)
+    rows = build.report(tmp_path / "graphs.nsys-rep")
     assert len(truth) > 30
     assert sorted((r["buffer"], r["launches"], r["gpu_ns"]) for r in rows if not is_copy(r)) == sorted(truth)
     assert sum(row["launches"] for row in rows if is_copy(row) and row["scope"] == "all") == 18

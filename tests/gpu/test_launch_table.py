@@ -13,8 +13,7 @@ from support.launches import column, exported
 
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 @pytest.mark.parametrize("profiler", ["nsys", "cupti"])
-def test_frames_paths_steps_and_sites_reach_the_table(build, nsys, tmp_path, monkeypatch, profiler, runtime):
-    monkeypatch.setenv("PATH", nsys.on_path["PATH"])
+def test_frames_paths_steps_and_sites_reach_the_table(build, nsys, tmp_path, profiler, runtime):
     app = nvcc("frames.cu", tmp_path, f"-cudart={runtime}", "-ldl")
     options = [f"--profiler={profiler}", "-o", tmp_path / "out", "--map", frames.MAP]
     assert results(build.kernmark("run", *options, "--", app)) == [f"result {3 * 32 * 23}"]

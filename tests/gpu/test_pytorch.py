@@ -1,5 +1,6 @@
 """`kernmark run` on PyTorch and Triton."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -123,9 +124,10 @@ with torch.no_grad():
 torch.cuda.synchronize()"""
     env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache"}
     trace = nsys.through_run(build, tmp_path / "out", [python_with("torch"), "-c", script], env)
-    found = [each for each in trace.launches() if PROGRAM in each.enclosing][-4:]
-    assert [each.enclosing[SCOPE] for each in found] == [["0"], ["1"], ["2"], ["3"]]
-    assert [each.kernel.startswith("triton_") for each in found] == [False, True, False, True]
+    found = [(each.enclosing.get(SCOPE), each.kernel.startswith("triton_")) for each in trace.launches()]
+    # cuBLAS may launch several kernels for one product.
+    last_call = [place for place, _ in itertools.groupby(found)][-4:]
+    assert last_call == [(["0"], False), (["1"], True), (["2"], False), (["3"], True)]
 
 
 @pytest.mark.parametrize("profiler", ["nsys", "cupti"])
@@ -138,6 +140,6 @@ dist.all_reduce(torch.ones(1 << 18, device="cuda"), dist.ReduceOp.AVG)
 torch.cuda.synchronize()
 dist.destroy_process_group()"""
     command = [python_with("torch"), "-c", script]
-    build.kernmark("run", "--profiler", profiler, "-o", tmp_path / "out", "--", *command, env=nsys.on_path)
+    build.kernmark("run", "--profiler", profiler, "-o", tmp_path / "out", "--", *command)
     rows = [row for row in build.report(tmp_path / "out") if "Reduce" in row["kernel"]]
     assert [(row["phase"], row["buffer"]) for row in rows] == [("communication", "allreduce 1.0 MiB")]

@@ -22,7 +22,7 @@ def test_each_rank_has_its_own_trace_and_they_merge(build, nsys, tmp_path, launc
         tmp_path / "map.json", program("app", "step", site("fill", "a"), site("*", "product"), site("halve", "c"))
     )
     command = [build.command, "run", "-o", tmp_path / "job", "--map", path, "--", nvcc("gemm.cu", tmp_path, "-lcublas")]
-    env = nsys.on_path | {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
+    env = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
     result = run([launcher, *LAUNCHERS[launcher], *command], env, timeout=90)
     assert result.stderr.count("all GPU work") == 1
     merged = json.loads(build.kernmark("report", tmp_path / "job", "--format=json", env=env).stdout)

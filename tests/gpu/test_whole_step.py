@@ -42,7 +42,7 @@ def profiled(build, nsys, python_with, tmp_path, record_property):
         for library in libraries:
             python_with(library)
         command = [python_with("transformers"), PROGRAMS / "whole_step.py", case]
-        env = nsys.on_path | {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
+        env = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
 
         def under(profiler):
             return build.kernmark("run", "--profiler", profiler, "-o", tmp_path / profiler, "--", *command, env=env)

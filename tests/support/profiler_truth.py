@@ -26,7 +26,8 @@ def kernels_by_module(file):
     forward = sorted((each for each in events if not innermost(each, NODE)), key=lambda each: each["start"])
     makers = {event["sequence"]: module_of(event) for event in forward if event["sequence"] >= 0}
     counts = Counter()
-    for event in events:
+    # The profiler gives an op's kernels also to any event of CUDA's, such as a module load, whose id has the same number.
+    for event in (each for each in events if "::" in each["name"]):
         node, module = innermost(event, NODE), module_of(event)
         place = ("forward", module)
         if node:

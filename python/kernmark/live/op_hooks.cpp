@@ -15,7 +15,8 @@ namespace {
 KernmarkOpListener listener;
 
 std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& op) {
-  listener.began(&op, op.name());
+  // A collective's `Work` notes its own lifetime in this way, and any thread may end that.
+  if (!op.isAsync()) listener.began(&op, op.name());
   return nullptr;
 }
 
