@@ -50,6 +50,7 @@ def test_an_edited_map_still_serves(launches, twins, tmp_path):
     assert column(found, "source") == ["", "moved.py:1", "moved.py:2", ""]
 
 
+@pytest.mark.plain_build
 def test_a_run_folder_keeps_the_code_that_a_given_map_points_to(build, record, tmp_path):
     given = tmp_path / "given"
     given.mkdir()
