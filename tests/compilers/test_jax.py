@@ -11,8 +11,8 @@ from support.puppet import Puppet
 ENVIRONMENT = {"JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1, **PYTHON_SETTINGS}
 
 
-def compile_in(build, jax, folder, **variables):
-    command = ["run", "--profiler=none", "-o", "out", "--", jax, PROGRAMS / "compile_jax.py"]
+def compile_in(build, jax, folder, script="compile_jax.py", **variables):
+    command = ["run", "--profiler=none", "-o", "out", "--", jax, PROGRAMS / script]
     assert "kernmark:" not in build.kernmark(*command, cwd=folder, env=ENVIRONMENT | variables).stderr
     return folder
 
@@ -68,6 +68,24 @@ def test_a_loop_a_branch_and_a_library_call(build, folder, tmp_path):
         *["spectrum"] * 2,
     ]
     assert [ops for _, ops in found[-3:-1]] == [["sort"], ["fft"]]
+
+
+def test_flax_and_optax_have_clean_paths_and_the_users_lines(build, jax, tmp_path):
+    programs = programs_in(*compile_in(build, jax, tmp_path, "compile_flax.py").glob("out/maps/*"))
+    sites = [site for program in programs for site in program["launches"] if "source" in site]
+    assert {site["source"].partition(":")[0].rpartition("/")[2] for site in sites} == {"compile_flax.py"}
+    lines = (PROGRAMS / "compile_flax.py").read_text().split("\n")
+    found = [(site, lines[int(site["source"].rpartition(":")[2]) - 1].partition("# ")[2]) for site in sites]
+    # One product is fused into the sine's gradient, which is the block's own op.
+    products = {(site["phase"], *site["scope"], remark) for site, remark in found if "dot_general" in site["ops"]}
+    products.discard(("backward", "Model", "layers", "down"))
+    assert products == {
+        *((phase, "Model", "layers", name, name) for phase in ("forward", "backward") for name in ("up", "down")),
+        ("recompute", "Model", "layers", "up", "up"),
+    }
+    assert {remark for site, remark in found if site.get("phase") == "optimizer"} == {"update", "apply"}
+    assert {site.get("phase") for site, remark in found if remark in ("update", "apply")} == {"optimizer"}
+    assert {site.get("phase") for site, remark in found if remark == "evaluate"} == {None}
 
 
 def programs_in(*files):

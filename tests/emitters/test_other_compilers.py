@@ -30,6 +30,8 @@ def labels(build, tmp_path):
         ("jit(f)/transpose(jvp(a))/jvp(a)/reduce_sum", "backward", "a"),
         ("jit(f)/transpose(jvp(net))/a/jvp(net)/a/b/reduce_sum", "backward", "net a b"),
         ("jit(f)/transpose(jvp(a))/a/mul", "backward", "a a"),
+        ("jit(f)/jvp(net)/while/body/eval_jaxpr/layers/up/dot_general", "forward", "net layers up"),
+        ("jit(f)/body/while/cond/jit(_where)/cond/branch_0_fun/lt", None, "body cond branch_0_fun"),
     ],
 )
 def test_xla_op_names(op_name, phase, scope):

@@ -14,14 +14,29 @@ _INSTRUCTION = re.compile(r"\s+(?:ROOT )?%?([\w.-]+) = ")
 _COMPUTATION = re.compile(r"(?:ENTRY )?%?([\w.-]+) .*\{$")
 _TRANSFORMATION = re.compile(r"(?:jvp|transpose|vmap)\((.*)\)")
 _MOST_OPS = 6
+_DEEPEST_STACK = 100
+#: What JAX adds to a path for its own machinery. A loop's ops lie under the scope around it.
+_NOISE = re.compile(
+    r"checkpoint|remat2|rematted_computation|eval_jaxpr|closed_call|while|jit\((_\w+|dynamic_\w*index_in_dim)\)"
+)
+#: Libraries that models are written with. A line in one says less than the user's line that has called it.
+_LIBRARY_FILE = re.compile(r"-packages/(jax|flax|optax|haiku|equinox)/")
+_OPTIMIZER_FILE = re.compile(r"-packages/optax/(?!losses/)")
 
 
 @dataclass
 class _Instruction:
     op_name: str
-    source: str | None
+    #: Source lines, the innermost first.
+    stack: list[str]
     calls: str | None
     line: int
+
+    def phase(self) -> str | None:
+        return phase_of(self.op_name) or ("optimizer" if any(map(_OPTIMIZER_FILE.search, self.stack)) else None)
+
+    def source(self) -> str | None:
+        return next((line for line in self.stack if not _LIBRARY_FILE.search(line)), next(iter(self.stack), None))
 
 
 def phase_of(op_name: str) -> str | None:
@@ -55,13 +70,16 @@ def _told_once(op_name: str) -> str:
 def scope_of(op_name: str) -> list[str]:
     """Without the program at its start and the primitive at its end."""
     scope: list[str] = []
-    for position, name in enumerate(_components(_told_once(op_name))[1:-1]):
+    for name in _components(_told_once(op_name))[1:-1]:
         # Under a checkpoint, the path so far is told a second time.
-        if name in ("checkpoint", "remat2") and position % 2 == 0 and scope[: position // 2] == scope[position // 2 :]:
-            del scope[position // 2 :]
-        if name not in ("checkpoint", "remat2", "rematted_computation"):
-            scope.append(name)
-    return scope
+        if name in ("checkpoint", "remat2") and scope[: len(scope) // 2] == scope[len(scope) // 2 :]:
+            del scope[len(scope) // 2 :]
+        scope.append(name)
+    return [
+        name
+        for outer, name in zip(["", *scope], scope, strict=False)
+        if not _NOISE.fullmatch(name) and (outer, name) not in (("while", "body"), ("while", "cond"))
+    ]
 
 
 class HloModule:
@@ -69,7 +87,7 @@ class HloModule:
         if not text.startswith("HloModule") or not re.search(r"^ENTRY .*?^\}", text, re.MULTILINE | re.DOTALL):
             raise InputError(f"{path}: this is no whole HLO module")
         self._path = path
-        self._sources = _sources_by_frame(text)
+        self._stacks = _stacks_by_frame(text)
         self._instructions: dict[str, _Instruction] = {}
         self._computations: dict[str, list[_Instruction]] = {}
         members: list[_Instruction] = []
@@ -85,8 +103,8 @@ class HloModule:
             return found[1] if found else ""
 
         file, number = value(r'source_file="([^"]*)"'), value(r"source_line=(\d+)")
-        source = source_line(file, number) if file else self._sources.get(value(r"stack_frame_id=(\d+)"))
-        return _Instruction(value(r'op_name="([^";]*)'), source, value(r"calls=%?([\w.-]+)") or None, line_in_dump)
+        stack = [source_line(file, number)] if file else self._stacks.get(value(r"stack_frame_id=(\d+)"), [])
+        return _Instruction(value(r'op_name="([^";]*)'), stack, value(r"calls=%?([\w.-]+)") or None, line_in_dump)
 
     def site(self, kernel: str, name: str | None) -> Site:
         """A fusion goes by the op that XLA itself names it after."""
@@ -96,16 +114,21 @@ class HloModule:
         fused = [part for part in self._computations.get(instruction.calls or "", []) if "/" in part.op_name]
         main = instruction if instruction.op_name or not fused else fused[-1]
         ops = dict.fromkeys(part.op_name.rpartition("/")[2] for part in fused or [main] if part.op_name)
-        site = Site(kernel, phase_of(main.op_name), scope_of(main.op_name), [name], list(ops)[-_MOST_OPS:], main.source)
+        site = Site(kernel, main.phase(), scope_of(main.op_name), [name], list(ops)[-_MOST_OPS:], main.source())
         site.set_code(self._path, instruction.line)
         return site
 
 
-def _sources_by_frame(text: str) -> dict[str, str]:
-    """An instruction's own frame is the innermost, so the parent links, which can loop, are not needed."""
+def _stacks_by_frame(text: str) -> dict[str, list[str]]:
     table = re.search(r"^FileNames\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL)
     files = dict(re.findall(r'^(\d+) "(.*)"$', table[1] if table else "", re.MULTILINE))
     places = re.findall(r"^(\d+) \{file_name_id=(\d+) function_name_id=\d+ line=(\d+)", text, re.MULTILINE)
     sources = {place: source_line(files[file], line) for place, file, line in places if file in files}
-    frames = re.findall(r"^(\d+) \{file_location_id=(\d+)", text, re.MULTILINE)
-    return {frame: sources[place] for frame, place in frames if place in sources}
+    frames = re.findall(r"^(\d+) \{file_location_id=(\d+)(?: parent_frame_id=(\d+))?", text, re.MULTILINE)
+    # Some releases print each parent's number one too high. The first frame has none, so it shows by how much.
+    excess = int(frames[0][2] or 0) if frames else 0
+    stacks: dict[str, list[str]] = {}
+    for frame, place, parent in frames:
+        if place in sources:
+            stacks[frame] = [sources[place], *stacks.get(str(int(parent or 0) - excess), [])[:_DEEPEST_STACK]]
+    return stacks
