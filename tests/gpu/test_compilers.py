@@ -68,8 +68,8 @@ def test_a_jax_training_step(build, nsys, python_with, tmp_path, flags):
     sites = [site for program in programs if program["name"] == "jit_train_step" for site in program["launches"]]
     rounds = [1 + number % 4 for number in range(6)]
     runs = {
-        "while/cond": sum(rounds) + 6,
-        "while/body": sum(rounds),
+        "smooth lt": sum(rounds) + 6,
+        "smooth": sum(rounds),
         "branch_1": sum(n > 2 for n in rounds),
         "branch_0": sum(n <= 2 for n in rounds),
     }
@@ -77,7 +77,7 @@ def test_a_jax_training_step(build, nsys, python_with, tmp_path, flags):
     for site in (site for site in sites if site["kernel"] != "*"):
         scope = "/".join(site.get("scope", []))
         expected[site["kernel"], site.get("phase", ""), scope, site["buffers"][0]] = next(
-            (n for part, n in runs.items() if part in scope), 6
+            (n for part, n in runs.items() if part in " ".join([scope, *site.get("ops", [])])), 6
         )
     rows = [row for row in kernel_rows(build, tmp_path / "out") if row["program"] == "jit_train_step"]
     generated = [row for row in rows if row["kernel"] in {key[0] for key in expected}]
@@ -98,8 +98,7 @@ def test_a_dace_time_loop(build, nsys, python_with, tmp_path):
         "DACE_compiler_cuda_backend": "cuda",
     }
     plain = run(command, env)
-    build.kernmark("map", "dace", tmp_path / "cache", "-o", tmp_path / "map.json")
-    trace = nsys.through_run(build, tmp_path / "out", command, env, ["--map", tmp_path / "map.json"])
+    trace = nsys.through_run(build, tmp_path / "out", command, env)
     assert results(trace.result) == results(plain)
 
     rows = json.loads(build.kernmark("report", tmp_path / "out", "--format=json").stdout)["rows"]

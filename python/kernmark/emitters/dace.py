@@ -12,10 +12,11 @@ from typing import Any
 
 from kernmark.emitters.files import map_files, read_dump, source_line
 from kernmark.flow import FlowBuilder, Span
-from kernmark.maps import LIBRARY_CALL, InputError, Map, Program, Site
+from kernmark.maps import LIBRARY_CALL, InputError, Map, Site
 
 Json = dict[str, Any]
 
+SDFG_FILES = ["program.sdfg", "program.sdfgz"]
 _KERNEL_SCHEDULES = ("GPU_Device", "GPU_Persistent")
 _JUMPS = ("BreakBlock", "ContinueBlock", "ReturnBlock")
 _LIBRARY = re.compile(r"cublas|cusolver|cusparse|cutensor|cufft|cub::|__dace_reduce")
@@ -24,7 +25,7 @@ _LIBRARY = re.compile(r"cublas|cusolver|cusparse|cutensor|cufft|cub::|__dace_red
 def read(inputs: list[Path]) -> Map:
     return map_files(
         inputs,
-        ["program.sdfg", "program.sdfgz"],
+        SDFG_FILES,
         _add,
         "no SDFG with GPU kernels was found. Name a build folder such as .dacecache; DaCe 2 and GT4Py keep the SDFG "
         "only with DACE_compiler_build_folder_mode=development, and GT4Py with GT4PY_BUILD_CACHE_LIFETIME=persistent",
@@ -32,30 +33,31 @@ def read(inputs: list[Path]) -> Map:
 
 
 def _add(result: Map, file: Path, _was_named: bool) -> None:
-    program, problems = _read_program(file)
-    result.problems += problems
-    if program.sites:
-        result.programs.append(program)
+    result.extend(read_file(file))
 
 
-def _read_program(file: Path) -> tuple[Program, list[str]]:
+def read_file(file: Path) -> Map:
     try:
         data = file.read_bytes()
         sdfg = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
     except (ValueError, EOFError, zlib.error, gzip.BadGzipFile, RecursionError) as error:
         raise InputError(f"{file}: this is no whole SDFG: {error}") from None
+    return read_sdfg(sdfg, file.parent, file)
+
+
+def read_sdfg(sdfg: Json, folder: Path, place: Path) -> Map:
+    """The SDFG must be as code generation has left it, since kernels are named by the numbers of its nodes."""
     try:
         version = sdfg["dace_version"]
         if version.split(".")[0] not in ("1", "2"):
-            raise InputError(f"{file}: it is from DaCe {version}; kernmark reads versions 1 and 2")
-        walk = _Walk(sdfg, "".join(map(read_dump, sorted(file.parent.glob("src/cpu/*.cpp")))))
+            raise InputError(f"{place}: it is from DaCe {version}; kernmark reads versions 1 and 2")
+        walk = _Walk(sdfg, "".join(map(read_dump, sorted(folder.glob("src/cpu/*.cpp")))))
         program = walk.flow.program(sdfg["attributes"]["name"], None, walk.region(sdfg, []))
-        missed = sorted(walk.call_order.keys() - {site.kernel for site in program.sites})
-        return program, [
-            f"{file}: the generated code launches {name}, which kernmark did not find here" for name in missed
-        ]
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
-        raise InputError(f"{file}: this is no SDFG that kernmark knows ({type(error).__name__}: {error})") from None
+        raise InputError(f"{place}: this is no SDFG that kernmark knows ({type(error).__name__}: {error})") from None
+    missed = sorted(walk.call_order.keys() - {site.kernel for site in program.sites})
+    problems = [f"{place}: the generated code launches {name}, which kernmark did not find here" for name in missed]
+    return Map([program] if program.sites else [], [], problems)
 
 
 def _blocks_in(region: Json) -> Iterator[Json]:

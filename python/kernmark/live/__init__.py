@@ -13,6 +13,7 @@ _EMITTERS = {
     "torch._inductor.codecache": "inductor",
     "jax._src.compiler": "xla",
     "triton.compiler.compiler": "triton",
+    "dace.codegen.compiler": "dace",
 }
 #: The other modules that the emitters hook. One of them may be in mid-import when its emitter starts.
 _HOOKED = (

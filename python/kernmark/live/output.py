@@ -79,16 +79,24 @@ def _temporary_folder() -> str:
     return folder
 
 
-def publish(made: Map, compiler: str) -> Path:
-    """A map is named by its content, so ranks that write at once write the same bytes."""
+def _maps_folder() -> Path:
     watched = [path for path in os.environ.get("KERNMARK_MAP", "").split(":") if os.path.isdir(path)]
     folder = Path(os.environ.get("KERNMARK_LIVE_MAPS") or (watched[0] if watched else _temporary_folder()))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def publish(made: Map, compiler: str) -> Path:
+    folder = _maps_folder()
     if code := os.environ.get("KERNMARK_LIVE_CODE"):
         with harmless("some generated code was not copied to the run folder", costs_labels=False):
             _keep_code(made, Path(code), folder, compiler)
-    text = made.to_json()
-    path = folder / f"run-{compiler}-{_digest(text)}.json"
+    return publish_text(made.to_json(), compiler)
+
+
+def publish_text(text: str, compiler: str) -> Path:
+    """A map is named by its content, so ranks that write at once write the same bytes."""
+    path = _maps_folder() / f"run-{compiler}-{_digest(text)}.json"
     if not path.exists():
         write_whole(path, text)
     return path
