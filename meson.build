@@ -80,20 +80,27 @@ endif
 foreach folder : ['base', 'map', 'match', 'formats']
   subdir('core' / folder)
 endforeach
-foreach folder : ['graph', 'ranges', 'session', 'patcher', 'hooks', 'cupti', 'recorder']
-  subdir('shim' / folder)
-endforeach
+# The libraries can be built without it, and then find no callers.
+libdw = dependency('libdw', required: get_option('command') ? true : get_option('callers'))
+if libdw.found()
+  subdir('core/symbols')
+endif
 if get_option('command')
   sqlite = dependency('sqlite3')
   foreach folder : ['system', 'storage', 'readers', 'attribution', 'views']
     subdir('analysis' / folder)
   endforeach
-  subdir('cli/run')
-  subdir('cli')
 endif
 if get_option('fuzzers')
   subdir('tests/fuzz')
   subdir_done()
+endif
+foreach folder : ['graph', 'ranges', 'session', 'patcher', 'hooks', 'cupti', 'recorder']
+  subdir('shim' / folder)
+endforeach
+if get_option('command')
+  subdir('cli/run')
+  subdir('cli')
 endif
 subdir('python')
 
@@ -108,21 +115,21 @@ if python_headers.found() and get_option('command') and not is_sanitized
   python_api = python_headers.partial_dependency(compile_args: true, includes: true).as_system()
   subdir('shim/python')
   subdir('shim/pytorch')
+  extension = installed_library + {'name_prefix': '', 'name_suffix': 'abi3.so'}
+  cpp_extension = extension + {'link_args': static_cpp_runtime + extension_link_args}
+  shared_module('kernmark_pytorch', pytorch_sources, dependencies: pytorch, kwargs: cpp_extension)
+  shared_module('kernmark_callers', python_callers_sources, dependencies: [python, dl], kwargs: cpp_extension)
+  shared_module('kernmark_extension', 'python/extension.c', dependencies: [headers, python_api, dl], kwargs: extension)
+endif
+finds_callers = host_machine.cpu_family() == 'x86_64' and libdw.found()
+if finds_callers
+  subdir('shim/callers')
   shared_module(
-    'kernmark_pytorch',
-    pytorch_sources,
-    name_prefix: '',
-    name_suffix: 'abi3.so',
-    dependencies: pytorch,
-    link_args: static_cpp_runtime + pytorch_link_args,
-    kwargs: installed_library,
-  )
-  shared_module(
-    'kernmark_extension',
-    'python/extension.c',
-    name_prefix: '',
-    name_suffix: 'abi3.so',
-    dependencies: [headers, python_api, dl],
+    'callers',
+    callers_sources,
+    name_prefix: 'libkernmark_',
+    dependencies: callers,
+    link_args: static_cpp_runtime + callers_link_args,
     kwargs: installed_library,
   )
 endif

@@ -95,6 +95,10 @@ void add_source_options(CLI::App& command, Sources& sources) {
       .add_option("-m,--map", sources.maps,
                   "A map or a folder of maps, to label launches that the trace does not")
       ->allow_extra_args(false);
+  command
+      .add_option("--symbols", sources.symbols,
+                  "An unstripped copy of a program or library, or a folder of them, to name call stacks")
+      ->allow_extra_args(false);
   command.add_option("--skip", sources.warm_up.invocations, "Leave out each program's first N invocations")
       ->check(kCount);
   command

@@ -29,7 +29,13 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
   const bool follows_on =
       period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
   period_ = trace.period;
-  op_sites_.insert(trace.op_sites.begin(), trace.op_sites.end());
+  for (const auto& [id, site] : trace.op_sites) {
+    if (is_call_stack(view_of(site.attributes))) {
+      stacks_.add(id, site.attributes);
+    } else {
+      op_sites_.emplace(id, site);
+    }
+  }
   if (!follows_on) {
     for (auto& [id, thread] : threads_) thread.site_runs = {};
   }
@@ -101,6 +107,10 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
     launch.starts_site =
         ranges.buffer_run == 0 || call.thread.site_runs.is_first_in(context.label.buffer, ranges.buffer_run);
 
+  const SiteId stack = launch.graph_node == 0      ? ranges.stack
+                       : stacks_.has(context.site) ? std::exchange(context.site, 0)
+                                                   : 0;
+
   launch.invocation = kNoInvocation;
   if (matches_) {
     const bool is_eager = ranges.is_eager || op_sites_.contains(context.site);
@@ -109,6 +119,7 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
     if (match.invocation && !ranges.program)
       launch.invocation = invocations_.of_match(*match.invocation, call.api.thread, match.counted_phase);
   }
+  if (stack > kNoStack) stacks_.apply(stack, context);
   if (ranges.program) {
     launch.invocation =
         invocations_.of_range(*ranges.program, call.thread.program, call.api, main_phase(context.label.phase),
@@ -120,9 +131,9 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
   const auto [known, is_new] = labelled_.try_emplace(context);
   if (is_new) {
     const auto op = op_sites_.find(context.site);
-    known->second = {frame_of(context, context_.pool), op == op_sites_.end()
-                                                           ? maps_->details_of(context)
-                                                           : maps_->details_of(op->first, op->second)};
+    const OpSiteTexts* texts = op == op_sites_.end() ? stacks_.site(context.site) : &op->second;
+    known->second = {frame_of(context, context_.pool),
+                     texts ? maps_->details_of(context.site, *texts) : maps_->details_of(context)};
   }
   launch.frame = known->second.frame;
   launch.site = known->second.site;

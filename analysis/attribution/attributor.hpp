@@ -5,6 +5,7 @@
 #include "analysis/attribution/replays.hpp"
 #include "analysis/attribution/scope_runs.hpp"
 #include "analysis/attribution/site_runs.hpp"
+#include "analysis/attribution/stack_labels.hpp"
 #include "analysis/attribution/steps.hpp"
 #include "analysis/attribution/thread_sweeps.hpp"
 #include "analysis/attribution/warm_up.hpp"
@@ -22,12 +23,17 @@ struct AttributionProblems {
 };
 
 // Fills one process's table of launches. It reads the trace window by window, and asks the ranges, the node
-// tables and the maps, in that order, where each operation came from. What it knows of each thread carries
-// over from one window to the next, and from one period to the next if no launch was missed between them.
+// tables, the maps and the call stacks, in that order, where each operation came from. What it knows of each
+// thread carries over from one window to the next, and from one period to the next if no launch was missed
+// between them.
 class Attributor {
  public:
-  Attributor(Process process, WarmUpRule warm_up, ReadContext& context)
-      : context_(context), table_(std::move(process)), warm_up_(std::move(warm_up)), sweeps_(context.pool) {}
+  Attributor(Process process, WarmUpRule warm_up, ReadContext& context, SymbolFiles& symbols)
+      : context_(context),
+        table_(std::move(process)),
+        warm_up_(std::move(warm_up)),
+        sweeps_(context.pool),
+        stacks_(symbols, context.pool) {}
 
   // Takes the process's periods in order. The maps must outlive the table.
   void add(const ProcessTrace& process, const Trace& trace, ReportMaps& maps, Matching matching,
@@ -66,6 +72,7 @@ class Attributor {
   LaunchTable table_;
   WarmUp warm_up_;
   ThreadSweeps sweeps_;
+  StackLabels stacks_;
   MarkedSteps steps_;
   LateMatcher matcher_{context_.pool};
   InvocationFinder invocations_{table_.invocations};

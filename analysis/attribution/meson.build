@@ -1,5 +1,5 @@
 # Gives each launch its label.
-uses = [readers]
+uses = [readers, symbols]
 sources = files(
   'attributor.cpp',
   'context.cpp',
@@ -12,6 +12,8 @@ sources = files(
   'scope_runs.cpp',
   'site_attributes.cpp',
   'sources.cpp',
+  'stack_labels.cpp',
+  'symbol_files.cpp',
   'thread_sweeps.cpp',
   'warm_up.cpp',
 )

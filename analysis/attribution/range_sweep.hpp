@@ -23,6 +23,7 @@ struct RangesAtLaunch {
   const HostEvent* innermost_scope = nullptr;
   std::uint64_t node_table = 0;  // of a graph launch
   bool is_eager = false;         // as its mark says
+  SiteId stack = 0;              // likewise
   // The thread that this one works for. The process's own ranges are then left to that one's sweep.
   std::optional<std::uint32_t> caller;
   std::vector<DeclaredScope> declared_scopes;
@@ -76,6 +77,7 @@ class RangeSweep {
   std::uint64_t buffer_run_before_ = 0;                            // of the buffer that was opened last
   std::optional<HostEvent> previous_range_;
   bool is_eager_ = false;
+  SiteId stack_ = 0;
   std::uint64_t node_table_ = 0;
   bool has_left_out_ranges_ = false;
 };

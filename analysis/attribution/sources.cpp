@@ -62,7 +62,7 @@ using Fingerprint = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
 class TraceVisitor {
  public:
   TraceVisitor(const Sources& sources, TextPool& pool, View& view)
-      : sources_(sources), context_{pool, view.needs_details()}, view_(view) {}
+      : sources_(sources), context_{pool, view.needs_details()}, view_(view), symbols_(sources.symbols) {}
 
   void read(const std::string& file, ReportMaps& maps, Matching matching) {
     Trace trace = open_trace(file, context_);
@@ -93,6 +93,9 @@ class TraceVisitor {
     end_process();
     if (!has_visited_any_) throw TraceError(best_refusal_);
     for (const std::string& complaint : without_gpu_work_) warn(complaint);
+    for (const std::string& path : symbols_.unused())
+      warn(path +
+           ": no call stack has code with its build id; --symbols needs a copy of the very build that ran");
   }
 
  private:
@@ -130,8 +133,8 @@ class TraceVisitor {
     const std::string name =
         (trace.period ? owner_of(file) : fs::path(file).stem().string()) + ", pid " + std::to_string(id);
     attributor_.reset();
-    attributor_ =
-        std::make_unique<Attributor>(Process{name, id, rank_of(file), file}, sources_.warm_up, context_);
+    attributor_ = std::make_unique<Attributor>(Process{name, id, rank_of(file), file}, sources_.warm_up,
+                                               context_, symbols_);
     return *attributor_;
   }
 
@@ -153,6 +156,7 @@ class TraceVisitor {
   const Sources& sources_;
   ReadContext context_;
   View& view_;
+  SymbolFiles symbols_;
   std::vector<std::string> without_gpu_work_;
   std::map<Fingerprint, std::set<std::optional<unsigned>>> ranks_by_fingerprint_;
   bool has_visited_any_ = false;

@@ -8,6 +8,7 @@ namespace kernmark {
 struct Sources {
   std::vector<std::string> traces;  // files, or folders from `kernmark run`
   std::vector<std::string> maps;
+  std::vector<std::string> symbols;  // unstripped copies of what ran, or folders with them
   WarmUpRule warm_up;
   // Of one rank, while the others may still be writing: see owner_of.
   std::string only_files_named;

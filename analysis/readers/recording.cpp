@@ -69,8 +69,13 @@ class RecordingReader : Listener {
 
   void on_operation(const StoredOperation& stored) override {
     if (stored.name == kHostToHostCopy) return;
-    process_.add(Operation{stored.start, stored.end, name_of(stored.name), nullptr, stored.graph_node,
-                           stored.correlation, stored.stream, stored.device});
+    process_.add(Operation{stored.start, stored.end, name_of(stored.name), shape_of(stored.shape),
+                           stored.graph_node, stored.correlation, stored.stream, stored.device});
+  }
+
+  const Shape* shape_of(const Dimensions& sizes) {
+    if (!context_.wants_shapes || sizes[0] == 0) return nullptr;
+    return context_.shapes.intern({{sizes[0], sizes[1], sizes[2]}, {sizes[3], sizes[4], sizes[5]}});
   }
 
   void on_graph(std::uint32_t graph, Time valid_until) override {

@@ -17,6 +17,7 @@ class Comparison : public View {
 
   // The tables before `finish` are A, and those after it B.
   void add(const LaunchTable& table) override;
+  bool needs_details() const override { return grouping_.has(Part::grid); }
   void finish() override { side_ = 1; }
 
   // The label that lost the most time comes first. `limit` is for each direction; 0 is none.

@@ -1,5 +1,7 @@
 #include "analysis/views/grouping.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "analysis/views/folding.hpp"
@@ -21,13 +23,14 @@ Part part_of(FrameKind kind) {
     case FrameKind::user:
     case FrameKind::module:
     case FrameKind::function:
+    case FrameKind::caller:
       break;
   }
   return Part::scope;
 }
 
 std::string title_of_place(Part part, const Text* number) {
-  if (!number) return "(no rank)";
+  if (!number) return "(no " + std::string(name_of(part)) + ")";
   return (part == Part::device ? "GPU" : name_of(part)) + (" " + std::string(number->view));
 }
 
@@ -60,8 +63,9 @@ bool Grouping::has(Part part) const { return std::ranges::count(options_.parts, 
 
 const Group& Grouping::group_of(const Launch& launch, const Process& process) {
   const std::uint64_t place = has_places_ ? std::uint64_t{launch.device} << 32U | launch.stream : 0;
-  const Group*& group = known_[{launch.frame, launch.source(), launch.name->readable, place,
-                                has_places_ ? process.rank : std::nullopt}];
+  const Group*& group =
+      known_[{launch.frame, launch.source(), launch.name->readable, place,
+              has_places_ ? process.rank : std::nullopt, has_places_ ? grid_of(launch) : nullptr}];
   if (!group) group = groups_.intern(make_group(launch, process));
   return *group;
 }
@@ -79,7 +83,13 @@ Group Grouping::make_group(const Launch& launch, const Process& process) {
   if (process.rank) append(Part::rank, pool_.intern(std::to_string(*process.rank)));
   append(Part::device, pool_.intern(std::to_string(launch.device)));
   append(Part::stream, pool_.intern(std::to_string(launch.stream)));
+  append(Part::grid, grid_of(launch));
   return group;
+}
+
+const Text* Grouping::grid_of(const Launch& launch) {
+  if (!launch.shape || !has(Part::grid)) return nullptr;
+  return pool_.intern(fmt::format("{}", fmt::join(launch.shape->grid, "x")));
 }
 
 const Text* Grouping::folded(const Text* name, Part part) {

@@ -10,11 +10,24 @@
 
 namespace kernmark {
 
-// What a report can group by: a part of the label, the source line, the kernel, or where a launch ran.
-enum class Part : std::uint8_t { range, program, phase, scope, buffer, source, kernel, rank, device, stream };
-inline constexpr std::array<const char*, 10> kPartNames{"range",  "program", "phase", "scope",  "buffer",
-                                                        "source", "kernel",  "rank",  "device", "stream"};
-inline constexpr std::array kPlaceParts{Part::rank, Part::device, Part::stream};
+// What a report can group by: a part of the label, the source line, the kernel, or where a launch ran: on
+// which rank, device and stream, and over which grid.
+enum class Part : std::uint8_t {
+  range,
+  program,
+  phase,
+  scope,
+  buffer,
+  source,
+  kernel,
+  rank,
+  device,
+  stream,
+  grid
+};
+inline constexpr std::array<const char*, 11> kPartNames{
+    "range", "program", "phase", "scope", "buffer", "source", "kernel", "rank", "device", "stream", "grid"};
+inline constexpr std::array kPlaceParts{Part::rank, Part::device, Part::stream, Part::grid};
 
 inline const char* name_of(Part part) { return kPartNames.at(static_cast<std::size_t>(part)); }
 inline bool is_place(Part part) { return std::ranges::count(kPlaceParts, part) > 0; }
@@ -27,7 +40,7 @@ struct Heading {
 };
 
 // What a report adds up by. Each part is a path of names, which is empty if the part is not asked for or not
-// known. A place's name is its number.
+// known. A place's name is its number, or for a grid as in "64x8x1".
 class Group {
  public:
   const Frame*& operator[](Part part) { return paths_.at(static_cast<std::size_t>(part)); }
@@ -70,9 +83,11 @@ class Grouping {
   std::optional<std::size_t> place_for_unattributed() const;
 
  private:
-  using Key = std::tuple<const Frame*, const Text*, const Text*, std::uint64_t, std::optional<unsigned>>;
+  using Key =
+      std::tuple<const Frame*, const Text*, const Text*, std::uint64_t, std::optional<unsigned>, const Text*>;
 
   Group make_group(const Launch& launch, const Process& process);
+  const Text* grid_of(const Launch& launch);
   const Text* folded(const Text* name, Part part);
 
   Options options_;

@@ -14,6 +14,7 @@ class PerfettoWriter : public View {
   PerfettoWriter(std::ostream& out, Grouping& grouping) : out_(out), grouping_(grouping) {}
 
   void add(const LaunchTable& table) override;
+  bool needs_details() const override { return grouping_.has(Part::grid); }
 
  private:
   // Operations that overlap in one stream, as a graph's branches do, get lanes of their own.

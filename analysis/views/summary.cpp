@@ -91,7 +91,7 @@ std::vector<Row> Summary::rows() const {
     const auto text = [&](Part part) { return view_of(group.text(part)); };
     return std::tuple(text(Part::program), text(Part::phase), group.scope_text(), text(Part::buffer),
                       text(Part::source), text(Part::kernel), text(Part::rank), text(Part::device),
-                      text(Part::stream), depth_of(group[Part::range]));
+                      text(Part::stream), text(Part::grid), depth_of(group[Part::range]));
   };
   std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
     return a.totals.gpu_ns != b.totals.gpu_ns ? a.totals.gpu_ns > b.totals.gpu_ns

@@ -42,6 +42,7 @@ class Summary : public View {
   explicit Summary(Grouping& grouping) : grouping_(grouping) {}
 
   void add(const LaunchTable& table) override;
+  bool needs_details() const override { return grouping_.has(Part::grid); }
 
   // The largest first; equal ones by name, so that output is the same in every run.
   std::vector<Row> rows() const;

@@ -64,7 +64,8 @@ void write_row(JsonWriter& json, const Row& row, const Grouping& grouping) {
   const Group& group = row.group;
   for (const Part place : places_in(grouping)) {
     json.key(name_of(place));
-    group[place] ? json.count(std::stoull(group.text(place)->c_str())) : json.null();
+    const Text* name = group.text(place);
+    name&& place != Part::grid ? json.count(std::stoull(name->c_str())) : json.text_or_null(name);
   }
   write_names(json.key("ranges"), group[Part::range]);
   json.key("program").text_or_null(group.text(Part::program));

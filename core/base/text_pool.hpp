@@ -18,8 +18,9 @@ struct Text {
   const char* c_str() const { return view.data(); }
 };
 
-// The first six are the C API's kernmark_frame_kind, and traces store them, so their numbers are fixed.
-enum class FrameKind : std::uint8_t { user = 1, program, phase, module, op, function, app_range };
+// The first six are the C API's kernmark_frame_kind, and traces store them, so their numbers are fixed. A
+// `caller` is a function that the shim has found on the stack. Its range can outlast the call.
+enum class FrameKind : std::uint8_t { user = 1, program, phase, module, op, function, app_range, caller };
 
 constexpr std::string_view kind_name(FrameKind kind) {
   switch (kind) {
@@ -34,6 +35,7 @@ constexpr std::string_view kind_name(FrameKind kind) {
     case FrameKind::op:
       return "op";
     case FrameKind::function:
+    case FrameKind::caller:
       return "function";
     case FrameKind::app_range:
       break;

@@ -37,10 +37,10 @@ constexpr Level level_of(FrameKind kind) {
   return kind == FrameKind::op ? Level::buffer : Level::scope;
 }
 
-// Three kinds share the scope level, and a range's payload tells which it is. A map's scopes have no payload,
-// and neither have any in older traces.
+// Several kinds share the scope level, and a range's payload tells which it is. A map's scopes have no
+// payload, and neither have any in older traces.
 constexpr std::optional<FrameKind> kind_of_scope(std::uint64_t payload) {
-  for (const FrameKind kind : {FrameKind::user, FrameKind::module, FrameKind::function}) {
+  for (const FrameKind kind : {FrameKind::user, FrameKind::module, FrameKind::function, FrameKind::caller}) {
     if (static_cast<std::uint64_t>(kind) == payload) return kind;
   }
   return std::nullopt;

@@ -19,6 +19,9 @@ inline constexpr std::array<std::string_view, 6> kMarkTexts{"launch", "graph", "
 
 // The payload of a `launch` mark before a framework's op whose ranges do not show that it is one.
 inline constexpr std::uint64_t kEagerLaunch = 1;
+// A larger payload is the id of the launch's call stack. This one is no stack's, and so takes back the mark
+// of a launch that did not run.
+inline constexpr std::uint64_t kNoStack = 2;
 
 inline std::optional<Mark> mark_named(std::string_view text) {
   const auto* found = std::find(kMarkTexts.begin(), kMarkTexts.end(), text);

@@ -1,11 +1,13 @@
 # What one side writes and the other reads. Each format's writer is beside its reader.
 uses = [match]
 sources = files(
+  'call_stack.cpp',
   'manifest.cpp',
   'node_table_reader.cpp',
   'node_table_writer.cpp',
   'recording_reader.cpp',
   'recording_writer.cpp',
+  'source_line.cpp',
 )
 formats = declare_dependency(
   link_with: static_library('formats', sources, dependencies: uses, kwargs: in_host),

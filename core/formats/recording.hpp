@@ -56,8 +56,21 @@ enum class ThreadField : std::uint32_t { id = 1, events, runs, kernels };
 // A range that any thread may end. It is written again, under the same id, when it has ended. One that has a
 // `step` is that step, and not a range of the application.
 enum class ProcessRangeField : std::uint32_t { id = 1, text, start, end, step };
-// All but the first two are columns, with an entry for each operation.
-enum class StreamField : std::uint32_t { device = 1, id, name, gap, duration, correlation_step, node_step };
+// From `name` to `shape` these are columns, with an entry for each operation. A `shape` is a position in
+// `shapes`, which has six numbers for each. Older recordings have neither.
+enum class StreamField : std::uint32_t {
+  device = 1,
+  id,
+  name,
+  gap,
+  duration,
+  correlation_step,
+  node_step,
+  shape,
+  shapes
+};
+// A kernel's grid, then its block. They are 0 for a copy or a fill.
+using Dimensions = std::array<std::uint32_t, 6>;
 enum class GraphField : std::uint32_t { id = 1, valid_until, node };
 
 // An event is its kind, the time since the one before, and the values named here.

@@ -36,6 +36,14 @@ std::string_view text_of(protozero::pbf_reader& field) {
   return {bytes.data(), bytes.size()};
 }
 
+std::vector<Dimensions> read_shapes(PackedValues values) {
+  std::vector<Dimensions> shapes;
+  while (!values.empty()) {
+    for (std::uint32_t& size : shapes.emplace_back()) size = static_cast<std::uint32_t>(values.take());
+  }
+  return shapes;
+}
+
 class BlockDecoder {
  public:
   explicit BlockDecoder(Listener& listener) : listener_(listener) {}
@@ -151,7 +159,7 @@ class BlockDecoder {
     for (pbf_message<StreamField> stream(bytes); stream.next();) {
       if (const StreamField field = stream.tag(); field == StreamField::device || field == StreamField::id) {
         (field == StreamField::id ? operation.stream : operation.device) = number_of(stream);
-      } else if (field <= StreamField::node_step) {
+      } else if (field <= StreamField::shapes) {
         columns[field] = PackedValues(bytes_of(stream));
       } else {
         stream.skip();
@@ -162,7 +170,10 @@ class BlockDecoder {
     PackedValues durations = columns[StreamField::duration];
     PackedValues correlations = columns[StreamField::correlation_step];
     PackedValues nodes = columns[StreamField::node_step];
+    PackedValues positions = columns[StreamField::shape];
+    const std::vector<Dimensions> shapes = read_shapes(columns[StreamField::shapes]);
     while (!names.empty()) {
+      if (!shapes.empty()) operation.shape = shapes[positions.take_below(shapes.size())];
       operation.name = names.take();
       if (kind_of_name(operation.name) == NameKind::kernel && operation.name >> kNameKindBits >= texts_)
         throw DamagedBlock();

@@ -39,6 +39,7 @@ struct StoredOperation {
   std::uint32_t correlation = 0;
   std::uint32_t device = 0;
   std::uint32_t stream = 0;
+  Dimensions shape{};
 };
 
 struct StoredProcessRange {

@@ -52,6 +52,7 @@ struct GpuOperation {
   std::uint32_t correlation;
   std::uint32_t device;
   std::uint32_t stream;
+  Dimensions shape{};
 
   bool is_finished() const { return start > 0 && end >= start; }
 };

@@ -108,10 +108,17 @@ void BlockEncoder::add(const GpuOperation& operation) {
               operation.correlation);
   append_step(columns.node_step, std::exchange(columns.last_node, operation.graph_node),
               operation.graph_node);
+  const auto [known, is_new] =
+      columns.shape_positions.try_emplace(operation.shape, columns.shape_positions.size());
+  append(columns.shape, known->second);
+  if (!is_new) return;
+  for (const std::uint32_t size : operation.shape) append(columns.shapes, size);
 }
 
-void BlockEncoder::add_node_table(std::uint64_t id, const std::string& text) {
-  if (node_tables_.insert(id).second) Block(body_).add_bytes(BlockField::node_table, text);
+bool BlockEncoder::add_node_table(std::uint64_t id, const std::string& text) {
+  if (!node_tables_.insert(id).second) return false;
+  Block(body_).add_bytes(BlockField::node_table, text);
+  return true;
 }
 
 void BlockEncoder::add_capture_ranges(std::uint32_t graph, Time valid_until,
@@ -142,6 +149,8 @@ std::string BlockEncoder::take_block() {
     stream.add_bytes(StreamField::duration, columns.duration);
     stream.add_bytes(StreamField::correlation_step, columns.correlation_step);
     stream.add_bytes(StreamField::node_step, columns.node_step);
+    stream.add_bytes(StreamField::shape, columns.shape);
+    stream.add_bytes(StreamField::shapes, columns.shapes);
   }
   return std::exchange(definitions_, {}) + std::exchange(body_, {});
 }

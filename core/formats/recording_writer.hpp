@@ -16,7 +16,8 @@ class BlockEncoder {
   void add(const Batch& batch);
   void add(const GpuOperation& operation);
   void add(const ProcessRange& range);
-  void add_node_table(std::uint64_t id, const std::string& text);
+  // False, and does nothing, for an id that it has had.
+  bool add_node_table(std::uint64_t id, const std::string& text);
   // For a text that no record refers to.
   void add_text(std::string_view text) { number_of(text); }
   // True only the first time that it is asked about an id.
@@ -34,7 +35,8 @@ class BlockEncoder {
 
  private:
   struct Columns {
-    std::string name, gap, duration, correlation_step, node_step;
+    std::string name, gap, duration, correlation_step, node_step, shape, shapes;
+    std::map<Dimensions, std::size_t> shape_positions;
     Time last_end = 0;
     std::uint32_t last_correlation = 0;
     std::uint64_t last_node = 0;

@@ -49,14 +49,14 @@ def library() -> Any:
     return process
 
 
-def extension(name: str) -> Any:
+def extension(name: str, folder: str | None = None) -> Any:
     """One of the extensions that were built with the shim, and lie beside it."""
     from importlib.machinery import ExtensionFileLoader, ModuleSpec
     from importlib.util import module_from_spec
 
     if "t" in sys.abiflags:
         raise ImportError("a free-threaded Python has no stable ABI")
-    folder = os.path.dirname(os.fsdecode(library().kernmark_python_extension()))
+    folder = folder or os.path.dirname(os.fsdecode(library().kernmark_python_extension()))
     loader = ExtensionFileLoader(name, os.path.join(folder, f"{name}.abi3.so"))
     module = module_from_spec(ModuleSpec(name, loader, origin=loader.path))
     loader.exec_module(module)

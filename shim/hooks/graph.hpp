@@ -62,6 +62,20 @@ inline constexpr auto fill_bytes = transfer<S, CUdeviceptr, unsigned char, std::
 template <Streams S>
 inline constexpr auto fill_words = transfer<S, CUdeviceptr, unsigned, std::size_t, CUstream>;
 
+template <Streams S>
+inline constexpr auto copy_to_peer =
+    transfer<S, CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t, CUstream>;
+template <Streams S>
+inline constexpr auto fill_rows =
+    transfer<S, CUdeviceptr, std::size_t, unsigned char, std::size_t, std::size_t, CUstream>;
+
+// One with no stream cannot be captured.
+template <class... Arguments>
+CUresult blocking_transfer(Real<Arguments...> real, Arguments... arguments) {
+  expect_transfer();
+  return real(arguments...);
+}
+
 inline CUresult create_graph(Real<CUgraph*, unsigned> real, CUgraph* graph, unsigned flags) {
   return on_success(real(graph, flags), [&] { on_graph_created(*graph); });
 }

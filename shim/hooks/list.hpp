@@ -13,6 +13,10 @@
   X(symbol, base, since, legacy, behaviour<Streams::legacy>) \
   X(symbol##_ptsz, base, since, per_thread, behaviour<Streams::per_thread>)
 
+#define KERNMARK_BLOCKING_TRANSFER(X, symbol, base, since, ...) \
+  X(symbol, base, since, legacy, (blocking_transfer<__VA_ARGS__>)) \
+  X(symbol##_ptds, base, since, per_thread, (blocking_transfer<__VA_ARGS__>))
+
 #define KERNMARK_HOOKS(X) \
   X(cuGetProcAddress, "cuGetProcAddress", 11030, any, get_proc_address<>) \
   X(cuGetProcAddress_v2, "cuGetProcAddress", 12000, any, get_proc_address<CUdriverProcAddressQueryResult*>) \
@@ -48,6 +52,19 @@
   KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpy3DAsync_v2, "cuMemcpy3DAsync", 3020, copy_as_described) \
   KERNMARK_FOR_BOTH_STREAMS(X, cuMemsetD8Async, "cuMemsetD8Async", 3020, fill_bytes) \
   KERNMARK_FOR_BOTH_STREAMS(X, cuMemsetD32Async, "cuMemsetD32Async", 3020, fill_words) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemcpyPeerAsync, "cuMemcpyPeerAsync", 4000, copy_to_peer) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemsetD2D8Async, "cuMemsetD2D8Async", 3020, fill_rows) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpy, "cuMemcpy", 4000, CUdeviceptr, CUdeviceptr, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpyDtoD_v2, "cuMemcpyDtoD", 3020, CUdeviceptr, CUdeviceptr, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpyDtoH_v2, "cuMemcpyDtoH", 3020, void*, CUdeviceptr, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpyHtoD_v2, "cuMemcpyHtoD", 3020, CUdeviceptr, const void*, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpy2D_v2, "cuMemcpy2D", 3020, const void*) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpy2DUnaligned_v2, "cuMemcpy2DUnaligned", 3020, const void*) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpy3D_v2, "cuMemcpy3D", 3020, const void*) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemcpyPeer, "cuMemcpyPeer", 4000, CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemsetD8_v2, "cuMemsetD8", 3020, CUdeviceptr, unsigned char, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemsetD32_v2, "cuMemsetD32", 3020, CUdeviceptr, unsigned, size_t) \
+  KERNMARK_BLOCKING_TRANSFER(X, cuMemsetD2D8_v2, "cuMemsetD2D8", 3020, CUdeviceptr, size_t, unsigned char, size_t, size_t) \
   \
   X(cuGraphCreate, "cuGraphCreate", 10000, any, create_graph) \
   X(cuGraphClone, "cuGraphClone", 10000, any, clone_graph) \

@@ -2,6 +2,7 @@
 uses = [session, patcher]
 hooks = declare_dependency(dependencies: uses)
 hook_sources = files(
+  'callers.cpp',
   'dlsym.cpp',
   'graph_inspector.cpp',
   'graph_tracking.cpp',

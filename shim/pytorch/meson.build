@@ -1,7 +1,7 @@
 # Follows what PyTorch is running: its modules, ops and phases. Python loads it as an extension.
 # It calls the shim only through the table in session/framework.hpp, so it takes no more than headers from there.
 uses = [python, session]
-pytorch = [python, session.partial_dependency(includes: true), dl]
+pytorch = [python, formats, session.partial_dependency(includes: true), dl]
 pytorch_sources = python_sources + files(
   'extension.cpp',
   'forward_log.cpp',
@@ -15,4 +15,3 @@ pytorch_sources = python_sources + files(
   'threads.cpp',
   'tracker.cpp',
 )
-pytorch_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,--gc-sections']

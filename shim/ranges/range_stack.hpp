@@ -100,7 +100,8 @@ class RangeStack {
 
   void push_scopes(const Scope* scope, const Text* phase) {
     if (scope->parent && scope->parent != open_.scope) push_scopes(scope->parent, phase);
-    sink_.push({Level::scope, scope->name, phase});
+    const bool is_caller = scope->kind == FrameKind::caller;
+    sink_.push({Level::scope, scope->name, phase, is_caller ? static_cast<std::uint64_t>(scope->kind) : 0});
   }
 
   Sink sink_;

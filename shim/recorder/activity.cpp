@@ -31,6 +31,10 @@ GpuOperation operation_in(const CUpti_Activity* activity, NameKind kind) {
                          .device = record.deviceId,
                          .stream = record.streamId};
   if constexpr (requires { record.name; }) operation.kernel = record.name;
+  if constexpr (requires { record.gridX; })
+    std::ranges::copy(
+        std::array{record.gridX, record.gridY, record.gridZ, record.blockX, record.blockY, record.blockZ},
+        operation.shape.begin());
   if constexpr (requires { record.copyKind; }) operation.direction = record.copyKind;
   return operation;
 }

@@ -68,7 +68,11 @@ const std::string& Host::keep_text(std::string_view text) {
   if (const auto site = decode_op_site(kept)) op_sites_[site->id] = &kept;
   if (!table) return kept;
   const auto& [id, nodes] = *table;
-  node_tables_[id] = &kept;
+  NodeTableText added{&kept};
+  for (const NodeLabel& node : nodes) {
+    if (op_sites_.contains(node.site)) added.sites.insert(node.site);
+  }
+  node_tables_.try_emplace(id, std::move(added));
   const auto may_transfer = [](const NodeLabel& node) {
     return node.kind == NodeKind::transfer || node.kind == NodeKind::unknown;
   };
@@ -82,10 +86,10 @@ bool Host::has_only_many_kernels(std::uint64_t node_table) {
   return tables_of_many_kernels_.contains(node_table);
 }
 
-const std::string* Host::node_table(std::uint64_t id) {
+const Host::NodeTableText* Host::node_table(std::uint64_t id) {
   const std::lock_guard lock(mutex_);
   const auto found = node_tables_.find(id);
-  return found == node_tables_.end() ? nullptr : found->second;
+  return found == node_tables_.end() ? nullptr : &found->second;
 }
 
 const std::string* Host::op_site(std::uint64_t id) {

@@ -23,7 +23,11 @@ class Host {
 
   // The result lasts as long as the process. A node table among the texts can be found by its id.
   const std::string& keep_text(std::string_view text);
-  const std::string* node_table(std::uint64_t id);
+  struct NodeTableText {
+    const std::string* text;
+    std::set<std::uint64_t> sites;  // of its nodes, where the shim has registered them
+  };
+  const NodeTableText* node_table(std::uint64_t id);
   const std::string* op_site(std::uint64_t id);
   bool has_only_many_kernels(std::uint64_t node_table);
 
@@ -46,7 +50,7 @@ class Host {
   std::vector<std::shared_ptr<ThreadLog>> threads_;
   std::vector<std::shared_ptr<ThreadLog>> ended_threads_;
   std::set<std::string, std::less<>> texts_;
-  std::map<std::uint64_t, const std::string*> node_tables_;
+  std::map<std::uint64_t, NodeTableText> node_tables_;
   std::map<std::uint64_t, const std::string*> op_sites_;
   std::set<std::uint64_t> tables_of_many_kernels_;
   ProcessRanges process_ranges_;

@@ -15,6 +15,22 @@
 namespace kernmark::recording {
 namespace {
 
+bool is_mark(const HostRecord& record, Mark mark) {
+  return record.event == Event::mark && record.detail == static_cast<std::uint32_t>(mark);
+}
+
+// Each period's file has the sites and the node tables that its records refer to.
+void add_site(BlockEncoder& encoder, std::uint64_t id) {
+  if (!encoder.is_new_site(id)) return;
+  if (const std::string* site = Host::instance().op_site(id)) encoder.add_text(*site);
+}
+
+void add_node_table(BlockEncoder& encoder, std::uint64_t id) {
+  const Host::NodeTableText* table = Host::instance().node_table(id);
+  if (!table || !encoder.add_node_table(id, *table->text)) return;
+  for (const std::uint64_t site : table->sites) add_site(encoder, site);
+}
+
 namespace fs = std::filesystem;
 
 // How many periods the GPU may be behind.
@@ -85,12 +101,8 @@ void Periods::store(const std::vector<Batch>& batches) {
         call_periods_.note(static_cast<std::uint32_t>(record.value), batch.period);
       const bool is_buffer =
           record.event == Event::open_level && record.detail == static_cast<std::uint32_t>(Level::buffer);
-      if (is_buffer && file->encoder().is_new_site(record.value)) {
-        if (const std::string* site = Host::instance().op_site(record.value)) file->encoder().add_text(*site);
-      }
-      if (record.event != Event::mark || record.detail != static_cast<std::uint32_t>(Mark::graph)) continue;
-      if (const std::string* table = Host::instance().node_table(record.value))
-        file->encoder().add_node_table(record.value, *table);
+      if (is_buffer || is_mark(record, Mark::launch)) add_site(file->encoder(), record.value);
+      if (is_mark(record, Mark::graph)) add_node_table(file->encoder(), record.value);
     }
     file->encoder().add(batch);
     file->note(batch.records.size());

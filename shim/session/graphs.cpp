@@ -85,9 +85,10 @@ ReplayFacts Graphs::facts_of(const void* executable, const Scope* module, Sessio
   if (!facts.label.program) facts.label.program = session.intern(kUnnamedGraph);
   for (NodeLabel& node : table) {
     if (module) node.label.scope = moved(node.label.scope, entry.made_in, module, session);
+    const SiteId stack = node.label.empty() ? node.site : 0;
     node.label = session.granularity().filter(node.label);
     if (!session.granularity().has(Level::buffer))
-      node = {node.kind, node.kernel, node.label, nullptr, {}, false, node.declared_scopes};
+      node = {node.kind, node.kernel, node.label, nullptr, {}, false, node.declared_scopes, stack};
   }
   const EncodedNodeTable encoded = encode_node_table(table);
   facts.table_id = encoded.id;

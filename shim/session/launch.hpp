@@ -24,9 +24,9 @@ void end_plain_launch() noexcept;
 // Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
 
-// Before a copy or a fill, which only a framework can name.
+// Before a copy or a fill, which only a framework or the call stack can name.
 inline void expect_transfer(bool is_from_host = false) noexcept {
-  if (!has_framework()) return;
+  if (!has_framework() && !wants_callers.load(std::memory_order_relaxed)) return;
   with_thread_state([](ThreadState& thread,
                        const void* given) { thread.expect_transfer(*static_cast<const bool*>(given)); },
                     &is_from_host);

@@ -2,6 +2,7 @@
 uses = [graph, ranges, threads]
 sources = files(
   'api.cpp',
+  'caller_labels.cpp',
   'frame_stack.cpp',
   'framework_api.cpp',
   'framework_labels.cpp',

@@ -49,17 +49,19 @@ std::string read_source_tooltips(std::string_view value, Options& options) {
   return read_switch(value, options.sends_sources);
 }
 
+std::string read_callers(std::string_view value, Options& options) {
+  return read_switch(value, options.finds_callers);
+}
+
 struct Variable {
   const char* name;
   std::string (*read)(std::string_view, Options&);
 };
 
 constexpr std::array kVariables{
-    Variable{"KERNMARK_MAP", read_map},
-    Variable{"KERNMARK_GRANULARITY", read_granularity},
-    Variable{"KERNMARK_LOG", read_log},
-    Variable{"KERNMARK_PATCH", read_patch},
-    Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
+    Variable{"KERNMARK_MAP", read_map},     Variable{"KERNMARK_GRANULARITY", read_granularity},
+    Variable{"KERNMARK_LOG", read_log},     Variable{"KERNMARK_CALLERS", read_callers},
+    Variable{"KERNMARK_PATCH", read_patch}, Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ struct Options {
   LogLevel log = LogLevel::quiet;
   bool patches_static_runtime = true;
   bool sends_sources = false;
+  bool finds_callers = false;
   // What was wrong with the variables; their defaults apply.
   std::vector<std::string> complaints;
 };

@@ -62,6 +62,7 @@ Session::Session(const Options& options) : maps_(options.map_paths), log_level_(
   maps_.reload(pool_);
   granularity_ = options.granularity.value_or(
       Granularity::down_to(maps_.expects_maps() ? Level::buffer : Level::kernel));
+  wants_callers = options.finds_callers && granularity_.has(Level::scope);
 }
 
 void Session::look_for_maps(bool force) {

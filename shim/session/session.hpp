@@ -23,6 +23,9 @@ namespace kernmark {
 // Set for good once the first launch has found that nobody listens. Hooks then only forward.
 inline constinit std::atomic<bool> forward_only{false};
 
+// Whether a launch that nothing else names gets its call stack.
+inline constinit std::atomic<bool> wants_callers{false};
+
 // Grows when threads must drop what they have cached: handles were freed, or the maps changed.
 inline constinit std::atomic<std::uint64_t> cache_epoch{1};
 inline void invalidate_thread_caches() { cache_epoch.fetch_add(1, std::memory_order_release); }

@@ -22,13 +22,37 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
 
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Step step = was_expected || (hint_ && hint_->site()) ? Step::same_site : match_.step;
-  const bool only_closed = open_match(match_, step);
+  stack_ = stack_unless_placed(match_.label, kernel_->driver_name);
+  if (stack_.id != 0) open_in_callers(match_, step);
+  const bool only_closed = stack_.id == 0 && open_match(match_, step);
   if (levels_.has(Level::kernel) && kernel_->readable_name) {
     ranges_.open_kernel(kernel_->readable_name, match_.label.phase);
   } else if (only_closed) {
     emit_mark(Mark::launch, 0);
   }
+  if (stack_.id != 0) emit_mark(Mark::launch, stack_.id);
   return true;
+}
+
+inline KnownStack ThreadState::stack_unless_placed(const Label& label, const Text* kernel) {
+  if (!wants_callers.load(std::memory_order_relaxed)) return {};
+  const bool is_placed = label.program || label.phase || label.scope || hint_ || frames_.path();
+  return is_placed || !FrameworkLabels::ask().label.empty() ? KnownStack{} : callers_.find(kernel);
+}
+
+// Nothing tells when a function returns, and opening its range for each launch would cost more than the
+// launch. So the ranges stay open until a launch has other callers. The report goes by each launch's mark,
+// and not by them.
+void ThreadState::open_in_callers(Match& match, Step step) {
+  shows_op_ = false;
+  match.label.scope = match.label.buffer ? stack_.callers : stack_.with_library_call;
+  match.kept = {.scope = match.label.scope};
+  open(match.label, step, 0, tag_of(match.site, match.site_id));
+}
+
+Label ThreadState::placed_label() const {
+  const Label& label = ranges_.open_label();
+  return label.scope && label.scope->kind == FrameKind::caller ? Label{} : label;
 }
 
 inline bool ThreadState::open(const Label& label, Step step, std::uint64_t count, const SiteTag& site) {
@@ -115,14 +139,17 @@ void ThreadState::expect_library_launches() {
 }
 
 void ThreadState::expect_transfer(bool is_from_host) {
-  if (hint_ || is_exiting_ || !has_framework()) return;
+  if (hint_ || is_exiting_) return;
   const Running running = framework_.ask_about_transfer(is_from_host);
   // Inside a compiled program, a copy lies in the ranges that are open.
-  if (matcher_.in_program() && !shows_op_ && !ranges_.open_label().empty()) return;
-  // Nothing would close the ranges.
-  if (running.op_run == 0 && !running.is_watched) return;
+  if (matcher_.in_program() && !shows_op_ && !placed_label().empty()) return;
   Match none;
-  open_in_framework(none, Step::new_site, running);
+  if (stack_ = stack_unless_placed(running.label, nullptr); stack_.id != 0) {
+    open_in_callers(none, Step::new_site);
+    return emit_mark(Mark::launch, stack_.id);
+  }
+  // Otherwise nothing would close the ranges.
+  if (running.op_run != 0 || running.is_watched) open_in_framework(none, Step::new_site, running);
 }
 
 const ReplayFacts& ThreadState::facts_of(const void* executable) {
@@ -142,6 +169,7 @@ void ThreadState::begin_graph(const void* executable) {
   // The graph has run some of the sites, so order no longer tells which is next.
   if (hint_ && !hint_->site()) hint_->end_site();
   kernel_ = nullptr;
+  stack_ = {};
   shows_op_ = false;
   match_ = {.kept = is_own_part ? facts.label : Label{}};
   frames_.show();
@@ -153,6 +181,7 @@ void ThreadState::begin_graph(const void* executable) {
 void ThreadState::end_launch(Outcome outcome) {
   ranges_.close_down_to(is_exiting_ ? Label{} : match_.kept);
   if (hint_ && !kernel_) show_hint(Step::same_site);
+  if (stack_.id != 0 && outcome != Outcome::ran) emit_mark(Mark::launch, kNoStack);
   if (outcome == Outcome::failed || session_.log_level() == LogLevel::quiet) return;
   if (kernel_) {
     session_.statistics().count_kernel(*kernel_, match_.certainty, outcome);
@@ -182,14 +211,19 @@ void ThreadState::note_op_in(NodeLabel& node) {
 NodeLabel ThreadState::node_label() {
   NodeLabel node = node_for(*kernel_, match_.label, match_.site, match_.site_id);
   node.continues_site = match_.step == Step::same_site;
+  // A node has room for one id. Without a site, that is its stack's, from which the report gets more than
+  // names.
+  if (stack_.id != 0 && !node.label.buffer) node = node_for(*kernel_, {}, nullptr, stack_.id);
   note_op_in(node);
   frames_.apply_to(node);
   return node;
 }
 
 NodeLabel ThreadState::transfer_label() {
-  NodeLabel node{.kind = NodeKind::transfer, .label = ranges_.open_label(), .continues_site = true};
+  NodeLabel node{.kind = NodeKind::transfer, .label = placed_label(), .continues_site = true};
   if (node.label.buffer) note_op_in(node);
+  if (node.label.empty()) node.site = stack_unless_placed({}, nullptr).id;
+  if (stack_.id != 0) emit_mark(Mark::launch, kNoStack);
   frames_.apply_to(node);
   return node;
 }

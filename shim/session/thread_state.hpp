@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/match/hinted_run.hpp"
+#include "shim/session/caller_labels.hpp"
 #include "shim/session/frame_stack.hpp"
 #include "shim/session/framework_labels.hpp"
 #include "shim/session/graphs.hpp"
@@ -43,7 +44,7 @@ class ThreadState {
 
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
-  // Opens the ranges of the framework's op, ahead of a copy or a fill.
+  // Opens the ranges of the framework's op or of the callers, ahead of a copy or a fill.
   void expect_transfer(bool is_from_host);
 
   // Whether hints have opened the very ranges that any kernel launched now would get.
@@ -98,6 +99,11 @@ class ThreadState {
     const Label& around = hints_.back().running.label;
     return around.empty() ? label : framework_.place(hints_.back().running, label);
   }
+  // Empty if anything else places the launch. A buffer alone, as a plain Triton kernel has, does not.
+  KnownStack stack_unless_placed(const Label& label, const Text* kernel);
+  void open_in_callers(Match& match, Step step);
+  // The open ranges, without those of callers.
+  Label placed_label() const;
   // The part of the label whose ranges may stay open after the op.
   static Label lasting_part(const Running& running);
   void shrink_to(const Label& label);
@@ -130,7 +136,10 @@ class ThreadState {
   std::uint64_t shown_invocation_ = 0;
   std::uint64_t op_of_last_node_ = 0;
 
+  CallerLabels callers_;
+
   // The launch in flight.
+  KnownStack stack_;
   const Kernel* kernel_ = nullptr;  // null for a graph
   Match match_;
   const Place* plain_place_ = nullptr;

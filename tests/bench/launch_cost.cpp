@@ -2,6 +2,7 @@
 //   map FILE BLOCKS OTHER_BLOCKS   writes the map of a step, and of another program that never runs
 //   launch BLOCKS THREADS          ns that the shim adds to a launch of that step
 //   linked BLOCKS THREADS          the same, through the function that the program is linked to
+//   deep FRAMES                    the same with no map, at that depth of the stack
 //   load                           ms and MiB that the first launch takes
 //   by_hand BLOCKS                 us a launch, with the same ranges pushed by hand and by the shim
 #include <cuda.h>
@@ -96,6 +97,16 @@ void measure_launches(Launch wrapped, int blocks, int thread_count) {
   std::printf("result %.2f\n", bench::median(added));
 }
 
+[[gnu::noinline]] void measure_at_depth(int frames) {
+  if (frames > 1) {
+    measure_at_depth(frames - 1);
+  } else {
+    std::printf("result %.2f\n", added_per_launch(launch_function(dlsym), load_kernels(bench::step_of(1))));
+  }
+  // This keeps the call from becoming a jump.
+  asm volatile("");
+}
+
 void measure_load() {
   // getrusage would count the parent's peak too.
   const auto peak_mib = [] {
@@ -152,6 +163,7 @@ int main(int argc, char** argv) {
   }
   if (job == "launch") measure_launches(launch_function(dlsym), number(1), number(2));
   if (job == "linked") measure_launches(cuLaunchKernel, number(1), number(2));
+  if (job == "deep") measure_at_depth(number(1));
   if (job == "load") measure_load();
   if (job == "by_hand") measure_by_hand(number(1));
 }

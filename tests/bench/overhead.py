@@ -89,6 +89,11 @@ class Bench:
         }
         self.in_turns(cases, lambda added: f"{spread(added)} ns a launch")
 
+    def callers(self):
+        env = self.empty_tool | {"KERNMARK_GRANULARITY": "buffer"}
+        cases = {f"30 frames deep, callers {on}": (env | {"KERNMARK_CALLERS": on}, "deep", 30) for on in ("off", "on")}
+        self.in_turns(cases, lambda added: f"{spread(added)} ns a launch")
+
     def loading(self):
         maps = {
             "loading 100,000 sites": self.map(LARGE),
@@ -108,7 +113,7 @@ class Bench:
 
 
 def main():
-    parts = ["start_up", "launches", "loading", "under_nsys"]
+    parts = ["start_up", "launches", "callers", "loading", "under_nsys"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--baseline", type=Path, help="the build folder of another commit, to run in turns")

@@ -19,7 +19,7 @@ def test_frames_paths_steps_and_sites_reach_the_table(build, nsys, tmp_path, pro
     assert results(build.kernmark("run", *options, "--", app)) == [f"result {3 * 32 * 23}"]
     found = exported(build, tmp_path / "out")
     assert frames.described(found) == frames.EXPECTED
-    assert column(found, "grid_x") == ([1, 2, 3, 4] * 3 if profiler == "nsys" else [None] * 12)
+    assert column(found, "grid_x") == [1, 2, 3, 4] * 3
 
 
 def test_a_stock_models_export_has_all_of_nsyss_kernels_and_the_code_of_each_site(build, nsys, python_with, tmp_path):

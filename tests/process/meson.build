@@ -29,6 +29,16 @@ executable(
   override_options: ['b_asneeded=false'],
 )
 
+if finds_callers
+  # The tests count on what the optimiser does with these, and on their debug information.
+  as_shipped = {'override_options': ['optimization=2', 'debug=true']}
+  solver_flags = ['-fomit-frame-pointer', '-g2']
+  executable('solver', 'solver.cpp', cpp_args: solver_flags, link_with: [standin_driver, standin_fft], link_args: '-Wl,--build-id', dependencies: [cuda_headers, dl, threads], kwargs: as_shipped)
+  foreach name, size : {'fluid': '256', 'solid': '1024'}
+    shared_module('physics_' + name, 'physics.c', c_args: ['-DNAME=' + name, '-DSIZE=' + size], kwargs: as_shipped)
+  endforeach
+endif
+
 shared_module('spy', 'spy.c', dependencies: dl, override_options: ['b_sanitize=none'])
 shared_module('second_hook', 'second_hook.c', dependencies: dl, override_options: ['b_sanitize=none'])
 

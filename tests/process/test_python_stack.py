@@ -1,10 +1,9 @@
 """The tracker reads CPython's private frames, whose layout differs between releases."""
 
-import sys
-
 import pytest
 
 from support.build import ROOT, run
+from support.pythons import each_python
 
 SCRIPT = """
 import asyncio, inspect
@@ -37,11 +36,10 @@ list(model.in_generator())
 asyncio.run(model.in_coroutine())
 model.without_self()
 """
-OTHER_PYTHONS = sorted(ROOT.glob(".deps/pythons/*/bin/python"))
 
 
 @pytest.mark.plain_build
-@pytest.mark.parametrize("python", [sys.executable, *OTHER_PYTHONS], ids=lambda path: str(path).split("/")[-3])
+@each_python
 def test_each_frame_has_its_code_line_and_self(build, python):
     result = run([python, "-c", SCRIPT], {"LD_PRELOAD": build.shim, "PYTHONPATH": ROOT / "python"})
     assert result.stdout == "2 2 2 1 "

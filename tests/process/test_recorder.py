@@ -303,3 +303,12 @@ print(kernmark.next_period(), kernmark.stop_recording())"""
     recorded = record([sys.executable, "-c", script], "--paused")
     assert recorded.result.stdout == f"None True\n{recorded.files[0]} None\n"
     assert recorded.counts() == {"s/k": 1}
+
+
+def test_kernels_have_their_grids(build, record):
+    folder = record("init a abc fill a sync").folder
+    assert build.kernmark("report", folder, "-f", "csv", "-g", "kernel,grid").stdout.splitlines()[1:] == [
+        ",,,,a,2,2000,1x1x1",
+        ",,,,[memset],1,1000,",
+        ",,,,abc,1,1000,3x1x1",
+    ]

@@ -1,6 +1,8 @@
-"""--group-by rank, device and stream."""
+"""--group-by rank, device, stream and grid."""
 
+import contextlib
 import json
+import sqlite3
 
 import pytest
 
@@ -61,3 +63,14 @@ def test_json_gets_numbers_and_a_lone_trace_has_no_rank(build, ranks):
 def test_a_diff_by_stream(build, ranks):
     result = build.kernmark("diff", ranks / "rank0.sqlite", ranks / "rank1.sqlite", "-f", "csv", "-g", "stream,program")
     assert result.stdout.splitlines()[1:] == ["stream 7 > net,1,100,1,101,1", "stream 9 > (unattributed),1,10,1,11,1"]
+
+
+def test_a_real_traces_grids_tell_one_kernels_sizes_apart(build, unpacked):
+    trace = unpacked("traces/graphs.sqlite.xz")
+    with contextlib.closing(sqlite3.connect(f"file:{trace}?immutable=1", uri=True)) as database:
+        query = "SELECT printf('%dx%dx%d', gridX, gridY, gridZ), count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY 1"
+        expected = dict(database.execute(query))
+    rows = json.loads(build.kernmark("report", trace, "-f", "json", "-g", "grid").stdout)["rows"]
+    assert {row["grid"]: row["launches"] for row in rows if row["grid"]} == expected
+    assert {f"grid {grid}" for grid in expected} <= set(labels(build.kernmark("report", trace, "-g", "grid")))
+    assert len(expected) > 1

@@ -127,7 +127,12 @@ void on_work(const Kernel* kernel, std::uint64_t node) {
     name == "slow" ? static_cast<void>(++state.buffers.back().running) : run_on_gpu(fields);
   };
   kernel ? fill_in(record->kernel) : fill_in(record->fill);
-  if (kernel) record->kernel.name = name.c_str();
+  if (!kernel) return;
+  record->kernel.name = name.c_str();
+  // The stand-in driver keeps no grid, so a kernel's follows from its name.
+  record->kernel.gridX = static_cast<int>(name.size());
+  record->kernel.gridY = record->kernel.gridZ = record->kernel.blockY = record->kernel.blockZ = 1;
+  record->kernel.blockX = 128;
 }
 
 // A node's handle points to its id.

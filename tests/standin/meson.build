@@ -22,6 +22,7 @@ endforeach
 
 static_runtime = static_library('cudart_static', 'runtime.cpp', cpp_args: '-DSTANDIN_RELEASE=13', gnu_symbol_visibility: 'hidden', pic: true)
 shared_module('cublas', 'blas.cpp', link_with: static_runtime, link_args: '-s', dependencies: dl)
+standin_fft = shared_library('cufft', 'fft.c', link_with: standin_driver, link_args: '-s', dependencies: cuda_headers)
 
 shared_module('nvtx_tool', 'nvtx_tool.cpp', dependencies: cuda_headers)
 shared_library('cupti', 'cupti.cpp', soversion: '13', link_with: standin_driver, link_args: '-Wl,-Bsymbolic', dependencies: [cuda_headers, dl, threads])

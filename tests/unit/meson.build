@@ -20,8 +20,8 @@ unit_sources = files(
 )
 unit_dependencies = [catch2, recorder_parts, ranges]
 if get_option('command')
-  unit_sources += files('storage_test.cpp')
-  unit_dependencies += storage
+  unit_sources += files('function_names_test.cpp', 'storage_test.cpp')
+  unit_dependencies += [storage, symbols]
 endif
 if catch2_flags.length() == 0
   unit_sources += files('main.cpp')

@@ -41,6 +41,8 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
     for module, emitter in _EMITTERS.items():
         after_import(module, lambda emitter=emitter: _install(emitter))  # type: ignore[misc]
     after_import("torch", _follow_eager_code)
+    if os.environ.get("KERNMARK_CALLERS", "").strip().lower() in ("on", "1"):
+        importlib.import_module("kernmark.live.callers").install()
 
 
 def _follow_eager_code() -> None:

@@ -1,0 +1,29 @@
+#include "core/formats/source_line.hpp"
+
+#include <sstream>
+
+#include "core/base/json_writer.hpp"
+
+namespace kernmark {
+
+std::string shown_source(const std::string& file, std::int64_t line, const std::string& folder) {
+  std::size_t start = !folder.empty() && file.starts_with(folder) ? folder.size() : file.rfind('/') + 1;
+  for (const std::string_view packages : {"/dist-packages/", "/site-packages/"}) {
+    if (const std::size_t found = file.find(packages); found != std::string::npos)
+      start = found + packages.size();
+  }
+  return file.substr(start) + ":" + std::to_string(line);
+}
+
+std::string source_attributes(const std::string& file, std::int64_t line) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  JsonWriter json(text);
+  json.object([&] {
+    json.key("source_file").text(file);
+    json.key("source_line").integer(line);
+  });
+  return std::move(text).str();
+}
+
+}  // namespace kernmark

@@ -1,0 +1,47 @@
+// How the shim and the library that reads call stacks call each other. The two come from one build.
+#pragma once
+
+#include <string>
+
+#include "core/map/model.hpp"
+
+namespace kernmark {
+
+// A call stack that the trace has been given.
+struct KnownStack {
+  SiteId id = 0;  // 0 if it has none of the program's functions
+  const Scope* callers = nullptr;
+  const Scope* with_library_call = nullptr;
+};
+
+// The calling thread's Python frames. Neither function needs the GIL.
+struct PythonFrames {
+  // Any address in the interpreter's code.
+  const void* interpreter;
+  // It differs for different stacks, and is 0 if the thread is in no Python code.
+  std::uint64_t (*hash)();
+  // The innermost first.
+  void (*visit)(void (*visitor)(void* context, std::string_view function, std::string_view file, int line),
+                void* context);
+};
+
+struct CallerServices {
+  const Scope* (*caller_frame)(const Scope* parent, std::string_view name);
+  void (*publish)(SiteId id, std::string_view stack);
+};
+
+// Finds one thread's call stacks.
+class CallerFinder {
+ public:
+  virtual ~CallerFinder() = default;
+
+  // `kernel` and `python` may be null. `epoch` must change whenever code is unloaded. For a stack that it has
+  // seen since then, this takes no lock and allocates nothing.
+  virtual KnownStack find(const Text* kernel, const PythonFrames* python, std::uint64_t epoch) noexcept = 0;
+};
+
+using MakeCallerFinder = CallerFinder*(const CallerServices* services) noexcept;
+inline constexpr const char* kCallersLibrary = "libkernmark_callers.so";
+inline constexpr const char* kMakeCallerFinder = "kernmark_make_caller_finder";
+
+}  // namespace kernmark
