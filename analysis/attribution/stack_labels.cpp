@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/system/progress.hpp"
 #include "core/base/printable.hpp"
 #include "core/formats/source_line.hpp"
 #include "core/symbols/call_path.hpp"
@@ -10,7 +11,7 @@ namespace kernmark {
 
 void StackLabels::resolve(Stack& stack) {
   const std::optional<CallStack> recorded = decode_call_stack(std::exchange(stack.text, nullptr)->view);
-  if (!recorded) return;
+  if (!recorded) return warn("a call stack in the trace is damaged, so its launches have no callers");
   const CallPath path = call_path(symbols_.expand(*recorded));
   const auto intern = [&](const std::string& text) { return pool_.intern(valid_utf8(text)); };
   for (const std::string& name : path.callers) {

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace kernmark {
@@ -19,20 +20,30 @@ Dwarf_Word number_attribute(Dwarf_Die& entry, unsigned name) {
   return dwarf_formudata(dwarf_attr(&entry, name, &attribute), &number) == 0 ? number : 0;
 }
 
-// Appends the functions around the address, outermost first. libdw's dwarf_getscopes misses those that are
-// defined inside a namespace, or inside a function that does not hold their code, as a lambda is.
-bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>& found) {
+template <class Visit>
+void for_each_child(Dwarf_Die& parent, Visit visit) {
   Dwarf_Die child;
-  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
-    if (dwarf_haspc(&child, address) > 0) {
-      const int tag = dwarf_tag(&child);
-      if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) found.push_back(child);
-      find_functions(child, address, found);
-      return true;
-    }
-    if (found.empty() && find_functions(child, address, found)) return true;
-  }
-  return false;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child))
+    visit(child);
+}
+
+// libdw's dwarf_getscopes misses functions that are defined inside a namespace, or inside a function that
+// does not hold their code, as a lambda is.
+void list_functions(Dwarf_Die& parent, std::vector<Dwarf_Die>& functions) {
+  for_each_child(parent, [&](Dwarf_Die& child) {
+    const bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
+    if (has_code && dwarf_tag(&child) == DW_TAG_subprogram) functions.push_back(child);
+    list_functions(child, functions);
+  });
+}
+
+// Outermost first.
+void list_inlined(Dwarf_Die& parent, Dwarf_Addr address, std::vector<Dwarf_Die>& inlined) {
+  for_each_child(parent, [&](Dwarf_Die& child) {
+    if (dwarf_haspc(&child, address) <= 0) return;
+    if (dwarf_tag(&child) == DW_TAG_inlined_subroutine) inlined.push_back(child);
+    list_inlined(child, address, inlined);
+  });
 }
 
 void set_line(StackEntry& entry, Dwarf_Die& unit, const char* file, Dwarf_Word line) {
@@ -41,13 +52,15 @@ void set_line(StackEntry& entry, Dwarf_Die& unit, const char* file, Dwarf_Word l
   entry.line = static_cast<std::uint32_t>(line);
 }
 
-void add_inlined(Dwarf_Die& unit, Dwarf_Addr address, std::vector<StackEntry>& entries) {
-  std::vector<Dwarf_Die> functions;
-  find_functions(unit, address, functions);
+void add_inlined(Dwarf_Die& unit, std::vector<Dwarf_Die>& functions, std::vector<StackEntry>& entries) {
+  const Dwarf_Addr address = entries[0].offset;
+  const auto outer =
+      std::ranges::find_if(functions, [&](Dwarf_Die& each) { return dwarf_haspc(&each, address) > 0; });
+  std::vector<Dwarf_Die> inlined;
+  if (outer != functions.end()) list_inlined(*outer, address, inlined);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
-  for (Dwarf_Die& function : functions) {
-    if (dwarf_tag(&function) != DW_TAG_inlined_subroutine) continue;
+  for (Dwarf_Die& function : inlined) {
     set_line(entries.back(), unit,
              dwarf_filesrc(files, number_attribute(function, DW_AT_call_file), nullptr, nullptr),
              number_attribute(function, DW_AT_call_line));
@@ -73,7 +86,9 @@ std::vector<StackEntry> DebugInfo::expand(const StackEntry& entry) {
   for (Dwarf_CU* at = nullptr;
        dwarf_get_units(dwarf_.get(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;) {
     if (dwarf_haspc(&unit, entry.offset) <= 0) continue;
-    add_inlined(unit, entry.offset, entries);
+    const auto [functions, is_new] = functions_.try_emplace(at);
+    if (is_new) list_functions(unit, functions->second);
+    add_inlined(unit, functions->second, entries);
     break;
   }
   return entries;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/formats/call_stack.hpp"
 #include "core/symbols/object_file.hpp"
 
@@ -17,6 +19,7 @@ class DebugInfo {
  private:
   std::unique_ptr<ObjectFile> file_;
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_;
+  std::map<const Dwarf_CU*, std::vector<Dwarf_Die>> functions_;  // of each unit that was asked about
 };
 
 }  // namespace kernmark

@@ -59,6 +59,9 @@ std::vector<std::string> parts_of(Tokens tokens) {
     } else if (opens(token)) {
       length = bracket_length(tokens);
       if (token == "{") add("lambda");
+    } else if (token.starts_with("$_")) {
+      // This is how Clang names a lambda.
+      add("lambda");
     } else if (token == "operator") {
       length = operator_length(tokens);
       std::string name;

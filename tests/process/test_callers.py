@@ -1,8 +1,10 @@
 """Launches that nothing else names get their call stacks. The truth is the source of solver.cpp."""
 
+import contextlib
 import itertools
 import re
 import shutil
+import sqlite3
 from collections import Counter
 
 import pytest
@@ -192,6 +194,15 @@ def test_symbols_that_cannot_be_read(build, solver, tmp_path, name, cause):
     assert (result.returncode, result.stdout) == (1, "")
     assert f"{name}: " in result.stderr
     assert cause in result.stderr
+
+
+def test_a_damaged_stack_is_named(build, solver):
+    trace = solver.trace("aligned")
+    with contextlib.closing(sqlite3.connect(trace)) as database, database:
+        database.execute("UPDATE StringIds SET value = replace(value, '[[', '[7,[')")
+    result = build.kernmark("report", trace)
+    assert "a call stack in the trace is damaged" in result.stderr
+    assert "(unattributed)" in result.stdout
 
 
 def test_without_its_library_the_shim_says_so_once(build, solver, tmp_path):

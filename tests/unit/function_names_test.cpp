@@ -20,6 +20,7 @@ TEST_CASE("A function's short name has its namespaces and classes, and nothing e
       {"_Z4makeIiESt6vectorIT_SaIS1_EEv", "make"},
       {"_Z4pickIiEPKT_v", "pick"},
       {"_ZZ4mainENKUlvE_clEv", "main::lambda"},
+      {"_ZZ4mainENK3$_0clEv", "main::lambda"},
       {"_ZN4GridclEi", "Grid::operator()"},
       {"_ZN4GridixEi", "Grid::operator[]"},
       {"_ZN4GridpLERKS_", "Grid::operator+="},
