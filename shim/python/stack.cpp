@@ -41,14 +41,14 @@ bool is_python_3_10() { return layout.first_version == 10; }
 template <class Value>
 Value read(const void* base, int offset) {
   Value value;
-  std::memcpy(&value, static_cast<const char*>(base) + offset,
-              sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof(Value));
   return value;
 }
 
 PyObject* read_reference(const void* base, int offset) {
-  return reinterpret_cast<PyObject*>(read<std::uintptr_t>(base, offset) &
-                                     ~kFlags);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<PyObject*>(read<std::uintptr_t>(base, offset) & ~kFlags);
 }
 
 long number(PyObject* object, const char* name) {

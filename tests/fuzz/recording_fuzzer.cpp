@@ -55,7 +55,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     ReportMaps no_maps({}, pool);
     AttributionProblems problems;
     for (const auto& [id, process] : trace.processes) {
-      Attributor attributor({}, {}, context);
+      SymbolFiles symbols({});
+      Attributor attributor({}, {}, context, symbols);
       attributor.add(process, trace, no_maps, Matching::always, problems);
       const LaunchTable& table = *attributor.finish();
       if (table.size() != process.overview().operations) std::abort();
