@@ -76,7 +76,8 @@ def test_the_report_has_inlined_functions_library_calls_and_lines(profiled):
     assert [launches[index]["source"] for index in (0, 1, 7)] == list(
         map(line_of, ["in smooth", "in coarsen", "the transform"])
     )
-    assert launches[0]["attributes"]["source_file"] == str(ROOT / "tests/process/solver.cpp")
+    # ccache may have the object from a clone in another folder.
+    assert re.fullmatch("/.+/tests/process/solver.cpp", launches[0]["attributes"]["source_file"])
     assert launches[7]["path"] == "function:main function:solve op:cufftExecC2C"
 
 
