@@ -21,10 +21,10 @@ def pytest_addoption(parser):
 
 
 def _applies(item, variant):
-    if only := item.get_closest_marker("variants"):
-        return variant in only.args
     if variant in SANITIZED and item.get_closest_marker("unsanitized"):
         return False
+    if only := item.get_closest_marker("variants"):
+        return variant in only.args
     return not (variant and (item.get_closest_marker("plain_build") or "nsys" in item.fixturenames))
 
 
