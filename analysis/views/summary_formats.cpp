@@ -65,7 +65,8 @@ void write_row(JsonWriter& json, const Row& row, const Grouping& grouping) {
   for (const Part place : places_in(grouping)) {
     json.key(name_of(place));
     const Text* name = group.text(place);
-    name&& place != Part::grid ? json.count(std::stoull(name->c_str())) : json.text_or_null(name);
+    const bool is_number = name && place != Part::grid;
+    is_number ? json.count(std::stoull(name->c_str())) : json.text_or_null(name);
   }
   write_names(json.key("ranges"), group[Part::range]);
   json.key("program").text_or_null(group.text(Part::program));

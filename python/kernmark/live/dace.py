@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from kernmark.emitters import dace
+from kernmark.emitters.files import read_text
 from kernmark.live.output import harmless, publish, publish_text, say_once, say_problems
 from kernmark.maps import Map, write_whole
 
@@ -67,7 +68,7 @@ def _save_beside_library(arguments: dict[str, Any], library: str) -> None:
 def _publish_for_library(arguments: dict[str, Any], _: Any) -> None:
     library = Path(arguments["self"].filename)
     if (saved := _file_for(library)).exists():
-        if text := saved.read_text():
+        if text := read_text(saved):
             publish_text(text, "dace")
         return
     folder = library.parent.parent if library.parent.name == "build" else library.parent
