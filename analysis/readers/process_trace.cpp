@@ -50,7 +50,6 @@ void ProcessTrace::add(const Operation& operation) {
 }
 
 void ProcessTrace::add(const ApiCall& call, const CallNotes& notes) {
-  overview_.graph_calls += notes.launches_graph ? 1 : 0;
   calls_.add({call, notes.kernel, notes.promises_work});
 }
 
@@ -101,15 +100,13 @@ void ProcessTrace::finish() {
   for (auto operations = all_operations.read(); operations.get(); operations.advance()) {
     Operation operation = *operations.get();
     pass_calls_before(operation.correlation);
-    const bool is_first_of_call =
-        std::exchange(last_with_work, operation.correlation) != operation.correlation;
+    last_with_work = operation.correlation;
     const NotedCall* noted = calls.get();
     if (operation.correlation == 0 || !noted || noted->call.correlation != operation.correlation) {
       ++overview_.operations_without_call;
       paired_.add({{operation.start, operation.start, 0, 0}, operation});
       continue;
     }
-    overview_.graph_calls_with_work += is_first_of_call && operation.graph_node != 0 ? 1 : 0;
     if (noted->kernel && operation.graph_node == 0 && operation.name->kind == OperationKind::kernel)
       operation.name = noted->kernel;
     Time& last = overview_.last_launches.try_emplace(noted->call.thread, noted->call.start).first->second;

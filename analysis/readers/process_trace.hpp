@@ -21,7 +21,6 @@ struct CapturedGraph {
 struct CallNotes {
   const OperationName* kernel = nullptr;  // the name that the call gave, which is surer than the GPU record's
   bool promises_work = false;             // something is missing if the trace has no operation for it
-  bool launches_graph = false;            // one that has kernels
 };
 
 // An operation with the call that launched it. If there is none, the call has the operation's start and the
@@ -44,8 +43,6 @@ class ProcessTrace {
     std::uint64_t checksum = 0;  // of the operations, in any order
     std::uint64_t calls_without_work = 0;
     std::uint64_t operations_without_call = 0;
-    std::uint64_t graph_calls = 0;  // as far as their notes tell
-    std::uint64_t graph_calls_with_work = 0;
     bool has_whole_graphs = false;
     bool has_buffers = false;
     std::set<const Text*> programs;

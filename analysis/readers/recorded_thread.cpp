@@ -49,8 +49,26 @@ void RecordedThread::end_call(Expected expected) {
   const bool has_kernel_nodes =
       table != trace_.node_tables.end() &&
       std::ranges::find(table->second, NodeKind::kernel, &NodeLabel::kind) != table->second.end();
-  process_.add(*call_, {kernel_of_call_, expected == Expected::kernel || has_kernel_nodes, has_kernel_nodes});
+  if (call_->correlation != shared_id_)
+    ended_call_ = {*call_, {kernel_of_call_, expected == Expected::kernel || has_kernel_nodes}};
   call_.reset();
+}
+
+void RecordedThread::add_ended_call() {
+  if (const auto ended = std::exchange(ended_call_, {})) process_.add(ended->first, ended->second);
+}
+
+void RecordedThread::begin_call(std::uint32_t correlation, const OperationName* kernel) {
+  if (ended_call_ && ended_call_->first.correlation == correlation) {
+    shared_id_ = correlation;
+    ended_call_.reset();
+  }
+  calls_with_shared_ids_ += correlation == shared_id_ ? 1 : 0;
+  // A call that is still open has made this one, and may well share its id.
+  end_call(Expected::unknown);
+  add_ended_call();
+  call_ = {time_, time_, correlation, id_};
+  kernel_of_call_ = kernel;
 }
 
 void RecordedThread::read(const recording::StoredEvent& event, const Text* text,
@@ -69,10 +87,7 @@ void RecordedThread::read(const recording::StoredEvent& event, const Text* text,
     case Event::mark:
       return mark(static_cast<Mark>(event.detail), event.value);
     case Event::call:
-      end_call(Expected::unknown);
-      call_ = {time_, time_, static_cast<std::uint32_t>(event.value), id_};
-      kernel_of_call_ = kernel;
-      return;
+      return begin_call(static_cast<std::uint32_t>(event.value), kernel);
     case Event::call_end:
       if (!call_) throw DamagedBlock();
       call_->end = time_;
@@ -83,6 +98,7 @@ void RecordedThread::read(const recording::StoredEvent& event, const Text* text,
 
 void RecordedThread::finish() {
   end_call(Expected::unknown);
+  add_ended_call();
   close_all(kNever);
 }
 

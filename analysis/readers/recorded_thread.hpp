@@ -16,6 +16,8 @@ class RecordedThread {
   void read(const recording::StoredEvent& event, const Text* text, const OperationName* kernel);
   // Adds what is still open.
   void finish();
+  // Older releases could make CUPTI repeat one correlation id after a pause. Those calls are left out.
+  std::uint64_t calls_with_shared_ids() const { return calls_with_shared_ids_; }
 
  private:
   struct OpenRange {
@@ -29,6 +31,8 @@ class RecordedThread {
   void close_all(Time time);
   void mark(Mark mark, std::uint64_t payload);
   void end_call(recording::Expected expected);
+  void begin_call(std::uint32_t correlation, const OperationName* kernel);
+  void add_ended_call();
 
   const std::uint32_t id_;
   const Time period_start_;
@@ -37,6 +41,10 @@ class RecordedThread {
   Time time_ = 0;
   std::vector<OpenRange> open_;
   std::optional<ApiCall> call_;
+  // It waits here until the next call has shown that its id is its own.
+  std::optional<std::pair<ApiCall, CallNotes>> ended_call_;
+  std::optional<std::uint32_t> shared_id_;
+  std::uint64_t calls_with_shared_ids_ = 0;
   const OperationName* kernel_of_call_ = nullptr;
   std::uint64_t node_table_ = 0;
 };

@@ -27,7 +27,10 @@ class RecordingReader : Listener {
 
   Trace read(std::istream& file) {
     if (auto damage = read_blocks(file, header_, *this)) trace_.gaps.push_back(std::move(*damage));
-    for (auto& [id, thread] : threads_) thread.finish();
+    for (auto& [id, thread] : threads_) {
+      thread.finish();
+      calls_with_shared_ids_ += thread.calls_with_shared_ids();
+    }
     add_process_ranges();
     process_.finish();
     name_gaps();
@@ -132,14 +135,6 @@ class RecordingReader : Listener {
                {OperationKind::transfer, pool_.intern(readable), nullptr, detail >= kPageable});
   }
 
-  // NVIDIA's release notes say that graph launches got wrong correlation ids in all profiling sessions but
-  // the first. They do not say which ids, so this goes by the result: at most one call has any of the
-  // kernels.
-  bool lacks_its_replays() const {
-    const ProcessTrace::Overview& all = process_.overview();
-    return header_.period > 1 && !follows_on_ && all.graph_calls > 2 && all.graph_calls_with_work <= 1;
-  }
-
   void name_gaps() {
     std::vector<std::string>& gaps = trace_.gaps;
     if (header_.ending == Ending::none)
@@ -151,11 +146,9 @@ class RecordingReader : Listener {
     if (header_.unwritten > 0)
       gaps.push_back(counted(header_.unwritten, "record") +
                      " could not be written; the disk may have been full");
-    if (gaps.empty() && lacks_its_replays()) {
-      gaps.push_back("the kernels of its " + counted(process_.overview().graph_calls, "graph launch") +
-                     " were not found under their calls. CUPTI before 13.1 Update 1 has such a fault after a "
-                     "pause; name a newer libcupti.so in KERNMARK_CUPTI");
-    }
+    if (calls_with_shared_ids_ > 0)
+      gaps.push_back("CUPTI gave " + counted(calls_with_shared_ids_, "call") +
+                     " the id of another, so their launches have no label; record again with this release");
     // A few can be in flight as a period begins.
     if (const auto& all = process_.overview();
         gaps.empty() && 2 * all.operations_without_call > all.operations)
@@ -175,6 +168,7 @@ class RecordingReader : Listener {
   Trace trace_;
   ProcessTrace& process_;
   bool follows_on_ = false;
+  std::uint64_t calls_with_shared_ids_ = 0;
   std::vector<const Text*> texts_;
   boost::unordered_flat_map<std::uint64_t, const OperationName*> names_;
   std::map<std::uint32_t, RecordedThread> threads_;

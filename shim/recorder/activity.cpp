@@ -15,9 +15,6 @@ constexpr std::size_t kBacklog = 4;
 // The oldest release that was seen not to have the fault that `before_copy_node` avoids.
 constexpr std::uint32_t kCupti132 = 130200;
 
-constexpr std::array kTransferKinds{CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                    CUPTI_ACTIVITY_KIND_MEMSET};
-
 // CUPTI's buffer callbacks take no argument of ours.
 Activity* the_activity = nullptr;
 
@@ -62,45 +59,6 @@ CUptiResult Activity::connect() {
   const CUptiResult result = cupti_.register_buffers(lend_buffer, receive_buffer);
   is_connected_ = result == CUPTI_SUCCESS;
   return result;
-}
-
-CUptiResult Activity::record_transfers(bool is_wanted) {
-  CUptiResult result = CUPTI_SUCCESS;
-  if (std::exchange(records_transfers_, is_wanted) == is_wanted) return result;
-  for (const CUpti_ActivityKind kind : kTransferKinds) {
-    if (result == CUPTI_SUCCESS) result = is_wanted ? cupti_.enable(kind) : cupti_.disable(kind);
-  }
-  return result;
-}
-
-CUptiResult Activity::enable() {
-  const std::lock_guard lock(kinds_mutex_);
-  is_enabled_ = true;
-  const CUptiResult result = cupti_.enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  return result == CUPTI_SUCCESS ? record_transfers(true) : result;
-}
-
-void Activity::disable() {
-  const std::lock_guard lock(kinds_mutex_);
-  is_enabled_ = false;
-  cupti_.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  record_transfers(false);
-}
-
-void Activity::before_graph_of_kernels() {
-  const std::lock_guard lock(kinds_mutex_);
-  if (calls_with_transfers_ == 0) record_transfers(false);
-}
-
-void Activity::begin_call_with_transfers() {
-  const std::lock_guard lock(kinds_mutex_);
-  ++calls_with_transfers_;
-  record_transfers(is_enabled_);
-}
-
-void Activity::end_call_with_transfers() {
-  const std::lock_guard lock(kinds_mutex_);
-  --calls_with_transfers_;
 }
 
 void Activity::flush() {

@@ -18,14 +18,6 @@ class Activity {
   Activity(const Cupti& cupti, std::function<void()> on_backlog);
 
   CUptiResult connect();
-  CUptiResult enable();
-  void disable();
-
-  // CUPTI takes a sixth longer to launch a graph while it records copies and memsets, even if the graph has
-  // none. So they are off from the launch of such a graph until a call that may make one.
-  void before_graph_of_kernels();
-  void begin_call_with_transfers();
-  void end_call_with_transfers();
 
   // Makes finished work available, without waiting for the GPU.
   void flush();
@@ -55,14 +47,9 @@ class Activity {
   static void receive_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
                              std::size_t used);
   void count_dropped(CUcontext context, std::uint32_t stream);
-  CUptiResult record_transfers(bool is_wanted);
 
   const Cupti cupti_;
   const std::function<void()> on_backlog_;
-  std::recursive_mutex kinds_mutex_;  // CUPTI may call the driver, and so call back
-  bool is_enabled_ = false;
-  bool records_transfers_ = false;
-  int calls_with_transfers_ = 0;
   // Held over flushes, which call back; so it comes before the other.
   std::mutex flush_mutex_;
   bool is_connected_ = false;

@@ -14,6 +14,7 @@ sources = files(
   'request_watcher.cpp',
   'subscription.cpp',
   'thread_log.cpp',
+  'tracing_switch.cpp',
   'writer_thread.cpp',
 )
 recorder_archive = static_library('recorder', sources, dependencies: uses, kwargs: in_host)

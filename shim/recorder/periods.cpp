@@ -33,6 +33,8 @@ namespace fs = std::filesystem;
 // How many periods the GPU may be behind.
 constexpr std::size_t kMostOpenPeriods = 4096;
 constexpr std::size_t kPeriodDigits = 6;
+// It stands for the period of a call that was made in a pause.
+constexpr std::uint32_t kPause = UINT32_MAX;
 
 // A process id comes again after exec, and in long jobs.
 std::string free_prefix(const fs::path& stem) {
@@ -114,15 +116,23 @@ void Periods::store(const std::vector<ProcessRanges::News>& news) {
   }
 }
 
+void Periods::discard_work_from(const std::vector<std::uint32_t>& paused_calls) {
+  for (const std::uint32_t correlation : paused_calls) call_periods_.note(correlation, kPause);
+}
+
 void Periods::store(const GpuOperation& operation) {
   // Kernels in a conditional body have no correlation, and follow their graph's others.
   const bool is_new_call = operation.correlation != 0 && operation.correlation != last_correlation_;
   if (is_new_call || !last_file_) {
     last_correlation_ = operation.correlation;
-    last_file_ = operation.correlation == 0 ? nullptr : find(call_periods_.period_of(operation.correlation));
+    const std::uint32_t period =
+        operation.correlation == 0 ? 0 : call_periods_.period_of(operation.correlation);
+    was_discarded_ = period == kPause;
+    last_file_ = find(period);
     if (!last_file_) last_file_ = &files_.rbegin()->second;
     last_graph_ = 0;
   }
+  if (was_discarded_) return;
   PeriodFile& file = *last_file_;
   file.note(operation.is_finished() ? 1 : 0);
   if (!operation.is_finished()) {

@@ -22,6 +22,8 @@ class Periods {
 
   void store(const std::vector<Batch>& batches);
   void store(const std::vector<ProcessRanges::News>& news);
+  // Nothing is kept of these calls, or of those that follow them up to the next period.
+  void discard_work_from(const std::vector<std::uint32_t>& paused_calls);
   void store(Activity::Delivery delivery, Activity& activity);
   void write();
 
@@ -40,6 +42,7 @@ class Periods {
   CallPeriods call_periods_;
   // Of the operation before.
   PeriodFile* last_file_ = nullptr;
+  bool was_discarded_ = false;
   std::uint32_t last_correlation_ = 0;
   std::uint32_t last_graph_ = 0;
   std::uint64_t dropped_ = 0;

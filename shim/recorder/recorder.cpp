@@ -44,12 +44,16 @@ void Recorder::collect() {
   Activity::Delivery delivery = activity_.take_delivery();
   periods_.store(Host::instance().take_process_ranges());
   periods_.store(Host::instance().take_batches());
+  periods_.discard_work_from(tracing_.take_paused_calls());
   periods_.store(std::move(delivery), activity_);
   periods_.write();
 }
 
 void Recorder::begin_period(Time since, bool follows_on) {
-  writer_->run([&] { periods_.begin(++period_, since, follows_on); });
+  writer_->run([&] {
+    if (!follows_on) periods_.discard_work_from(tracing_.take_paused_calls());
+    periods_.begin(++period_, since, follows_on);
+  });
   Host::instance().begin_period(period_);
 }
 
@@ -66,9 +70,9 @@ std::string Recorder::end_period(std::uint32_t period, Ending ending) {
 void Recorder::start(Time since) {
   if (std::exchange(is_recording_, true)) return;
   tell_shim();
-  subscription_.follow_launches(true);
+  subscription_.follow_launches();
   begin_period(since, false);
-  if (const CUptiResult result = activity_.enable(); result != CUPTI_SUCCESS)
+  if (const CUptiResult result = tracing_.begin_recording(); result != CUPTI_SUCCESS)
     throw Refusal{false, "CUPTI gave " + cupti_.name_of(result)};
 }
 
@@ -80,9 +84,8 @@ std::string Recorder::next_period() {
 
 std::string Recorder::stop() {
   if (!std::exchange(is_recording_, false)) return {};
-  activity_.disable();
+  tracing_.end_recording();
   Host::instance().period = 0;
-  subscription_.follow_launches(false);
   tell_shim();
   return end_period(period_, Ending::whole);
 }
@@ -102,7 +105,7 @@ void Recorder::tell_shim() const {
 
 void Recorder::detach(Ending ending) {
   const bool was_recording = std::exchange(is_recording_, false);
-  if (was_recording) activity_.disable();
+  tracing_.turn_off();
   Host::instance().period = 0;
   activity_.disconnect();
   end_period(was_recording ? period_ : 0, ending);

@@ -43,7 +43,8 @@ class Recorder {
   const Cupti cupti_;
   CaptureRanges captures_;
   Activity activity_{cupti_, [this] { writer_->wake(); }};
-  Subscription subscription_{cupti_, activity_, captures_};
+  TracingSwitch tracing_{cupti_};
+  Subscription subscription_{cupti_, activity_, tracing_, captures_};
   Periods periods_;
   std::optional<WriterThread> writer_;
   std::uint32_t period_ = 0;  // the newest

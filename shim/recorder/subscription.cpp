@@ -8,8 +8,16 @@
 namespace kernmark::recording {
 namespace {
 
-constinit thread_local bool call_made_a_node = false;
-constinit thread_local bool call_may_transfer = false;
+using Treatment = TracingSwitch::Treatment;
+
+// The outermost call that is going on. One that the driver makes inside it is treated alike.
+struct ThreadCall {
+  TracingSwitch::Call call;
+  Treatment treatment;
+  int depth;
+  bool made_a_node;
+};
+constinit thread_local ThreadCall this_call{};
 constinit thread_local Time start_of_wait = 0;
 
 }  // namespace
@@ -54,10 +62,10 @@ CUptiResult Subscription::begin() {
   return CUPTI_SUCCESS;
 }
 
-void Subscription::follow_launches(bool is_on) {
+void Subscription::follow_launches() {
+  if (std::exchange(follows_launches_, true)) return;
   for (CUpti_CallbackId id = 1; id < calls_.size(); ++id) {
-    if (is_of_period(calls_[id]))
-      cupti_.enable_callback(is_on ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (is_of_period(calls_[id])) cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
 }
 
@@ -73,28 +81,46 @@ void Subscription::on_call(Call call, const CUpti_CallbackData& data) {
   }
   if (call == Call::copy_node) return activity_.before_copy_node();
   if (call == Call::unload) return Host::instance().has_unloaded_code.store(true);
-  if (data.callbackSite == CUPTI_API_ENTER) {
-    call_made_a_node = false;
-    const bool needs_name = call == Call::kernel && Host::instance().has_unloaded_code && data.symbolName;
-    const std::uint64_t table =
-        Host::this_thread().begin_call(data.correlationId, needs_name ? data.symbolName : "");
-    const bool is_plain_graph = call == Call::graph && Host::instance().has_only_many_kernels(table);
-    call_may_transfer = call != Call::kernel && !is_plain_graph;
-    if (is_plain_graph) activity_.before_graph_of_kernels();
-    if (call_may_transfer) activity_.begin_call_with_transfers();
-    return;
+  data.callbackSite == CUPTI_API_ENTER ? begin_launch(call, data) : end_launch(call, data);
+}
+
+void Subscription::begin_launch(Call call, const CUpti_CallbackData& data) {
+  ThreadCall& current = this_call;
+  current.made_a_node = false;
+  if (current.depth++ == 0) {
+    const bool is_graph = call == Call::graph;
+    const bool has_only_kernels =
+        call == Call::kernel ||
+        (is_graph && Host::instance().has_only_many_kernels(Host::this_thread().next_node_table()));
+    // The executable is the first parameter of each form of cuGraphLaunch.
+    const void* graph = is_graph ? *static_cast<const CUgraphExec*>(data.functionParams) : nullptr;
+    current.call = {data.correlationId, graph, !has_only_kernels};
+    current.treatment = tracing_.begin_call(current.call);
   }
-  // A callback may be switched on or off in the middle of a call.
-  if (std::exchange(call_may_transfer, false)) activity_.end_call_with_transfers();
-  const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
-  Expected expected = Expected::unknown;
-  if (succeeded && call == Call::kernel && !call_made_a_node) expected = Expected::kernel;
-  if (succeeded && call == Call::graph) expected = Expected::graph;
-  Host::this_thread().end_call(expected);
+  if (current.treatment != Treatment::recorded) return;
+  const bool needs_name = call == Call::kernel && Host::instance().has_unloaded_code && data.symbolName;
+  Host::this_thread().begin_call(data.correlationId, needs_name ? data.symbolName : "");
+}
+
+void Subscription::end_launch(Call call, const CUpti_CallbackData& data) {
+  ThreadCall& current = this_call;
+  // The callback may have been turned on in the middle of this call.
+  if (current.depth == 0) return;
+  if (current.treatment == Treatment::recorded) {
+    const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+    Expected expected = Expected::unknown;
+    if (succeeded && call == Call::kernel && !current.made_a_node) expected = Expected::kernel;
+    if (succeeded && call == Call::graph) expected = Expected::graph;
+    Host::this_thread().end_call(expected);
+  }
+  const bool is_outermost = current.depth == 1;
+  if (is_outermost && std::exchange(current.treatment, Treatment::untraced) != Treatment::untraced)
+    tracing_.end_call(current.call);
+  --current.depth;
 }
 
 void Subscription::on_node(CUpti_CallbackId event, const CUpti_GraphData& data) {
-  call_made_a_node = true;
+  this_call.made_a_node = true;
   std::uint64_t node = 0;
   std::uint64_t original = 0;
   if (cupti_.node_id(data.node, &node) != CUPTI_SUCCESS) return;

@@ -4,6 +4,7 @@
 
 #include "shim/recorder/activity.hpp"
 #include "shim/recorder/capture_ranges.hpp"
+#include "shim/recorder/tracing_switch.hpp"
 
 namespace kernmark::recording {
 
@@ -11,13 +12,14 @@ namespace kernmark::recording {
 // They tell which launch a record belongs to, whatever runtime or library made the call.
 class Subscription {
  public:
-  Subscription(const Cupti& cupti, Activity& activity, CaptureRanges& captures)
-      : cupti_(cupti), activity_(activity), captures_(captures) {}
+  Subscription(const Cupti& cupti, Activity& activity, TracingSwitch& tracing, CaptureRanges& captures)
+      : cupti_(cupti), activity_(activity), tracing_(tracing), captures_(captures) {}
 
   CUptiResult begin();
-  // A callback costs each call about a microsecond, so those for launches and waits are off until this is
-  // called.
-  void follow_launches(bool is_on);
+  // The callbacks for launches and waits cost a little, so they are off until this is called. They stay on in
+  // later pauses: if one is turned off while a thread is in that call, CUPTI gives all of the thread's later
+  // calls the same correlation id.
+  void follow_launches();
   void end();
 
  private:
@@ -28,11 +30,15 @@ class Subscription {
   }
   static Call kind_of(std::string_view name);
   void on_call(Call call, const CUpti_CallbackData& data);
+  void begin_launch(Call call, const CUpti_CallbackData& data);
+  void end_launch(Call call, const CUpti_CallbackData& data);
   void on_node(CUpti_CallbackId event, const CUpti_GraphData& data);
 
   const Cupti cupti_;
   Activity& activity_;
+  TracingSwitch& tracing_;
   CaptureRanges& captures_;
+  bool follows_launches_ = false;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::array<Call, 2048> calls_{};  // by callback id
 };

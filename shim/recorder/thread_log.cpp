@@ -113,10 +113,15 @@ void ThreadLog::mark(Mark mark, std::uint64_t payload) {
   if (is_logging()) log(record);
 }
 
-std::uint64_t ThreadLog::begin_call(std::uint32_t correlation, std::string_view kernel) {
+std::uint64_t ThreadLog::next_node_table() {
+  const std::lock_guard lock(mutex_);
+  return is_next_launch(Mark::graph) ? launch_marks_.back().value : 0;
+}
+
+void ThreadLog::begin_call(std::uint32_t correlation, std::string_view kernel) {
   const std::lock_guard lock(mutex_);
   const std::uint32_t period = current_period_.load(std::memory_order_relaxed);
-  // A pause may have taken away the end of the call before.
+  // The driver may make one call inside another.
   is_in_call_ = false;
   if (!is_logging() && period != 0 && pending_bytes_ <= kMostPendingBytes) begin_logging(period);
   is_in_call_ = true;
@@ -125,7 +130,6 @@ std::uint64_t ThreadLog::begin_call(std::uint32_t correlation, std::string_view 
     pending_bytes_ += kernel.size();
     log({Event::call, static_cast<std::uint32_t>(kernel.size()), tick(), correlation});
   }
-  return is_next_launch(Mark::graph) ? launch_marks_.back().value : 0;
 }
 
 void ThreadLog::end_call(Expected expected) {

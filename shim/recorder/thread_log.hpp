@@ -47,8 +47,10 @@ class ThreadLog {
   int close(const void* domain);
 
   void mark(Mark mark, std::uint64_t payload);
-  // Gives the node table that was just marked, or 0. A `kernel` is logged with the call.
-  std::uint64_t begin_call(std::uint32_t correlation, std::string_view kernel = {});
+  // The one that was marked for the launch to come, or 0.
+  std::uint64_t next_node_table();
+  // A `kernel` is logged with the call.
+  void begin_call(std::uint32_t correlation, std::string_view kernel = {});
   void end_call(Expected expected);
   // The thread has waited for the GPU until now.
   void note_wait(Time start);

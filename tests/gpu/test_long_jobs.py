@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support.compilers import PROGRAMS as COMPILER_PROGRAMS
-from support.gpu import PROGRAMS
+from support.gpu import PROGRAMS, nvcc
 from support.launches import column, exported
 
 
@@ -54,8 +54,22 @@ def test_a_decode_server_is_recorded_three_times(build, python_with, tmp_path, r
             (each["program"], each["scope"][:14], bool(each["thread"]), bool(each["graph_node"])) for each in launches
         )
         assert len(layers) == 3 * ranks, f"by program, scope, call and node: {seen}"
+        assert max(each["end_ns"] - each["start_ns"] for each in decoding) < 20e6
     assert len({tokens for *_, tokens in requests()}) == 1
     assert statistics.median(latencies[1:]) < 1.1 * latencies[0]
+
+
+@pytest.mark.quiet_gpu
+@pytest.mark.parametrize("rounds_between_waits", [1, 100])
+def test_pauses_in_the_middle_of_calls_keep_labels_and_times(build, tmp_path, rounds_between_waits):
+    app, out = nvcc("pauses.cu", tmp_path), tmp_path / "out"
+    build.kernmark("run", "--paused", "-o", out, "--", app, rounds_between_waits)
+    assert len(list(out.glob("*.kmrec"))) == 40
+    launches = exported(build, out)
+    assert {each["scope"].split("/")[0] for each in launches} == {"round"}
+    # A kernel spins for about 10 us, and a later replay would end at least ten kernels later.
+    times = [each["end_ns"] - each["start_ns"] for each in launches if each["graph_node"]]
+    assert max(times) < 5 * statistics.median(times)
 
 
 @pytest.mark.usefixtures("nsys")

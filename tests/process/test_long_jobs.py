@@ -1,6 +1,7 @@
 """Recording a part of a job: chosen steps, cudaProfilerStart, `kernmark record`, and workers that end abruptly."""
 
 import contextlib
+import csv
 import os
 import signal
 import subprocess
@@ -63,10 +64,26 @@ def test_the_first_launch_after_a_pause_has_its_callers(record):
     assert label.startswith("main/")
 
 
-@pytest.mark.parametrize(("kernel", "is_named"), [("uncorrelated", True), ("a", False)])
-def test_cuptis_fault_with_graphs_after_a_pause_is_named(record, kernel, is_named):
-    script = f"init capture=g {{ {kernel} }} instantiate=e {{ g }} x stop start repeat=3 {{ replay=e }}"
-    assert ("3 graph launches were not found under their calls" in record(script).result.stderr) == is_named
+def test_replays_in_a_pause_leave_the_times_of_the_recorded_ones_alone(build, record):
+    graphs = "capture=g { a } instantiate=e { g } capture=h { b } instantiate=f { h }"
+    period = "start replay=e replay=f slow stop repeat=3 { replay=e x } repeat=3 { replay=f } sync"
+    recorded = record(f"init {graphs} repeat=3 {{ {period} }}", "--paused")
+    assert recorded.periods() == [{"a": 1, "b": 1, "slow": 1}] * 3
+    assert {each["end_ns"] - each["start_ns"] for each in exported(build, recorded.folder)} == {1000}
+
+
+def test_pauses_from_another_thread_lose_no_call_and_no_launch(record):
+    launching = "spawn { repeat=3000 { scope=s { replay=e b fill } } }"
+    script = f"init capture=g {{ a }} instantiate=e {{ g }} {launching} repeat=50 {{ start sleep=1 stop }} join"
+    assert {"s/a", "s/b"} <= set(record(script, "--paused").counts())
+
+
+def test_launches_whose_calls_share_an_id_get_no_label(build, record):
+    folder = record("init scope=s { a } scope=t { freeze } scope=u { b c }").folder
+    result = build.kernmark("report", "--format=csv", folder)
+    assert "CUPTI gave 2 calls the id of another, so their launches have no label" in result.stderr
+    scopes = {row["kernel"]: row["scope"] for row in csv.DictReader(result.stdout.splitlines())}
+    assert scopes == {"a": "s", "freeze": "", "b": "", "c": ""}
 
 
 def test_a_step_that_a_pause_has_cut_does_not_count(build, record):

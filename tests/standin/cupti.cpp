@@ -1,7 +1,9 @@
 // A stand-in for CUPTI, on the stand-in driver. It has the habits that matter to the recorder: one
 // subscriber, records that are placed at the launch and completed later, buffers that wait for all their
-// records, and names that outlive their modules. A kernel called "slow" runs until the next synchronisation,
-// one called "drop" loses its record, "unannounced" its callbacks, and "uncorrelated" its correlation id.
+// records, and names that outlive their modules. An untraced replay overwrites the end times of the last
+// traced one. Turning a callback off freezes the correlation id, as it does for a thread that is in that
+// call, and so does a kernel called "freeze". One called "slow" runs until the next synchronisation, "drop"
+// loses its record, and "unannounced" its callbacks.
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 #include <cupti_version.h>
@@ -58,6 +60,7 @@ struct State {
   std::map<const Kernel*, std::string> names;
   std::size_t dropped = 0;
   std::uint32_t calls = 0;
+  bool is_id_frozen = false;
   std::uint64_t gpu_time = 0;
 };
 State& state = *new State;
@@ -76,12 +79,15 @@ void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) 
   if (callback) callback(state.user, domain, id, data);
 }
 
-void on_call(const char* name, const Result* result, const Kernel* kernel) {
-  if (!result) locked([] { correlation = ++state.calls; });
+void on_call(const char* name, const Result* result, const void* launched) {
+  if (!result) locked([] { correlation = state.is_id_frozen ? state.calls : ++state.calls; });
+  const auto* kernel = name == kCallbacks[1] ? static_cast<const Kernel*>(launched) : nullptr;
   const CUpti_CallbackData data{.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                .functionParams = static_cast<const void*>(&launched),
                                 .functionReturnValue = const_cast<Result*>(result),
                                 .symbolName = kernel ? kernel->name.data() : nullptr,
                                 .correlationId = correlation};
+  if (kernel && kernel->name.data() == std::string_view("freeze")) locked([] { state.is_id_frozen = true; });
   const auto id = static_cast<CUpti_CallbackId>(std::ranges::find(kCallbacks, name) - kCallbacks.begin());
   if (!kernel || kernel->name.data() != std::string_view("unannounced"))
     notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -116,16 +122,27 @@ Record* place_record() {
   return &state.buffers.back().room[state.buffers.back().used++];
 }
 
+void overwrite_last_end(std::uint64_t node) {
+  CUpti_ActivityKernel9* last = nullptr;
+  for (Buffer& buffer : state.buffers) {
+    for (Record& record : buffer.room.first(buffer.used)) {
+      if (record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && record.kernel.graphNodeId == node)
+        last = &record.kernel;
+    }
+  }
+  if (last) last->end += kDuration;
+}
+
 void on_work(const Kernel* kernel, std::uint64_t node) {
   const std::lock_guard lock(state.mutex);
   const CUpti_ActivityKind kind = kernel ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : CUPTI_ACTIVITY_KIND_MEMSET;
-  if (!state.enabled_kinds.contains(kind)) return;
+  if (!state.enabled_kinds.contains(kind)) return node == 0 ? void() : overwrite_last_end(node);
   const std::string& name = state.names.try_emplace(kernel, kernel ? kernel->name.data() : "").first->second;
   Record* record = name == "drop" ? nullptr : place_record();
   if (!record) return static_cast<void>(++state.dropped);
   const auto fill_in = [&](auto& fields) {
     fields = {.kind = kind};
-    fields.correlationId = name == "uncorrelated" ? 0 : correlation;
+    fields.correlationId = correlation;
     fields.graphNodeId = node;
     fields.streamId = 7;
     name == "slow" ? static_cast<void>(++state.buffers.back().running) : run_on_gpu(fields);
@@ -197,7 +214,7 @@ CUptiResult cuptiEnableCallback(std::uint32_t is_on, CUpti_SubscriberHandle, CUp
                                 CUpti_CallbackId id) {
   return locked([&] {
     if (is_on != 0) state.enabled_callbacks.emplace(domain, id);
-    if (is_on == 0) state.enabled_callbacks.erase({domain, id});
+    if (is_on == 0 && state.enabled_callbacks.erase({domain, id}) > 0) state.is_id_frozen = true;
   });
 }
 

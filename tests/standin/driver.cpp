@@ -106,7 +106,7 @@ Result launch_unobserved(const char* entry, const Kernel* kernel, void* stream) 
   return kSuccess;
 }
 
-constexpr Observer kNobody{[](const char*, const Result*, const Kernel*) {},
+constexpr Observer kNobody{[](const char*, const Result*, const void*) {},
                            [](const Kernel*, std::uint64_t) {}, [](std::uint64_t, std::uint64_t) {}, [] {}};
 std::atomic<const Observer*> the_observer{&kNobody};
 

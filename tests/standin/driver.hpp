@@ -37,7 +37,8 @@ bool capture(void* stream, const Kernel* kernel);
 
 // What the stand-in CUPTI is told.
 struct Observer {
-  void (*call)(const char* name, const Result* result, const Kernel* launched);  // no result at the entry
+  // There is no result at the entry. `launched` is a kernel or an executable.
+  void (*call)(const char* name, const Result* result, const void* launched);
   void (*work)(const Kernel* kernel, std::uint64_t node);
   void (*node)(std::uint64_t node, std::uint64_t original);
   void (*synchronise)();
@@ -47,7 +48,7 @@ extern "C" bool standinObserve(const Observer* observer);  // NOLINT(readability
 const Observer& observer();
 
 template <class Call>
-Result observed(const char* name, Call call, const Kernel* launched = nullptr) {
+Result observed(const char* name, Call call, const void* launched = nullptr) {
   const Observer& watching = observer();
   watching.call(name, nullptr, launched);
   const Result result = call();

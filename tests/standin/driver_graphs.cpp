@@ -113,10 +113,13 @@ void replay(const Graph* graph, unsigned id, bool keeps_gaps, unsigned& number) 
 Result launch_graph(const char* entry, const Graph* executable) {
   record("graph", entry);
   unsigned number = 0;
-  return observed("cuGraphLaunch", [&] {
-    if (executables.contains(executable)) replay(executable, executables.at(executable), true, number);
-    return kSuccess;
-  });
+  return observed(
+      "cuGraphLaunch",
+      [&] {
+        if (executables.contains(executable)) replay(executable, executables.at(executable), true, number);
+        return kSuccess;
+      },
+      executable);
 }
 
 const Kernel* kernel_in(const auto& parameters) {
