@@ -10,6 +10,7 @@
 #include "shim/hooks/kernel_names.hpp"
 #include "shim/hooks/table.hpp"
 #include "shim/session/launch.hpp"
+#include "shim/session/pause.hpp"
 
 namespace kernmark {
 
@@ -22,7 +23,7 @@ template <class Call>
 CUresult label_kernel(const void* handle, const NameQuery& query, CUstream stream, Streams streams,
                       Call call) {
   if (captures_in_progress.load(std::memory_order_relaxed) == 0) {
-    if (hints_have_labelled_launches) return call();
+    if (hints_have_labelled_launches || ignores_launches()) return call();
     if (begin_plain_launch(handle)) {
       const CUresult result = call();
       end_plain_launch();

@@ -3,6 +3,7 @@
 namespace kernmark {
 
 bool begin_library_call(const LibraryCall& call, DescribeWork* describe) noexcept {
+  if (ignores_launches()) return false;
   bool has_work = false;
   const auto begin = [&](ThreadState& thread) {
     thread.expect_library_launches();

@@ -6,6 +6,7 @@
 #include "core/map/kernel_name.hpp"
 #include "shim/ranges/nvtx.hpp"
 #include "shim/session/launch_advice.hpp"
+#include "shim/session/pause.hpp"
 
 namespace kernmark {
 namespace {
@@ -68,18 +69,24 @@ Session::Session(const Options& options)
   granularity_ = options.granularity.value_or(
       Granularity::down_to(maps_.expects_maps() ? Level::buffer : Level::kernel));
   wants_callers = options.finds_callers && granularity_.has(Level::scope);
+  needs_every_launch = !maps_.catalog()->empty() || log_level_ != LogLevel::quiet;
+}
+
+void Session::use_new_catalog() {
+  if (!maps_.catalog()->empty()) needs_every_launch = true;
+  invalidate_thread_caches();
 }
 
 void Session::look_for_maps(bool force) {
   const bool looks_at_all = maps_.is_time_to_look() || (force && !maps_.has_many_files());
   if (looks_at_all ? !maps_.files_changed() : !force || !maps_.may_have_new_files()) return;
   const auto lock = lock_session();
-  if (looks_at_all ? maps_.reload(pool_) : maps_.add_new_files(pool_)) invalidate_thread_caches();
+  if (looks_at_all ? maps_.reload(pool_) : maps_.add_new_files(pool_)) use_new_catalog();
 }
 
 void Session::note_own_map(std::string_view file_name) {
   const auto lock = lock_session();
-  if (maps_.has_many_files() && maps_.add_own_file(file_name, pool_)) invalidate_thread_caches();
+  if (maps_.has_many_files() && maps_.add_own_file(file_name, pool_)) use_new_catalog();
 }
 
 std::shared_ptr<const Catalog> Session::catalog() {
@@ -153,6 +160,7 @@ const HintTarget* Session::find_program(std::string_view name, const char* phase
       const Route* route = map->routes[index].get();
       const Program& program = route->program();
       if (program.name->view != name || (phase && view_of(program.phase) != phase)) continue;
+      needs_every_launch = true;
       return &hint_targets_
                   .try_emplace(route, HintTarget{map, route, &invocations_[{program.name, program.phase}]})
                   .first->second;

@@ -89,6 +89,7 @@ class Session {
  private:
   explicit Session(const Options& options);
   void begin_next_step();
+  void use_new_catalog();
 
   TextPool pool_;
   MapStore maps_;

@@ -76,6 +76,8 @@ def measure(variant, options):
     return {
         "capture s": own["captured"] - own["started"],
         "replay ms": (own["replayed"] - own["captured"]) / replays * 1e3,
+        "of it, cuts": own["cuts"] / replays * 1e3,
+        "CPU ms": own["replay_cpu"] / replays * 1e3,
         "to report s": finished - own["started"],
         "peak MiB": own["peak_kib"] / 1024,
         "report MiB": report_kib / 1024,
@@ -93,7 +95,10 @@ def main():
     parser.add_argument("--period", type=int, default=10, help="replays")
     parser.add_argument("--rounds", type=int, default=3, help="nsys and kernmark-long run in the first alone")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
+    parser.add_argument("--cores", type=int, help="use only so many, as on a busy host")
     options = parser.parse_args()
+    if options.cores:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.cores :])
 
     results = defaultdict(list)
     failures = 0

@@ -64,6 +64,10 @@ def test_the_first_launch_after_a_pause_has_its_callers(record):
     assert label.startswith("main/")
 
 
+def test_a_map_is_followed_through_a_pause(record, model):
+    assert list(record("init a b start a b", "--paused", "-m", model).counts()) == ["p/f/l1/x1/a", "p/f/l1/y1/b"]
+
+
 def test_replays_in_a_pause_leave_the_times_of_the_recorded_ones_alone(build, record):
     graphs = "capture=g { a } instantiate=e { g } capture=h { b } instantiate=f { h }"
     period = "start replay=e replay=f slow stop repeat=3 { replay=e x } repeat=3 { replay=f } sync"

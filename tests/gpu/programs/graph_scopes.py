@@ -79,7 +79,7 @@ def main():
         work(0)
     torch.cuda.synchronize()
 
-    times = {"started": time.time()}
+    times = {"started": time.time(), "cuts": 0}
     if options.profiler.startswith("proton"):
         profiler = Proton(options.output, "triton" if options.profiler == "proton-hook" else None)
     else:
@@ -89,13 +89,15 @@ def main():
         for index in range(options.scopes):
             with profiler.scope(f"scope{index}"):
                 work(index)
-    times["captured"] = time.time()
+    times["captured"], cpu_before = time.time(), time.process_time()
     for replay in range(1, options.replays + 1):
         graph.replay()
         if replay % options.period == 0 or replay == options.replays:
             torch.cuda.synchronize()
+            before_cut = time.time()
             profiler.cut()
-    times["replayed"] = time.time()
+            times["cuts"] += time.time() - before_cut
+    times["replayed"], times["replay_cpu"] = time.time(), time.process_time() - cpu_before
     profiler.finish()
     print("result", json.dumps(times | {"peak_kib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}), flush=True)
 
