@@ -2,18 +2,7 @@
 
 import pytest
 
-from support.build import ROOT
-from support.compilers import NullGpu
-
-
-def releases_of(package):
-    return sorted((ROOT / ".deps/compilers").glob(f"{package}-*")) or [None]
-
-
-def python_in(environment):
-    if environment is None:
-        pytest.skip("needs the compilers from scripts/setup --all")
-    return environment / "bin/python"
+from support.compilers import NullGpu, python_in, releases_of
 
 
 @pytest.fixture(scope="session", params=releases_of("torch"), ids=lambda path: path and path.name)

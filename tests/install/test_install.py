@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from support.build import FIXTURES, ROOT, Build, run
+from support.compilers import PROGRAMS, NullGpu, python_in, releases_of
 from support.explanation import explained
 from support.launches import column, exported
 from support.puppet import Puppet
@@ -96,6 +97,16 @@ def test_eager_code_can_be_followed(prefix, tmp_path):
 def test_the_wheel_serves_each_python(python, tmp_path):
     prefix = installed_in_venv(manylinux_wheel(), tmp_path / "venv", python)
     assert can_follow_eager_code(prefix, prefix / "bin/python", tmp_path)
+
+
+@pytest.mark.parametrize("release", releases_of("torch"), ids=lambda path: path and path.name)
+def test_the_wheel_labels_eager_ops_with_no_compiler(build, release, tmp_path):
+    pytorch = NullGpu(build, python_in(release), tmp_path)
+    pytorch.command = installed_in_venv(manylinux_wheel(), tmp_path / "venv") / "bin/kernmark"
+    outcome = pytorch.run(tmp_path, "out", PROGRAMS / "eager.py", "plain", XDG_CACHE_HOME=tmp_path, CXX="no-such-compiler")
+    assert outcome.messages == []
+    labels = {label for label, kernel in outcome.by_case()["plain"] if kernel == "gemm"}
+    assert {"Stack/forward/layers.1/up/linear", "Stack/backward/layers.1/up/mm"} <= labels
 
 
 def test_the_wheel_has_every_library_and_needs_only_glibc_2_28_and_zlib(build, tmp_path):

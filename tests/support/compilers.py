@@ -5,6 +5,8 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 from support.build import ROOT, run
 from support.puppet import Outcome
 
@@ -13,6 +15,16 @@ PROGRAMS = ROOT / "tests/compilers/programs"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kernmark"
 #: Without cached bytecode, importing a compiler takes longer than the rest of a test.
 PYTHON_SETTINGS = {"PYTHONDONTWRITEBYTECODE": None, "PYTHONWARNINGS": "ignore"}
+
+
+def releases_of(package):
+    return sorted((ROOT / ".deps/compilers").glob(f"{package}-*")) or [None]
+
+
+def python_in(environment):
+    if environment is None:
+        pytest.skip("needs the compilers from scripts/setup --all")
+    return environment / "bin/python"
 
 
 class Launches(Outcome):
@@ -47,6 +59,7 @@ class NullGpu:
 
     def __init__(self, build, python, folder):
         self.build = build
+        self.command = build.command
         self.python = python
         self.standin = build.folder / "tests/standin"
         (packages,) = python.parent.parent.glob("lib/python*/site-packages")
@@ -78,5 +91,5 @@ class NullGpu:
         env = self.environment | {"TORCHINDUCTOR_CACHE_DIR": folder / "cache", "KERNMARK_TEST_JOURNAL": journal}
         if profiler == "none":
             env["NVTX_INJECTION64_PATH"] = self.standin / "libnvtx_tool.so"
-        prefix = [self.build.command, "run", "--profiler", profiler, "-o", name, "--"] if with_kernmark else []
+        prefix = [self.command, "run", "--profiler", profiler, "-o", name, "--"] if with_kernmark else []
         return Launches(run([*prefix, self.python, *arguments], env | variables, cwd=folder, timeout=900), journal)

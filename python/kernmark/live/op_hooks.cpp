@@ -1,5 +1,5 @@
-// Tells kernmark's tracker when PyTorch's ops begin and end. It is compiled on the user's machine, since
-// PyTorch's C++ interface differs between releases, and so it holds no more than it must.
+// Tells kernmark's tracker when PyTorch's ops begin and end. It is compiled for each release of PyTorch,
+// since their C++ interfaces differ, and so it holds no more than it must.
 #include "op_hooks.h"
 
 #include <ATen/SequenceNumber.h>
