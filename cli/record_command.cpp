@@ -24,7 +24,7 @@ int record(const RecordRequest& request) {
   read_launches({.traces = {folder}, .maps = job.given_maps()}, pool, explanation);
   print_explanation(std::cout, explanation);
   std::cout.flush();
-  warn("for all of it: kernmark report " + folder);
+  warn("for the full report: kernmark report " + folder);
   return recording.problems.empty() ? 0 : 1;
 }
 

@@ -33,7 +33,7 @@ model = Model().to("cuda", torch.bfloat16)
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
 
 for step in range(1, 41):
-    text = torch.randint(50257, (8193,), device="cuda")
+    text = torch.randint(50257, (8193,), device="cuda")  # Random words, so the loss will not fall.
     loss = nn.functional.cross_entropy(model(text[:-1]), text[1:])
     loss.backward()
     optimizer.step()

@@ -96,7 +96,8 @@ std::vector<Finding> findings_in(const Account& account, const std::optional<Lat
   add_slow_products(findings, account, account.float32_products, "runs in float32, without tensor cores",
                     "Use bfloat16, or allow TF32, as torch.set_float32_matmul_precision(\"high\") does.");
   add_slow_products(findings, account, account.unaligned_products,
-                    "has rows that are no multiple of 16 bytes", "Pad that size to a multiple of 64.");
+                    "has rows whose length is not a multiple of 16 bytes",
+                    "Pad that size to a multiple of 64.");
   const double least = kNotableShare * account.per_step(account.wall());
   std::erase_if(findings,
                 [&](const Finding& each) { return each.ns_per_step < least || each.ns_per_step <= 0; });

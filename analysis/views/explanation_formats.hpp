@@ -16,6 +16,9 @@ void print_explanation_json(std::ostream& out, const Explanation& explanation);
 // `summary` is of the same steps, and gives the flame graph.
 void print_explanation_html(std::ostream& out, const Explanation& explanation, const Summary& summary);
 
+// One or two sentences, which the text and the page share.
+std::string how_steps_were_found(const Explanation& explanation);
+
 // The keys that the JSON and the page share. `more` may be empty.
 using MoreAboutSite = std::function<void(JsonWriter& json, const MainPart& site)>;
 void write_explanation(JsonWriter& json, const Explanation& explanation, const MoreAboutSite& more);

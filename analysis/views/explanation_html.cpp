@@ -18,6 +18,7 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
         listings.write_keys(of_site, view_of(site.attributes), view_of(site.kernel));
       });
       listings.write_all(json.key("listings"));
+      json.key("method").text(how_steps_were_found(explanation));
       json.key("flame_graph").text(flame_graph.str());
     });
   });

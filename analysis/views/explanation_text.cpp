@@ -13,10 +13,6 @@ namespace {
 constexpr std::size_t kMostFindings = 3;
 constexpr std::size_t kMostRows = 4;
 constexpr std::size_t kMostOtherKinds = 3;
-constexpr std::array kSourceTexts{
-    "Steps are the program's own marks.", "Steps are the program's numbered ranges.",
-    "Each call of the model is a step.", "Steps are the period of the launches.",
-    "The launches have no period, so the whole run is one step."};
 
 class Terminal {
  public:
@@ -180,15 +176,10 @@ template <class Page>
 void print_all(Page page, const Explanation& explanation) {
   const KindOfStep& main = explanation.kinds().front();
   const Account& account = main.account;
-  const Explanation::Run& run = explanation.run();
   page.line(step_text(main) + (main.devices.size() > 1
                                    ? fmt::format(" Times are means over {} devices.", main.devices.size())
                                    : ""));
-  std::string method = kSourceTexts.at(static_cast<std::size_t>(run.source));
-  if (run.left_out > 0)
-    method += fmt::format(" Left out: {} at the start, with {}.", counted(run.left_out, "step"),
-                          duration_text(static_cast<double>(run.left_out_ns)));
-  page.line(method);
+  page.line(how_steps_were_found(explanation));
   page.table(account_rows(account));
   if (const double added = profilers_idle_ns(account); 100 * added > account.per_step(account.wall()))
     page.line(fmt::format(
@@ -210,6 +201,20 @@ void print_all(Page page, const Explanation& explanation) {
 }
 
 }  // namespace
+
+std::string how_steps_were_found(const Explanation& explanation) {
+  constexpr std::array kBySource{"Steps are marked by the optimizer, kernmark.step() or the map.",
+                                 "Steps are the program's numbered NVTX ranges.",
+                                 "Each call of the model is a step.",
+                                 "Steps are found from the way the launches repeat.",
+                                 "The launches do not repeat, so the whole run is one step."};
+  const Explanation::Run& run = explanation.run();
+  std::string text = kBySource.at(static_cast<std::size_t>(run.source));
+  if (run.left_out > 0)
+    text += fmt::format(" Left out: {} at the start, with {}.", counted(run.left_out, "step"),
+                        duration_text(static_cast<double>(run.left_out_ns)));
+  return text;
+}
 
 void print_explanation(std::ostream& out, const Explanation& explanation) {
   print_all(Terminal(out), explanation);

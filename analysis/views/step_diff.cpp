@@ -166,8 +166,8 @@ void StepComparison::print_html(std::ostream& out) const {
 
 void StepComparison::print_text(std::ostream& out, std::size_t limit) const {
   out << total_text()
-      << fmt::format(".\nThese are the medians of {} and of {}.\n", counted(sides_[0].walls.size(), "step"),
-                     sides_[1].walls.size());
+      << fmt::format(".\nThese are medians, of {} in A and {} in B.\n",
+                     counted(sides_[0].walls.size(), "step"), sides_[1].walls.size());
   const std::vector<Change> all = changes();
   if (all.empty()) out << "No label's GPU time has changed beyond the noise.\n";
   for (const bool is_slower : {true, false}) {

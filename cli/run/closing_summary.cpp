@@ -58,11 +58,12 @@ void print_closing_summary(const RunFolder& folder) {
   TwoViews both(summary, explanation);
   read_launches(sources, pool, both);
   print_explanation(std::cerr << '\n', explanation);
-  const std::string path = fs::proximate(folder.path());
+  const fs::path relative = fs::proximate(folder.path());
+  const std::string path = *relative.begin() == ".." ? folder.path() : relative;
   std::cerr << "\nFor a page with every site: kernmark explain " << printable(path)
             << " --format html -o step.html\n";
   explain_missing_labels(summary, folder);
-  warn("for all of it: kernmark report " + path);
+  warn("for the full report: kernmark report " + path);
 }
 
 }  // namespace kernmark

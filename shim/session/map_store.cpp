@@ -97,6 +97,7 @@ bool MapStore::reload(TextPool& pool) {
   }
   const Maps before = maps();
   files_ = std::move(files);
+  has_many_files_ = files_.size() > kManyFiles;
   stamp_.store(stamp, std::memory_order_relaxed);
   Maps now = maps();
   if (now == before) return false;
@@ -128,13 +129,13 @@ bool MapStore::add(const std::vector<std::string>& files, TextPool& pool) {
     const Loaded& loaded = files_.emplace(file, load(file, pool)).first->second;
     if (loaded.map) added.push_back(loaded.map);
   }
+  has_many_files_ = files_.size() > kManyFiles;
   if (added.empty()) return false;
   use(catalog_->with(std::move(added)));
   return true;
 }
 
 void MapStore::use(Catalog catalog) {
-  has_many_files_ = files_.size() > kManyFiles;
   expects_maps_ = expects_maps_ || !catalog.empty();
   catalog_ = std::make_shared<Catalog>(std::move(catalog));
 }

@@ -46,3 +46,5 @@ extern "C" int InitializeInjection() {
   });
   return 1;
 }
+
+extern "C" void stop_counting() { cupti->disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL); }

@@ -1,15 +1,18 @@
 """What all labels cost on a CPU-bound eager Llama, beside PyTorch's own profiler and annotations. Needs a GPU."""
 
 import contextlib
+import ctypes
+import os
 import sys
 
 from common import NSYS_PROFILE
 from turns import compare, parse_options, take_turns
 
 PAUSED_AGAIN = "paused after a recording"
+FLOOR_OFF_AGAIN = "CUPTI floor, off again"
 BASELINES = {
     **dict.fromkeys(["unprofiled", "CUPTI floor", "kernmark cupti", "kernmark cupti --shapes"], "unprofiled"),
-    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN], "unprofiled"),
+    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN], "unprofiled"),
     "torch.profiler": "unprofiled",
     **dict.fromkeys(["nsys alone", "kernmark nsys", "emit_nvtx"], "nsys alone"),
 }
@@ -40,6 +43,10 @@ def work(variant, address):
         with torch.cuda.profiler.profile():
             train()
 
+    if variant == FLOOR_OFF_AGAIN:
+        train()
+        ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).stop_counting()
+
     around_turn = {
         "torch.profiler": lambda: torch.profiler.profile(with_stack=True, record_shapes=True),
         "emit_nvtx": lambda: torch.autograd.profiler.emit_nvtx(record_shapes=True),
@@ -53,7 +60,7 @@ def main():
         return work(*options.worker)
 
     def prefix_for(variant, output):
-        if variant == "CUPTI floor":
+        if variant.startswith("CUPTI floor"):
             return ["env", f"CUDA_INJECTION64_PATH={options.build.resolve()}/tests/bench/libcupti_floor.so"]
         if variant == PAUSED_AGAIN:
             return prefix_for("kernmark cupti --paused", output)

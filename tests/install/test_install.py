@@ -103,7 +103,9 @@ def test_the_wheel_serves_each_python(python, tmp_path):
 def test_the_wheel_labels_eager_ops_with_no_compiler(build, release, tmp_path):
     pytorch = NullGpu(build, python_in(release), tmp_path)
     pytorch.command = installed_in_venv(manylinux_wheel(), tmp_path / "venv") / "bin/kernmark"
-    outcome = pytorch.run(tmp_path, "out", PROGRAMS / "eager.py", "plain", XDG_CACHE_HOME=tmp_path, CXX="no-such-compiler")
+    outcome = pytorch.run(
+        tmp_path, "out", PROGRAMS / "eager.py", "plain", XDG_CACHE_HOME=tmp_path, CXX="no-such-compiler"
+    )
     assert outcome.messages == []
     labels = {label for label, kernel in outcome.by_case()["plain"] if kernel == "gemm"}
     assert {"Stack/forward/layers.1/up/linear", "Stack/backward/layers.1/up/mm"} <= labels

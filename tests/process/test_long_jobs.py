@@ -136,7 +136,7 @@ def test_every_process_of_every_rank_is_recorded_each_time(build, job, record_jo
     for number in (1, 2, 3):
         result = record_job()
         assert "over 4 devices" in result.stdout
-        assert result.stderr == f"kernmark: for all of it: kernmark report job/recording-{number}\n"
+        assert result.stderr == f"kernmark: for the full report: kernmark report job/recording-{number}\n"
         launches = exported(build, tmp_path / f"job/recording-{number}")
         assert (len(set(column(launches, "process"))), set(column(launches, "rank"))) == (4, {0, 1})
         assert max(column(launches, "end_ns")) - min(column(launches, "start_ns")) < 5e9

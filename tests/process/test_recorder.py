@@ -23,7 +23,7 @@ def test_kernels_fills_and_ranges_are_recorded(record, model, model_labels):
     }
     assert recorded.counts() == expected | {"[memset]": 1, "other(float*)": 1}
     assert all(row["gpu_ns"] == 1000 * row["launches"] for row in recorded.build.report(recorded.folder))
-    assert recorded.messages == [f"for all of it: kernmark report {recorded.relative_folder}"]
+    assert recorded.messages == [f"for the full report: kernmark report {recorded.folder}"]
     assert "the GPU's step" in recorded.result.stderr
 
 

@@ -137,7 +137,7 @@ def test_a_run_ends_with_the_explanation(build, model, tmp_path):
     result = build.kernmark("run", "-m", model, "true", cwd=tmp_path, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     assert result.stderr.startswith("\n" + build.kernmark("explain", tmp_path / "kernmark-out-2").stdout)
     assert "f > l0" in result.stderr
-    assert result.stderr.endswith("kernmark: for all of it: kernmark report kernmark-out-2\n")
+    assert result.stderr.endswith("kernmark: for the full report: kernmark report kernmark-out-2\n")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import os
 import re
 from collections import Counter
 
@@ -18,7 +17,6 @@ class Recorded:
     def __init__(self, build, folder, result):
         self.build = build
         self.folder = folder
-        self.relative_folder = os.path.relpath(folder)
         self.result = result
         self.files = sorted(folder.glob("*.kmrec"))
         self.messages = re.findall(r"(?m)^kernmark: (.*)", result.stderr)
