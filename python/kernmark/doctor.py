@@ -16,3 +16,4 @@ def print_compilers() -> None:
             continue
         doubt = compiler.doubt_about(version)
         print(f"{'found':9}{compiler.name:10}{version}{f', which is {doubt}.' if doubt else ''}")
+    print("If your program uses another Python, name that in KERNMARK_PYTHON to check its compilers.")

@@ -1,4 +1,4 @@
-"""What all labels cost on a CPU-bound eager Llama, beside PyTorch's own profiler and annotations. Needs a GPU."""
+"""What all labels cost on a CPU-bound eager Llama, beside other profilers and PyTorch's annotations. Needs a GPU."""
 
 import contextlib
 import ctypes
@@ -13,7 +13,7 @@ FLOOR_OFF_AGAIN = "CUPTI floor, off again"
 BASELINES = {
     **dict.fromkeys(["unprofiled", "CUPTI floor", "kernmark cupti", "kernmark cupti --shapes"], "unprofiled"),
     **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN], "unprofiled"),
-    "torch.profiler": "unprofiled",
+    **dict.fromkeys(["torch.profiler", "Proton"], "unprofiled"),
     **dict.fromkeys(["nsys alone", "kernmark nsys", "emit_nvtx"], "nsys alone"),
 }
 
@@ -46,6 +46,11 @@ def work(variant, address):
     if variant == FLOOR_OFF_AGAIN:
         train()
         ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).stop_counting()
+
+    if variant == "Proton":
+        import triton.profiler as proton
+
+        proton.start(f"{address}-{os.getpid()}", context="python")
 
     around_turn = {
         "torch.profiler": lambda: torch.profiler.profile(with_stack=True, record_shapes=True),

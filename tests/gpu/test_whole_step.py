@@ -60,7 +60,8 @@ def profiled(build, nsys, python_with, tmp_path, record_property):
         for profiler, launches in found.items():
             phases = share(launches, lambda launch: launch["phase"])
             places = share(launches, lambda launch: module_of(launch) or launch["source"])
-            record_property(profiler, f"{phases:.2%} with a phase, {places:.2%} with a module or a line")
+            modules = share(launches, module_of)
+            record_property(profiler, f"phase {phases:.2%}, module or line {places:.2%}, module {modules:.2%}")
             assert phases >= 0.98
             assert places >= 0.95
         return list(found.values())
