@@ -12,9 +12,9 @@ from support.puppet import Puppet
 @pytest.mark.parametrize(
     ("gpus", "has_driver", "source", "place"),
     [
-        ("", False, "This machine has no GPU, so this is a recording that was made on an H200", "TFLOP/s"),
+        ("", False, "This machine has no GPU, so this is a recording that was made on an H200", "backward > head > mm"),
         ("GPU 0", True, "This is tests/demo/demo.cpp on your GPU", "backward > layers.* > mlp"),
-        ("GPU 0", False, "Profiling on this GPU failed", "TFLOP/s"),
+        ("GPU 0", False, "Profiling on this GPU failed", "backward > head > mm"),
     ],
     ids=["no GPU", "the stand-in driver", "a broken driver"],
 )
