@@ -12,6 +12,7 @@ import pytest
 from support.build import ROOT, run
 from support.compilers import PROGRAMS, PYTHON_SETTINGS
 from support.explanation import explained
+from support.files import comment_at
 from support.launches import column, exported
 
 SCRIPT = PROGRAMS / "eager.py"
@@ -93,8 +94,7 @@ def test_dynamo_does_the_same_without_kernmark(pytorch, recorded):
 
 
 def test_backward_and_the_loss_have_the_op_and_the_line(cases):
-    lines = SCRIPT.read_text().split("\n")
-    remarks = [(each, lines[each["attributes"]["source_line"] - 1].partition("# ")[2]) for each in cases["plain"]]
+    remarks = [(each, comment_at(SCRIPT, each["attributes"]["source_line"])) for each in cases["plain"]]
     assert [
         (label_of(each, "buffer"), remark) for each, remark in remarks if remark and SECOND not in each["scope"]
     ] == [
@@ -222,7 +222,7 @@ def test_the_time_in_a_data_loader_is_a_finding_with_its_line(build, pytorch, tm
     found = explained(build, pytorch.run(tmp_path, "out", script, profiler="cupti").folder)
     (finding,) = (each for each in found["findings"] if each["kind"] == "input")
     assert finding["ns_per_step"] >= 49_000_000
-    assert script.read_text().split("\n")[int(finding["source"].rpartition(":")[2]) - 1].endswith("# the loader")
+    assert comment_at(script, finding["source"]) == "the loader"
 
 
 def test_a_synchronise_call_has_its_own_line(build, pytorch, tmp_path):

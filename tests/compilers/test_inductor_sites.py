@@ -8,6 +8,7 @@ import pytest
 from kernmark.emitters.inductor.library_calls import VIEW_OPERATORS
 from support.build import run
 from support.compilers import PROGRAMS, PYTHON_SETTINGS
+from support.files import comment_at
 
 SITE = r"\w*buf\d+(?: \w*buf\d+)*"
 SDPA = "_scaled_dot_product_flash_attention"
@@ -81,8 +82,7 @@ def test_attention_under_a_checkpoint_goes_by_its_own_op(live):
 def test_a_fused_kernel_has_the_line_of_its_main_work_and_no_views(live):
     (program,) = (program for program in live.programs() if program["name"].startswith("project"))
     norm, _, activation = program["launches"]
-    lines = (PROGRAMS / "sites.py").read_text().split("\n")
-    remarks = [lines[site["attributes"]["source_line"] - 1].partition("# ")[2] for site in (norm, activation)]
+    remarks = [comment_at(PROGRAMS / "sites.py", site["attributes"]["source_line"]) for site in (norm, activation)]
     assert remarks == ["the reduction", "the last op"]
     assert sorted(activation["ops"]) == ["_to_copy", "sin"]
 

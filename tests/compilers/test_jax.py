@@ -9,6 +9,7 @@ import pytest
 
 from kernmark.emitters import xla
 from support.compilers import PROGRAMS, PYTHON_SETTINGS
+from support.files import comment_at
 from support.puppet import Puppet
 
 ENVIRONMENT = {"JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1, **PYTHON_SETTINGS}
@@ -77,8 +78,7 @@ def test_flax_and_optax_have_clean_paths_and_the_users_lines(build, jax, tmp_pat
     programs = programs_in(*compile_in(build, jax, tmp_path, "compile_flax.py").glob("out/maps/*"))
     sites = [site for program in programs for site in program["launches"] if "source" in site]
     assert {site["source"].partition(":")[0].rpartition("/")[2] for site in sites} == {"compile_flax.py"}
-    lines = (PROGRAMS / "compile_flax.py").read_text().split("\n")
-    found = [(site, lines[int(site["source"].rpartition(":")[2]) - 1].partition("# ")[2]) for site in sites]
+    found = [(site, comment_at(PROGRAMS / "compile_flax.py", site["source"])) for site in sites]
     # One product is fused into the sine's gradient, which is the block's own op.
     products = {(site["phase"], *site["scope"], remark) for site, remark in found if "dot_general" in site["ops"]}
     products.discard(("backward", "Model", "layers", "down"))

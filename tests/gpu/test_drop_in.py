@@ -6,8 +6,7 @@ import pytest
 
 from support.build import program, run, site, write_map
 from support.gpu import PROGRAMS, nsys_counts, nvcc, results, shim_counts
-
-PHASE, BUFFER = 2, 4
+from support.nsys import BUFFER, PHASE
 
 
 def triton_sites(wrapper):

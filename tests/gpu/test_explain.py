@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from support.explanation import explained
+from support.files import comment_at
 from support.gpu import PROGRAMS, nvcc, results
 
 FAULTS = {
@@ -73,9 +74,8 @@ def test_the_step_is_as_long_as_the_program_measures(build, runs, record_propert
 )
 def test_a_planted_fault_is_the_first_finding_with_its_line(build, runs, run):
     first = explained(build, runs(*run)[0])["findings"][0]
-    lines = (PROGRAMS / "faults.py").read_text().split("\n")
     assert first["kind"] == FAULTS[run[0]]
-    assert lines[int(first["source"].rpartition(":")[2]) - 1].endswith(f"# {run[0]}")
+    assert comment_at(PROGRAMS / "faults.py", first["source"]) == run[0]
 
 
 def test_products_in_jax_and_cuda_have_their_flops(build, runs):

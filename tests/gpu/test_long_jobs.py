@@ -3,7 +3,6 @@
 import statistics
 import subprocess
 import time
-from collections import Counter
 
 import pytest
 
@@ -50,10 +49,7 @@ def test_a_decode_server_is_recorded_three_times(build, python_with, tmp_path, r
     for launches in recordings:
         decoding = [each for each in launches if each["program"] == "LlamaForCausalLM (graph 1)"]
         layers = {(each["process"], each["scope"].split("/")[1]) for each in decoding if "layers" in each["scope"]}
-        seen = Counter(
-            (each["program"], each["scope"][:14], bool(each["thread"]), bool(each["graph_node"])) for each in launches
-        )
-        assert len(layers) == 3 * ranks, f"by program, scope, call and node: {seen}"
+        assert len(layers) == 3 * ranks
         assert max(each["end_ns"] - each["start_ns"] for each in decoding) < 20e6
     assert len({tokens for *_, tokens in requests()}) == 1
     assert statistics.median(latencies[1:]) < 1.1 * latencies[0]

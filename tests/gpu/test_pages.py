@@ -9,6 +9,7 @@ import pytest
 
 from support.build import FIXTURES, ROOT, run
 from support.explanation import explained
+from support.files import shell_script
 from support.gpu import PROGRAMS, aoti_program, is_copy, nvcc
 
 
@@ -26,8 +27,7 @@ class Reader:
     def has_command(self, name, *words):
         file = self.folder / name
         file.parent.mkdir(exist_ok=True)
-        file.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
-        file.chmod(0o755)
+        shell_script(file, f'exec {shlex.join(map(str, words))} "$@"')
 
     def has_script(self, name, program, python):
         shutil.copy(PROGRAMS / program, self.folder / name)

@@ -10,8 +10,8 @@ import pytest
 
 from support.build import run
 from support.gpu import PROGRAMS, aoti_program, is_copy, results
+from support.nsys import BUFFER, PHASE, PROGRAM, SCOPE
 
-PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
 WARM_UP, STEADY = 3, 4
 
 

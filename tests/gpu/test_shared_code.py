@@ -12,8 +12,8 @@ import pytest
 
 from support.build import run
 from support.gpu import PROGRAMS, labelled_counts, results
+from support.nsys import BUFFER, PHASE, PROGRAM, SCOPE
 
-PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
 STEPS = 4
 
 

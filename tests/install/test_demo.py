@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.build import ROOT, run
+from support.files import shell_script
 from support.puppet import Puppet
 
 
@@ -19,8 +20,7 @@ from support.puppet import Puppet
     ids=["no GPU", "the stand-in driver", "a broken driver"],
 )
 def test_it_ends_with_an_explanation_and_its_page(build, tmp_path, gpus, has_driver, source, place):
-    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {gpus}")
-    (tmp_path / "nvidia-smi").chmod(0o755)
+    shell_script(tmp_path / "nvidia-smi", f"echo {gpus}")
     (tmp_path / "libcuda.so.1").touch()
     # nsys cannot trace the stand-in, so it is kept off PATH.
     path = [folder for folder in os.get_exec_path() if not Path(folder, "nsys").exists()]

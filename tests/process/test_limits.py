@@ -11,6 +11,7 @@ import pytest
 
 from support.build import FIXTURES, program, site, write_map
 from support.export import Export
+from support.files import shell_script
 
 pytestmark = pytest.mark.plain_build
 
@@ -81,8 +82,7 @@ def test_an_interrupted_report_leaves_nothing_behind(build, tmp_path, number):
     for folder in ("bin", "out", "tmp"):
         (tmp_path / folder).mkdir()
     (tmp_path / "trace.nsys-rep").write_text("NVIDIA")
-    (tmp_path / "bin/nsys").write_text('#!/bin/sh\ntouch "${3#--output=}"\n' + f"kill -{int(number)} $PPID\n")
-    (tmp_path / "bin/nsys").chmod(0o755)
+    shell_script(tmp_path / "bin/nsys", f'touch "${{3#--output=}}"; kill -{int(number)} $PPID')
     env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "TMPDIR": tmp_path / "tmp"}
     options = {"check": False, "cwd": tmp_path, "preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
     assert build.kernmark("report", "trace.nsys-rep", "-o", "out/tree", env=env, **options).returncode == -number

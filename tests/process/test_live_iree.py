@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.build import FIXTURES, program, site, write_map
+from support.files import shell_script
 from support.launches import column, exported
 
 pytestmark = pytest.mark.plain_build
@@ -73,8 +74,7 @@ def test_a_bad_module_is_named_and_the_program_runs(puppet, record, tmp_path, co
 
 def test_a_disassembly_of_another_form_leaves_the_kernels_their_labels(build, puppet, record, tmp_path):
     real = shutil.which("iree-dump-module", path=Path(sys.executable).parent)
-    (fake := tmp_path / "iree-dump-module").write_text(f'#!/bin/sh\n{real} "$@" | sed s/lookup.function/novel/\n')
-    fake.chmod(0o755)
+    shell_script(tmp_path / "iree-dump-module", f'{real} "$@" | sed s/lookup.function/novel/')
     command = tool(puppet, STREAMS, f"--module={MODEL}")
     recorded = record(command, python=sys.executable, PATH=f"{tmp_path}:{os.environ['PATH']}")
     assert "cannot tell what its call of hal.command_buffer.dispatch runs" in recorded.result.stderr

@@ -12,6 +12,7 @@ import pytest
 
 from support.build import run
 from support.explanation import explained
+from support.files import shell_script
 from support.launches import column, exported
 from support.recording import counts
 
@@ -77,9 +78,12 @@ def test_replays_in_a_pause_leave_the_times_of_the_recorded_ones_alone(build, re
 
 
 def test_pauses_from_another_thread_lose_no_call_and_no_launch(record):
-    launching = "spawn { repeat=3000 { scope=s { replay=e b fill } } }"
-    script = f"init capture=g {{ a }} instantiate=e {{ g }} {launching} repeat=50 {{ start sleep=1 stop }} join"
-    assert {"s/a", "s/b"} <= set(record(script, "--paused").counts())
+    """`counts` fails on the warning that either loss would bring."""
+    launching = "spawn { repeat=200 { repeat=50 { scope=s { replay=e b fill } } sleep=1 } }"
+    script = (
+        f"init capture=g {{ a }} instantiate=e {{ g }} b stop b {launching} repeat=100 {{ start sleep=2 stop }} join"
+    )
+    assert {"s/a", "s/b"} <= set(record(script).counts())
 
 
 def test_launches_whose_calls_share_an_id_get_no_label(build, record):
@@ -268,8 +272,6 @@ def test_a_python_that_skips_the_start_up_file_gets_a_message(record, options, n
     ],
 )
 def test_nsys_is_asked_to_label_replays_where_it_can(build, tmp_path, version, offered, options, expected):
-    fake = tmp_path / "nsys"
-    fake.write_text(f'#!/bin/sh\necho version {version} {offered} "$@"\n')
-    fake.chmod(0o755)
+    shell_script(tmp_path / "nsys", f'echo version {version} {offered} "$@"')
     result = run([build.command, "run", *options, "true"], {"PATH": f"{tmp_path}:{os.environ['PATH']}"}, cwd=tmp_path)
     assert f" --cuda-graph-trace={expected} " in result.stdout

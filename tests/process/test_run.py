@@ -12,6 +12,7 @@ import pytest
 
 from support.build import run
 from support.export import Export
+from support.files import shell_script
 from support.nsys import Trace
 from support.recording import counts
 
@@ -131,9 +132,7 @@ def test_a_run_ends_with_the_explanation(build, model, tmp_path):
     export.launch("a")
     result = run_plainly(build, "true", cwd=tmp_path)
     assert result.stderr == ""
-    fake = tmp_path / "nsys"
-    fake.write_text(f'#!/bin/sh\n[ "$1" != profile ] || cp {export.close()} "${{2#--output=}}.sqlite"\n')
-    fake.chmod(0o755)
+    shell_script(tmp_path / "nsys", f'[ "$1" != profile ] || cp {export.close()} "${{2#--output=}}.sqlite"')
     result = build.kernmark("run", "-m", model, "true", cwd=tmp_path, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     assert result.stderr.startswith("\n" + build.kernmark("explain", tmp_path / "kernmark-out-2").stdout)
     assert "f > l0" in result.stderr
@@ -144,9 +143,7 @@ def test_a_run_ends_with_the_explanation(build, model, tmp_path):
     ("version", "given", "passed"), [("2025.3.1", None, ""), ("2026.1.2", None, "on"), ("2026.1.2", "off", "off")]
 )
 def test_source_tooltips_are_on_where_the_viewer_bears_them(build, tmp_path, version, given, passed):
-    fake = tmp_path / "nsys"
-    fake.write_text(f'#!/bin/sh\n[ "$1" = profile ] && echo "$KERNMARK_SOURCE_TOOLTIPS" || echo version {version}\n')
-    fake.chmod(0o755)
+    shell_script(tmp_path / "nsys", f'[ "$1" = profile ] && echo "$KERNMARK_SOURCE_TOOLTIPS" || echo version {version}')
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "KERNMARK_SOURCE_TOOLTIPS": given}
     assert build.kernmark("run", "true", cwd=tmp_path, env=env).stdout == f"{passed}\n"
 

@@ -1,12 +1,11 @@
 """Which label a kernel gets."""
 
 import json
-import lzma
 import sqlite3
 
 import pytest
 
-from support.build import FIXTURES, program, site, write_map
+from support.build import program, site, write_map
 from support.export import FILL, STARTED_RANGE, Export
 from support.puppet import Puppet
 
@@ -135,10 +134,9 @@ def test_a_map_never_overrides_what_the_shim_recorded(build, export, model):
 
 
 @pytest.mark.parametrize("name", ["graphs", "graphs-late"])
-def test_stored_traces_from_a_real_gpu(build, tmp_path, name):
+def test_stored_traces_from_a_real_gpu(build, unpacked, name):
     """A kernel's grid size is its site's number."""
-    path = tmp_path / "trace.sqlite"
-    path.write_bytes(lzma.decompress((FIXTURES / f"traces/{name}.sqlite.xz").read_bytes()))
+    path = unpacked(f"traces/{name}.sqlite.xz")
     query = "SELECT 'n' || gridX, count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY gridX"
     found = [(row["buffer"], row["launches"], row["gpu_ns"]) for row in build.report(path) if row["kernel"][0] != "["]
     assert sorted(found) == sorted(sqlite3.connect(path).execute(query))

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.export import WHOLE_GRAPH, Export
+from support.files import shell_script
 
 
 def refusal(build, *arguments, **options):
@@ -87,10 +88,9 @@ def test_what_a_failed_export_left_does_not_hide_the_report(build, tmp_path, pla
     if not is_database:
         leftover.write_text("")
     good = plain_trace()
-    exporter = tmp_path / "nsys"
-    exporter.write_text(f"""#!/bin/sh
-for word; do case $word in *.sqlite) /bin/cp {good} "${{word#--output=}}" ;; esac; done""")
-    exporter.chmod(0o755)
+    shell_script(
+        tmp_path / "nsys", f'for word; do case $word in *.sqlite) /bin/cp {good} "${{word#--output=}}" ;; esac; done'
+    )
     assert build.report(tmp_path / "run", env={"PATH": tmp_path}) == build.report(good)
 
 
@@ -117,9 +117,7 @@ def test_a_full_disk_is_reported(build, plain_trace):
 
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_long_work_shows_progress_on_a_terminal_only(build, plain_trace, tmp_path, on_terminal):
-    slow_nsys = tmp_path / "nsys"
-    slow_nsys.write_text(f'#!/bin/sh\nsleep 1.2; cp {plain_trace()} "${{3#--output=}}"\n')
-    slow_nsys.chmod(0o755)
+    shell_script(tmp_path / "nsys", f'sleep 1.2; cp {plain_trace()} "${{3#--output=}}"')
     (tmp_path / "slow.nsys-rep").write_text("report")
     reader, writer = pty.openpty() if on_terminal else os.pipe()
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}

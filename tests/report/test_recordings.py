@@ -1,6 +1,5 @@
 """Recordings from a real GPU, whole and damaged."""
 
-import lzma
 import shutil
 import sqlite3
 import struct
@@ -16,12 +15,11 @@ GRAPHS = FIXTURES / "recordings/format-1-graphs.kmrec"
 HEADER_SIZE = 72
 
 
-def test_format_1_has_the_launches_that_nsys_saw_of_the_same_program(build, tmp_path):
-    (tmp_path / "nsys.sqlite").write_bytes(lzma.decompress((FIXTURES / "traces/graphs.sqlite.xz").read_bytes()))
+def test_format_1_has_the_launches_that_nsys_saw_of_the_same_program(build, unpacked):
     query = "SELECT 'n' || gridX, count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL GROUP BY gridX"
     rows = build.report(GRAPHS)
     found = [(row["buffer"], row["launches"]) for row in rows if row["kernel"][0] != "["]
-    assert sorted(found) == sorted(sqlite3.connect(tmp_path / "nsys.sqlite").execute(query))
+    assert sorted(found) == sorted(sqlite3.connect(unpacked("traces/graphs.sqlite.xz")).execute(query))
     assert sum(row["gpu_ns"] for row in rows) == 346478
 
 

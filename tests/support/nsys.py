@@ -10,6 +10,8 @@ from pathlib import Path
 from support.build import run
 
 PUSH_POP_RANGE = 59
+#: The NVTX categories of kernmark's ranges.
+PROGRAM, PHASE, SCOPE, BUFFER = 1, 2, 3, 4
 
 
 class Nsys:
