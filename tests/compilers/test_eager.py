@@ -150,7 +150,7 @@ def test_a_collective_has_its_name_and_size(pytorch, tmp_path):
 #include <ATen/cuda/Sleep.h>
 #include <torch/csrc/distributed/c10d/ParamCommsUtils.hpp>
 #include <torch/csrc/distributed/c10d/Work.hpp>
-extern "C" void* begin() {
+extern "C" [[gnu::visibility("default")]] void* begin() {
   const std::vector<int64_t> none;
   RECORD_PARAM_COMMS(0, std::make_tuple("0", "default"), 0, "allreduce", 1 << 18, 1 << 18, at::kFloat, none, none, 0, 1, 1);
   auto* work = new c10d::Work(0, c10d::OpType::ALLREDUCE, "nccl:all_reduce");
