@@ -1,4 +1,4 @@
-# Texts, frames, checksums, paths and messages.
+# Texts, frames, checksums, paths, messages and the loaded libraries.
 uses = [headers]
 sources = files(
   'boost_json.cpp',

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <span>
 
+#include "core/base/loaded_objects.hpp"
 #include "core/symbols/object_file.hpp"
 
 namespace kernmark::callers {
@@ -43,17 +44,16 @@ struct LoadedObject {
 };
 
 std::optional<LoadedObject> object_at(std::uintptr_t address) {
-  std::pair<std::uintptr_t, dl_phdr_info> search{address, {}};
-  const auto visit = [](dl_phdr_info* info, std::size_t, void* context) {
-    auto& [wanted, found] = *static_cast<decltype(search)*>(context);
-    found = *info;
-    return LoadedObject{{}, info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}}.holds(wanted) ? 1 : 0;
-  };
-  if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
-  const dl_phdr_info& found = search.second;
-  return LoadedObject{*found.dlpi_name != '\0' ? found.dlpi_name : "/proc/self/exe",
-                      found.dlpi_addr,
-                      {found.dlpi_phdr, found.dlpi_phnum}};
+  std::optional<dl_phdr_info> found;
+  for_each_loaded_object([&](const dl_phdr_info& object) {
+    if (LoadedObject{{}, object.dlpi_addr, {object.dlpi_phdr, object.dlpi_phnum}}.holds(address))
+      found = object;
+    return !found;
+  });
+  if (!found) return std::nullopt;
+  return LoadedObject{*found->dlpi_name != '\0' ? found->dlpi_name : "/proc/self/exe",
+                      found->dlpi_addr,
+                      {found->dlpi_phdr, found->dlpi_phnum}};
 }
 
 struct OpenFile {

@@ -1,11 +1,12 @@
 #include "shim/cupti/search.hpp"
 
 #include <glob.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
 #include <cstdlib>
+
+#include "core/base/loaded_objects.hpp"
 
 namespace kernmark::recording {
 namespace {
@@ -34,17 +35,6 @@ void add_matches(Paths& paths, const std::string& folder, const std::string& pat
 std::string folder_of(const std::string& file) {
   const std::size_t slash = file.rfind('/');
   return slash == std::string::npos ? "." : file.substr(0, slash);
-}
-
-Paths loaded_files() {
-  Paths files;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* data) {
-        static_cast<Paths*>(data)->emplace_back(object->dlpi_name);
-        return 0;
-      },
-      &files);
-  return files;
 }
 
 Paths values_of(std::initializer_list<const char*> variables) {

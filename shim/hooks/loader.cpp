@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/loaded_objects.hpp"
 #include "shim/hooks/assembly.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker defines these.
@@ -66,22 +67,6 @@ class Library {
   void* handle_;
 };
 
-template <class Visit>
-void for_each_object(Visit visit) {
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t, void* data) { return (*static_cast<Visit*>(data))(*info) ? 0 : 1; },
-      &visit);
-}
-
-std::vector<std::string> loaded_files() {
-  std::vector<std::string> files;
-  for_each_object([&](const dl_phdr_info& object) {
-    files.emplace_back(object.dlpi_name);
-    return true;
-  });
-  return files;
-}
-
 // NVIDIA's libraries version their symbols by major release, which is how two can share a process.
 const char* runtime_version_of(void* handle, const char* symbol, const void* definition) {
   for (const char* version : {"libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13", "libcudart.so.14",
@@ -121,7 +106,7 @@ LoadedCode code_at(const void* address) {
   const auto value = reinterpret_cast<std::uintptr_t>(address);
   LoadedCode code{value - value % kPage, value - value % kPage + kPage, {}, false};
   bool shim_seen = false;
-  for_each_object([&](const dl_phdr_info& object) {
+  for_each_loaded_object([&](const dl_phdr_info& object) {
     for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
       const std::uintptr_t begin = object.dlpi_addr + segment.p_vaddr;
       if (segment.p_type != PT_LOAD) continue;
