@@ -27,10 +27,7 @@ class RecordingReader : Listener {
 
   Trace read(std::istream& file) {
     if (auto damage = read_blocks(file, header_, *this)) trace_.gaps.push_back(std::move(*damage));
-    for (auto& [id, thread] : threads_) {
-      thread.finish();
-      calls_with_shared_ids_ += thread.calls_with_shared_ids();
-    }
+    for (auto& [id, thread] : threads_) thread.finish();
     add_process_ranges();
     process_.finish();
     name_gaps();
@@ -146,8 +143,10 @@ class RecordingReader : Listener {
     if (header_.unwritten > 0)
       gaps.push_back(counted(header_.unwritten, "record") +
                      " could not be written; the disk may have been full");
-    if (calls_with_shared_ids_ > 0)
-      gaps.push_back("CUPTI gave " + counted(calls_with_shared_ids_, "call") +
+    std::uint64_t calls_with_shared_ids = 0;
+    for (const auto& [id, thread] : threads_) calls_with_shared_ids += thread.calls_with_shared_ids();
+    if (calls_with_shared_ids > 0)
+      gaps.push_back("CUPTI gave " + counted(calls_with_shared_ids, "call") +
                      " the id of another, so their launches have no label; record again with this release");
     // A few can be in flight as a period begins.
     if (const auto& all = process_.overview();
@@ -168,7 +167,6 @@ class RecordingReader : Listener {
   Trace trace_;
   ProcessTrace& process_;
   bool follows_on_ = false;
-  std::uint64_t calls_with_shared_ids_ = 0;
   std::vector<const Text*> texts_;
   boost::unordered_flat_map<std::uint64_t, const OperationName*> names_;
   std::map<std::uint32_t, RecordedThread> threads_;

@@ -48,7 +48,9 @@ def built_for(torch: Any) -> Path:
         with library.with_suffix(".lock").open("w") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
             if not library.exists():
-                _make(torch, library.with_suffix(".part")).replace(library)
+                partial = library.with_suffix(".part")
+                _unpack_or_compile(torch, partial)
+                partial.replace(library)
     return library
 
 
@@ -56,13 +58,12 @@ def _folder_of(torch: Any) -> Path:
     return Path(torch.__file__).parent
 
 
-def _make(torch: Any, library: Path) -> Path:
+def _unpack_or_compile(torch: Any, library: Path) -> None:
     name = prebuilt_name(torch.version.git_version, torch.compiled_with_cxx11_abi())
     if PREBUILT.exists() and (prebuilt := zipfile.Path(PREBUILT, name)).exists():
         library.write_bytes(prebuilt.read_bytes())
     else:
         _compile(torch, library)
-    return library
 
 
 def _compile(torch: Any, library: Path) -> None:
