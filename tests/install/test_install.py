@@ -39,8 +39,6 @@ def from_the_wheel(build, folder):
 def from_git_with_clang(build, folder):
     """`pip install` of a folder or a URL builds this same wheel, so one build stands for all three ways."""
     command = [sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder.parent, f"git+{ROOT.as_uri()}"]
-    # Optimizing takes most of the time, and the fuzzers already run Clang's optimized code.
-    command += ["--config-settings=setup-args=-Doptimization=0"]
     run(command, {"CC": "ccache clang-22", "CXX": "ccache clang++-22"}, timeout=2400)
     (wheel,) = folder.parent.glob("kernmark-*-linux_*.whl")
     return installed_in_venv(wheel, folder)
