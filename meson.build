@@ -5,7 +5,14 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.3.0',
-  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'c_std=gnu11',
+    'buildtype=debugoptimized',
+    'warning_level=2',
+    # With --unity=on, each target is then compiled as one file.
+    'unity_size=100',
+  ],
 )
 
 fs = import('fs')
