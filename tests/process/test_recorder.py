@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from support.explanation import explained
-from support.puppet import Outcome
+from support.puppet import PYTHON_PRELUDE, Outcome
 from support.recording import counts
 
 #: As from outside the job, so that the recorder has no warning.
@@ -315,17 +315,13 @@ def test_without_cupti_the_program_runs_on(record):
 @pytest.mark.plain_build
 def test_the_python_api(record):
     script = """
-import ctypes, kernmark, os
-driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
 driver.cuInit(0)
-driver.cuModuleGetFunction(ctypes.byref(handle), 1, b"k")
-launch = lambda: driver.cuLaunchKernel(handle, 1, 1, 1, 1, 1, 1, 0, None, None, None)
-launch()
+launch("k")
 print(kernmark.next_period(), kernmark.start_recording())
 with kernmark.scope("s"):
-    launch()
+    launch("k")
 print(kernmark.next_period(), kernmark.stop_recording())"""
-    recorded = record([sys.executable, "-c", script], "--paused")
+    recorded = record([sys.executable, "-c", PYTHON_PRELUDE + script], "--paused")
     assert recorded.result.stdout == f"None True\n{recorded.files[0]} None\n"
     assert recorded.counts() == {"s/k": 1}
 
