@@ -1,7 +1,8 @@
 """What profilers cost on a CUDA graph of many scopes. Needs a GPU, PyTorch, Triton and nsys.
 
 Each variant runs tests/gpu/programs/graph_scopes.py alone on the GPU. "To report" is the time from the start of
-the capture until the process has ended and a table by scope is on disk.
+the capture until the process has ended and a table by scope is on disk. torch.profiler has none for a graph's
+kernels, so its time ends with its traces.
 """
 
 import argparse
@@ -20,11 +21,12 @@ from pathlib import Path
 from common import NSYS_PROFILE, ROOT
 
 PROGRAM = [sys.executable, ROOT / "tests/gpu/programs/graph_scopes.py"]
-VARIANTS = ["none", "floor", "proton", "proton-hook", "nsys", "kernmark", "kernmark-long"]
+VARIANTS = ["none", "floor", "proton", "proton-hook", "torch", "nsys", "kernmark", "kernmark-long"]
+SLOW_VARIANTS = ["torch", "nsys", "kernmark-long"]
 
 
 def steps(variant, build, folder):
-    """The command, its environment, and the command that makes the report. Proton writes its own as it ends."""
+    """The command, its environment, and the command that makes the report, unless the profiler writes its own."""
     if variant == "floor":
         return [*PROGRAM, "none"], {"CUDA_INJECTION64_PATH": str(build / "tests/bench/libcupti_floor.so")}, None
     if variant == "nsys":
@@ -33,7 +35,7 @@ def steps(variant, build, folder):
     if variant.startswith("kernmark"):
         command = [build / "kernmark", "run", "--profiler=cupti", "-o", folder, "--", *PROGRAM, "kernmark"]
         return command, {}, [build / "kernmark", "report", folder, "--format=csv"]
-    return [*PROGRAM, variant, f"--output={folder}/proton"], {}, None
+    return [*PROGRAM, variant, f"--output={folder}/profile"], {}, None
 
 
 def run(command, env):
@@ -59,6 +61,12 @@ def check_counts(table, options, replays):
         sys.exit("kernmark's launch counts are wrong")
 
 
+def recorded_kernels(variant, output, folder):
+    if variant == "floor":
+        return int(re.search(r"floor: (\d+)", output)[1])
+    return sum(file.read_bytes().count(b'"cat": "kernel"') for file in Path(folder).glob("*.json"))
+
+
 def measure(variant, options):
     replays = options.replays * (10 if variant == "kernmark-long" else 1)
     sizes = [f"--{name}={getattr(options, name)}" for name in ("scopes", "size", "every", "period")]
@@ -68,10 +76,10 @@ def measure(variant, options):
         size = sum(file.stat().st_size for file in Path(folder).iterdir() if file.is_file())
         table, report_kib = run(report, {}) if report else ("", 0)
         finished = time.time()
-    if variant.startswith("kernmark"):
-        check_counts(table, options, replays)
-    if variant == "floor" and int(re.search(r"floor: (\d+)", output)[1]) < 4 * options.scopes * replays:
-        sys.exit("the floor lost records")
+        if variant.startswith("kernmark"):
+            check_counts(table, options, replays)
+        elif variant in ("floor", "torch") and recorded_kernels(variant, output, folder) < 4 * options.scopes * replays:
+            raise ChildProcessError("it lost records")
     own = json.loads(re.search(r"result (.*)", output)[1])
     return {
         "capture s": own["captured"] - own["started"],
@@ -93,7 +101,7 @@ def main():
     parser.add_argument("--every", type=int, default=10, help="n-th scope has a Triton kernel; at least 2")
     parser.add_argument("--replays", type=int, default=100, help="kernmark-long makes ten times as many")
     parser.add_argument("--period", type=int, default=10, help="replays")
-    parser.add_argument("--rounds", type=int, default=3, help="nsys and kernmark-long run in the first alone")
+    parser.add_argument("--rounds", type=int, default=3, help=f"{SLOW_VARIANTS} run in the first alone")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
     parser.add_argument("--cores", type=int, help="use only so many, as on a busy host")
     options = parser.parse_args()
@@ -104,7 +112,7 @@ def main():
     failures = 0
     for turn in range(options.rounds):
         for variant in options.variants:
-            if turn > 0 and variant in ("nsys", "kernmark-long"):
+            if turn > 0 and variant in SLOW_VARIANTS:
                 continue
             try:
                 figures = measure(variant, options)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import resource
 import time
@@ -43,6 +44,21 @@ class Nvtx(Unprofiled):
     scope = staticmethod(torch.cuda.nvtx.range)
 
 
+class TorchProfiler(Unprofiled):
+    """It writes a trace for each period."""
+
+    scope = staticmethod(torch.profiler.record_function)
+
+    def __init__(self, output):
+        periods = itertools.count()
+        profile = torch.profiler.profile(
+            schedule=torch.profiler.schedule(wait=0, warmup=0, active=1),
+            on_trace_ready=lambda ended: ended.export_chrome_trace(f"{output}-{next(periods)}.json"),
+        )
+        self.cut, self.finish = profile.step, profile.stop
+        profile.start()
+
+
 class Proton(Unprofiled):
     """Where Proton has no phases to advance, a period ends with its flush alone."""
 
@@ -62,8 +78,8 @@ class Proton(Unprofiled):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("profiler", choices=["none", "kernmark", "nvtx", "proton", "proton-hook"])
-    parser.add_argument("--output", default="proton", help="for Proton")
+    parser.add_argument("profiler", choices=["none", "kernmark", "nvtx", "torch", "proton", "proton-hook"])
+    parser.add_argument("--output", default="profile", help="for Proton and torch.profiler")
     for name, default in {"scopes": 5000, "size": 64, "every": 10, "replays": 100, "period": 10}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
@@ -82,6 +98,8 @@ def main():
     times = {"started": time.time(), "cuts": 0}
     if options.profiler.startswith("proton"):
         profiler = Proton(options.output, "triton" if options.profiler == "proton-hook" else None)
+    elif options.profiler == "torch":
+        profiler = TorchProfiler(options.output)
     else:
         profiler = {"none": Unprofiled, "kernmark": Kernmark, "nvtx": Nvtx}[options.profiler]()
     graph = torch.cuda.CUDAGraph()
