@@ -79,7 +79,7 @@ def measure(variant, options):
         if variant.startswith("kernmark"):
             check_counts(table, options, replays)
         elif variant in ("floor", "torch") and recorded_kernels(variant, output, folder) < 4 * options.scopes * replays:
-            raise ChildProcessError("it lost records")
+            sys.exit(f"{variant} lost records")
     own = json.loads(re.search(r"result (.*)", output)[1])
     return {
         "capture s": own["captured"] - own["started"],
