@@ -131,6 +131,8 @@ void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   this_thread.is_busy = false;
 }
 
+bool is_in_launch() noexcept { return this_thread.is_busy; }
+
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept {
   if (forward_only.load(std::memory_order_relaxed)) return;
   begin_launch([&](ThreadState& thread) {

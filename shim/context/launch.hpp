@@ -21,6 +21,9 @@ void end_launch(ThreadState* thread, Outcome outcome) noexcept;
 bool begin_plain_launch(const void* handle) noexcept;
 void end_plain_launch() noexcept;
 
+// Safe in a signal handler.
+bool is_in_launch() noexcept;
+
 // Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
 

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "shim/context/launch.hpp"
 #include "shim/hooks/assembly.hpp"
 #include "shim/hooks/last_save.hpp"
 #include "shim/hooks/loader.hpp"
@@ -30,7 +31,10 @@ using Action = struct sigaction;
 // Those of users, schedulers and watchdogs. After a crash, the process stays as it is for its core dump.
 constexpr std::array kGuardedSignals{SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1,
                                      SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU};
-constexpr int kTries = 5;
+// Each try is shorter than the time after which the recorder takes a launch call for blocked, and gives up.
+constexpr int kTries = 10;
+// A launch takes microseconds, so these are over only if it is blocked.
+constexpr int kWaitsForLaunch = 1000;
 
 // Plain data, since a sanitizer's runtime calls sigaction before it is ready for checked code.
 volatile sig_atomic_t is_guarding = 0;
@@ -61,12 +65,15 @@ void restore_default(int signal) {
 
 void save_and_end(int signal, siginfo_t* sender, void* /*context*/) {
   static constinit std::atomic<int> tries{0};
+  static constinit std::atomic<int> waits{0};
   const int saved = errno;
   // The interrupted thread may hold a lock that the recorder needs, and then has to go on for a moment. One
   // that has raised the signal itself holds none, and must not go on.
   const bool may_go_on = sender->si_code == SI_TIMER || sender->si_pid != getpid();
-  if (!save_own_recording(may_go_on ? kLongestSaveMs / kTries : kLongestSaveMs) && may_go_on &&
-      ++tries < kTries && comes_again_shortly(signal)) {
+  const bool awaits_launch = may_go_on && is_in_launch() && ++waits < kWaitsForLaunch;
+  if ((awaits_launch && comes_again_shortly(signal)) ||
+      (!save_own_recording(may_go_on ? kLongestSaveMs / kTries : kLongestSaveMs) && may_go_on &&
+       ++tries < kTries && comes_again_shortly(signal))) {
     errno = saved;
     return;
   }

@@ -128,8 +128,12 @@ class Bench:
             print(f"{'under nsys':52} skipped: it needs a GPU, and nsys on PATH")
             return
         nsys = [*NSYS_PROFILE, "-o", self.folder / "trace"]
-        by_hand, by_shim = self.figures(self.map(STEP), *nsys, self.program, "by_hand", STEP)
-        print(f"{'under nsys':52}{by_shim:8.2f} us a launch, {by_shim / by_hand:.3f}x the {by_hand:.2f} by hand")
+        command = [*nsys, "--force-overwrite=true", self.program, "by_hand", STEP]
+        rounds = [[self.figures(self.map(STEP) | shim, *command) for shim in self.shims] for _ in range(self.rounds)]
+        for name, runs in zip(["under nsys", "  the baseline"], zip(*rounds, strict=True), strict=False):
+            ratios = sorted(by_shim / by_hand for by_hand, by_shim in runs)
+            ratio = f"{statistics.median(ratios):.3f}x ({ratios[0]:.3f} to {ratios[-1]:.3f})"
+            print(f"{name:52}{spread([by_shim for _, by_shim in runs])} us a launch, {ratio} the ranges by hand")
 
 
 def main():

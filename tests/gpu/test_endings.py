@@ -68,7 +68,8 @@ def test_a_launch_that_waits_for_room_in_the_queue_is_named_meanwhile(build, sta
     job = start("full_queue")
     job.stdout.readline()
     time.sleep(1)
-    said = build.kernmark("record", tmp_path / "job", "--seconds=0.5").stderr
+    # CUPTI gives no record meanwhile, so there is nothing to explain, and the status is 1.
+    said = build.kernmark("record", tmp_path / "job", "--seconds=0.5", check=False).stderr
     record_property("said", said)
     assert job.poll() is None
     assert " waits on the host in sin (" in said

@@ -47,6 +47,12 @@ def test_no_launch_is_lost(record, ending):
     assert record([sys.executable, "-c", LAUNCHING + ending], status=ENDINGS[ending]).counts() == {"a": 300}
 
 
+def test_a_signal_lets_the_launch_that_holds_cuptis_lock_finish(record):
+    script = "signal.setitimer(signal.ITIMER_REAL, 0.02); launch('dawdling'); time.sleep(9)"
+    recorded = record([sys.executable, "-c", LAUNCHING + script], status=128 + signal.SIGALRM)
+    assert recorded.counts() == {"a": 300, "dawdling": 1}
+
+
 def test_quick_exit_saves_after_the_programs_handlers(record):
     script = """
 handler = ctypes.CFUNCTYPE(None)(lambda: launch("b") and None)

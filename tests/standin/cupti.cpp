@@ -5,7 +5,7 @@
 // call, and so does a kernel called "freeze". One called "slow" runs until the next synchronisation, "drop"
 // loses its record, "unannounced" its callbacks, "fatal" makes CUPTI stop, and "upload" is recorded as a
 // copy. The call that launches "blocked" holds CUPTI's lock until the file "unblocked" is in the current
-// folder.
+// folder, and the one that launches "dawdling" until its thread has run for 50 ms.
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 #include <cupti_version.h>
@@ -144,6 +144,16 @@ void overwrite_last_end(std::uint64_t node) {
   if (last) last->end += kDuration;
 }
 
+void dawdle() {
+  const auto thread_ms = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  };
+  for (const auto end = thread_ms() + 50; thread_ms() < end;) {
+  }
+}
+
 void on_work(const Kernel* kernel, std::uint64_t node) {
   const std::lock_guard lock(state.mutex);
   if (kernel && kernel->name.data() == std::string_view("fatal")) {
@@ -156,6 +166,7 @@ void on_work(const Kernel* kernel, std::uint64_t node) {
   }
   while (kernel && kernel->name.data() == std::string_view("blocked") && access("unblocked", F_OK) != 0)
     usleep(10'000);
+  if (kernel && kernel->name.data() == std::string_view("dawdling")) dawdle();
   const bool is_copy = kernel && kernel->name.data() == std::string_view("upload");
   const CUpti_ActivityKind kind = is_copy  ? CUPTI_ACTIVITY_KIND_MEMCPY
                                   : kernel ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
