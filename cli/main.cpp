@@ -51,6 +51,12 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
         const std::optional<StepRange> range = parse_step_range(text);
         return range && range->second > 1 ? "" : "give A:B with A below B, counting from 1, not " + text;
       });
+  command
+      ->add_option("--every", request->every,
+                   "Record one step in N with the built-in recorder, and only time the others")
+      ->type_name("N")
+      ->excludes("--paused")
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000}).description(""));
   command->add_flag("--shapes", request->records_shapes,
                     "Also record the shapes and bytes of every eager PyTorch op, which slows the host down");
   command->add_option("-m,--map", request->maps, "A further map, or a folder of maps")
@@ -69,6 +75,7 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
   command->footer(
       "The command follows --.\n\nExamples:\n  kernmark run -- python train.py\n"
       "  kernmark run --steps 100:110 -- python long_job.py\n"
+      "  kernmark run --every 100 -- python long_job.py\n"
       "  kernmark run --paused -o job -- python serve.py\n"
       "  kernmark run --nsys-args='-c cudaProfilerApi' -- python serve.py\n"
       "  torchrun --nproc-per-node=8 --no-python kernmark run -o job -- python train.py");

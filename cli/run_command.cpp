@@ -54,6 +54,7 @@ void prepare_environment(const RunRequest& request, const RunFolder& folder,
   }
   std::ofstream(folder.scratch() / kGivenMapsName) << given_maps;
   if (!request.steps.empty()) setenv("KERNMARK_STEPS", request.steps.c_str(), 1);
+  if (request.every > 1) setenv("KERNMARK_EVERY", std::to_string(request.every).c_str(), 1);
   set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
   setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
   setenv("KERNMARK_LIVE_CODE", folder.code().c_str(), 1);
@@ -73,12 +74,14 @@ Profiler choose_profiler(const RunRequest& request) {
   const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
   if (request.profiler == "cupti" && needs_nsys)
     throw std::runtime_error("--nsys-args needs --profiler nsys");
-  if (request.waits_for_start && (needs_nsys || request.profiler == "none"))
-    throw std::runtime_error("--paused needs --profiler cupti");
+  const bool needs_recorder = request.waits_for_start || request.every > 1;
+  if (needs_recorder && (needs_nsys || request.profiler == "none"))
+    throw std::runtime_error(std::string(request.every > 1 ? "--every" : "--paused") +
+                             " needs --profiler cupti");
   if (request.profiler == "none" && !request.steps.empty())
     throw std::runtime_error("--steps needs a profiler");
   if (request.profiler == "none") return Profiler::none;
-  if (request.profiler != "cupti" && !request.waits_for_start && find_nsys()) return Profiler::nsys;
+  if (request.profiler != "cupti" && !needs_recorder && find_nsys()) return Profiler::nsys;
   if (needs_nsys) {
     throw std::runtime_error(
         "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
@@ -97,7 +100,8 @@ void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
   for (const char* name : kInjectionVariables) setenv(name, recorder_library().c_str(), 1);
   setenv(recording::kStemVariable, folder.trace().c_str(), 1);
   const bool waits_for_step = !request.steps.empty() && parse_step_range(request.steps)->first > 1;
-  if (request.waits_for_start || waits_for_step) setenv(recording::kStartVariable, "manual", 1);
+  if (request.waits_for_start || waits_for_step || request.every > 1)
+    setenv(recording::kStartVariable, "manual", 1);
 }
 
 // So that the folder alone gives the report its source lines, work and code. Faulty maps were named by the
@@ -131,6 +135,15 @@ std::string why_it_cannot_run(const std::string& word) {
   if (find_on_path("./" + word)) return "no such program on PATH; for the file here, write ./" + word;
   return "this file is not executable; " +
          (word.ends_with(".py") ? "write python " + word : "name its interpreter first, or use chmod +x");
+}
+
+std::string why_nothing_was_recorded(const RunRequest& request) {
+  std::string steps = request.steps.empty() ? "" : "steps " + request.steps;
+  if (request.every > 1)
+    append_item(steps, ", in ", "a step whose number is a multiple of " + std::to_string(request.every));
+  return steps.empty() ? "nothing was recorded"
+                       : "nothing was recorded, since no process launched anything in " + steps +
+                             ". A step ends with a PyTorch optimizer's step, or with kernmark.step()";
 }
 
 }  // namespace
@@ -184,10 +197,7 @@ int run_profiled(const RunRequest& request) {
       warn(std::string("nothing was recorded before a signal ended the program: ") +
            strsignal(status - kEndedBySignal));
     } else if (awaits_trace && !folder.has_trace()) {
-      warn(request.steps.empty()
-               ? "nothing was recorded"
-               : "nothing was recorded, since no process launched anything in steps " + request.steps +
-                     ". A step ends with a PyTorch optimizer's step, or with kernmark.step()");
+      warn(why_nothing_was_recorded(request));
     } else if (profiler != Profiler::none) {
       print_closing_summary(folder);
     }

@@ -10,6 +10,7 @@ struct RunRequest {
   std::string profiler;  // empty for the default
   std::vector<std::string> maps;
   std::string steps;  // empty for all
+  std::uint64_t every = 1;
   Command nsys_flags;
   bool records_shapes = false;
   bool force = false;

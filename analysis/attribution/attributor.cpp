@@ -25,11 +25,14 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
                               Matching matching) {
   const bool follows_on =
       period_ && trace.period && trace.period->follows_on && trace.period->number == period_->number + 1;
-  if (period_ && trace.period && !follows_on) table_.pauses.push_back(trace.period->start);
+  const ProcessNotes notes = trace.notes_of(table_.process.id);
+  table_.has_periods_of_one_step = notes.has_periods_of_one_step;
+  if (period_ && trace.period && !follows_on && !notes.has_periods_of_one_step)
+    table_.pauses.push_back(trace.period->start);
+  table_.process.trace_maker = trace.maker;
   period_ = trace.period;
   contexts_ = trace.contexts;
   table_.process.gpus.insert(process.gpus.begin(), process.gpus.end());
-  const ProcessNotes notes = trace.notes_of(table_.process.id);
   table_.step_ender = std::max(table_.step_ender, notes.step_ender);
   end_of_steps_ = notes.end_of_steps;
   for (const auto& [id, site] : trace.op_sites) {
@@ -83,6 +86,10 @@ void Attributor::add_host_activity(const ProcessTrace& process) {
                            state_in_call(call->name->view), frame_named(call->name), nullptr, nullptr});
   }
   for (auto samples = process.samples().read(); const HostSample* sample = samples.get(); samples.advance()) {
+    if (sample->state == HostState::profiling) {
+      table_.own_times.add({sample->time, sample->duration});
+      continue;
+    }
     table_.host_samples.add({sample->time - sample->duration, sample->time, sample->thread, sample->state,
                              frame_named(sample->function), sample->source, sample->user_source});
   }
@@ -96,8 +103,12 @@ void Attributor::add_step_marks(const Window& window) {
     if (event.kind != EventKind::step ||
         (!marks.empty() && marks.back().start == event.start && marks.back().number == event.payload))
       continue;
+    if (table_.has_periods_of_one_step && period_ && event.end <= period_->start) {
+      table_.timed_steps.push_back({event.start, event.payload, event.end});
+      continue;
+    }
     while (!marks.empty() && marks.back().number >= event.payload) marks.pop_back();
-    marks.push_back({event.start, event.payload});
+    marks.push_back({event.start, event.payload, event.end});
     if (end_of_steps_)
       chosen_until_ = event.payload < end_of_steps_ ? kNever : std::min(chosen_until_, event.start);
   }
@@ -108,6 +119,7 @@ const LaunchTable* Attributor::finish() {
     table_.step_marks = std::move(steps_of_programs_);
     table_.step_ender = StepEnder::program;
   }
+  table_.usual_call_ns = call_durations_.median();
   return warm_up_.remove_from(table_) ? &table_ : nullptr;
 }
 
@@ -137,7 +149,11 @@ void Attributor::add_submission(const Submission& submission, std::span<Operatio
 
   launch.graph_node = 0;
   launch.thread = api.thread;
-  launch.has_call = true;
+  launch.has_call = launch.starts_call = true;
+  launch.call_ns = static_cast<std::uint32_t>(std::clamp<Time>(api.end - api.start, 0, UINT32_MAX));
+  launch.call_number = ++calls_so_far_;
+  if (!call.is_replay && operations[0].name->kind == OperationKind::kernel)
+    call_durations_.add(launch.call_ns);
   const Time since = std::exchange(last_call_end_, std::max(last_call_end_, api.end));
   launch.host_ns = since > api.end - kLongestLaunchCostNs ? last_call_end_ - since : 0;
   Label its_label;
@@ -160,6 +176,7 @@ void Attributor::add_submission(const Submission& submission, std::span<Operatio
     table_.add(launch);
     launch.frame = in_every_trip;
     launch.host_ns = 0;
+    launch.starts_call = false;
   }
   if (launch.is_finished()) waits.add_launch(api, launch);
 }
@@ -189,6 +206,7 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
         invocations_.of_range(*ranges.program, call.thread.program, call.api, main_phase(context.label.phase),
                               call.is_replay, period_ ? period_->start : std::numeric_limits<Time>::min());
   }
+  table_.has_eager_ops = table_.has_eager_ops || context.origin == Origin::eager_op;
   launch.scope_run = 0;
   scope_runs_.enter(launch, ranges, replays.declared_scopes(launch));
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/attribution/call_durations.hpp"
 #include "analysis/attribution/host_waits.hpp"
 #include "analysis/attribution/invocation_finder.hpp"
 #include "analysis/attribution/late_matcher.hpp"
@@ -87,6 +88,8 @@ class Attributor {
   ScopeRunFinder scope_runs_{table_.scope_runs};
   std::map<std::uint32_t, Thread> threads_;
   std::uint64_t site_runs_so_far_ = 0;
+  std::uint32_t calls_so_far_ = 0;
+  CallDurations call_durations_;
   Time last_call_end_ = std::numeric_limits<Time>::min();
   std::vector<StepMark> steps_of_programs_;  // whose maps say that each invocation is one
   std::unordered_map<SiteId, OpSiteTexts> op_sites_;

@@ -73,13 +73,16 @@ struct Launch : Operation {
   // The host's time since the launch call before, on any thread. A longer gap than a millisecond is not the
   // cost of launching, and counts as 0. So do a graph's nodes but the first.
   Time host_ns = 0;
+  // Of its call: the duration, and how many the process had made with it. That count may wrap around.
+  std::uint32_t call_ns = 0;
+  std::uint32_t call_number = 0;
   std::uint32_t thread = 0;
   std::uint32_t invocation = kNoInvocation;
   std::uint32_t scope_run = 0;
   bool has_call = false;  // without it, `thread` says nothing, and `call_start` is only the latest possible
   bool starts_site = true;
   bool starts_work = true;  // an op can hold several library calls, each with work of its own
-  std::uint8_t unused = 0;  // records are stored as whole words
+  bool starts_call = false;
 
   const Text* source() const { return site ? site->source : nullptr; }
   const Text* user_source() const { return site ? site->user_source : nullptr; }
@@ -96,9 +99,8 @@ struct HostWait {
   Time start;
   Time end;
   Kind kind;
-  // Where the host was. Unless the wait has a site of its own, that is the thread's last launch, such as the
-  // copy of an
-  // `.item()`.
+  // Where the host was. Unless the wait has a site of its own, that is the thread's last launch, such as
+  // the copy of an `.item()`.
   const Frame* frame;
   const Text* source;
   const Text* user_source = nullptr;
@@ -124,6 +126,15 @@ struct HostActivity {
 struct StepMark {
   Time start;
   std::uint64_t number;
+  Time end = kNever;
+};
+
+// What all threads have spent in kernmark's own code, in about 20 ms up to the time.
+struct OwnTime {
+  Time time;
+  Time ns;
+
+  Time key() const { return time; }
 };
 
 // One run of an application's range or a user's scope, at its first launch call.
@@ -144,6 +155,7 @@ struct Process {
   std::string trace;                  // its file, or that of its first period
   std::map<std::uint32_t, Gpu> gpus;  // by device
   std::optional<int> exit_status;     // of the job, where `kernmark run` has noted one
+  TraceMaker trace_maker = TraceMaker::nsys;
 };
 
 // The launches of one process, over all its periods. They wait in a temporary file, so a view can go through
@@ -175,6 +187,13 @@ class LaunchTable {
   SortedRecords<HostWait> waits;
   SortedRecords<HostActivity> host_calls;
   SortedRecords<HostActivity> host_samples;
+  SortedRecords<OwnTime> own_times;
+  // The median duration of a call that launches one kernel.
+  Time usual_call_ns = 0;
+  bool has_eager_ops = false;
+  // With --every: the steps in the pauses, which lie between whole steps.
+  std::vector<StepMark> timed_steps;
+  bool has_periods_of_one_step = false;
   std::vector<Time> pauses;  // when recording went on after each
   // What the trace says of steps. The table of steps weighs it.
   std::vector<StepMark> step_marks;  // in order of time and of number

@@ -50,12 +50,13 @@ using StallParts = std::map<std::size_t, boost::unordered_flat_map<std::pair<Whe
 // Takes one device's launches in order of their start, and moves through time behind them.
 class DeviceSweep {
  public:
-  DeviceSweep(const Tables& tables, StallParts& stalls)
+  DeviceSweep(const Tables& tables, const ProfilingCost& cost, StallParts& stalls)
       : tables_(tables),
         rows_(tables.steps().rows()),
         stalls_(stalls),
         now_(rows_.front().gpu_start),
-        causes_(tables.launches) {
+        causes_(tables.launches),
+        replay_(tables.launches, cost) {
     for (const StepRow& step : rows_) by_kind_[step.kind].steps += tables.is_in_mean(step) ? 1 : 0;
   }
 
@@ -63,11 +64,11 @@ class DeviceSweep {
     const std::size_t index = tables_.steps().index_at(launch.call_start);
     const StepRow& step = rows_[index];
     pass_busy_time(launch.start);
+    const Time added = replay_.added_before(launch, now_);
     if (now_ < launch.start) {
       const Time forgotten = rows_[std::max<std::size_t>(index, 1) - 1].gpu_start;
       is_gap_short_ = launch.start - now_ < kShortGapNs;
-      for (const auto& part : causes_.explain(now_, launch, index > 0 ? step : StepRow{}, forgotten))
-        charge(part.end, part.cause, part.where, part.builder, part.host);
+      charge_gap(causes_.explain(now_, launch, index > 0 ? step : StepRow{}, forgotten), added);
     }
     causes_.note(launch);
     last_launch_ = Where::of(launch);
@@ -79,8 +80,6 @@ class DeviceSweep {
     account.launching[last_launch_].add({launch.duration(), launch.host_ns, 1});
     account.launches_in_graphs += launch.is_in_graph() ? 1 : 0;
     account.has_collectives = account.has_collectives || use == Use::communication;
-    if (launch.graph_node == 0 || std::exchange(last_replay_, launch.correlation) != launch.correlation)
-      ++account.calls;
     if (use == Use::compute) rooflines_[step.kind].add(launch);
     account.overlapping_compute += use == Use::compute ? launch.duration() : 0;
     account.bytes_copied += launch.bytes_moved();
@@ -107,6 +106,25 @@ class DeviceSweep {
       charge(std::min(moment, running_[use].until), static_cast<Use>(use), running_[use].where);
   }
 
+  // What profiling has added comes off the time for launching first, since it is a part of that.
+  void charge_gap(const std::vector<IdleCauses::Part>& parts, Time added) {
+    const auto is_launching = [](const IdleCauses::Part& part) {
+      return part.cause == Use::waits_for_launch || part.cause == Use::after_sync;
+    };
+    Time off_others = added;
+    for (const IdleCauses::Part& part : parts)
+      off_others -= is_launching(part) ? std::min(off_others, part.end - part.start) : 0;
+    Time off_launching = added - off_others;
+    for (const IdleCauses::Part& part : parts) {
+      Time& left = is_launching(part) ? off_launching : off_others;
+      if (const Time taken = std::min(left, part.end - part.start); taken > 0) {
+        left -= taken;
+        charge(part.start + taken, Use::profiler, {});
+      }
+      charge(part.end, part.cause, part.where, part.builder, part.host);
+    }
+  }
+
   // However early the host had made its last launches, the GPU would have run out of them in a stall.
   std::pair<Where, Use> part_of_stall(Use use, const Where& where, const HostTimeline::Piece* host) const {
     if (use != Use::waits_for_launch && use != Use::after_sync) return {where, use};
@@ -124,14 +142,16 @@ class DeviceSweep {
         Account& account = by_kind_[step.kind];
         account.time[static_cast<std::size_t>(use)] += length;
         // The roofline fills in the places of compute.
-        if (use != Use::compute) account.places[static_cast<std::size_t>(use)][where].add({length, 1});
+        if (use != Use::compute && use != Use::profiler)
+          account.places[static_cast<std::size_t>(use)][where].add({length, 1});
         if (use == Use::waits_for_compiler) account.compiling[static_cast<std::size_t>(builder)] += length;
         if (is_gap_short_ && (use == Use::waits_for_launch || use == Use::after_sync))
           account.in_short_gaps += length;
         // Few short gaps have a sample, so sums over those would be far too small.
         if (host && (!is_gap_short_ || host->state >= HostState::allocating))
           account.host_in_gaps[static_cast<std::size_t>(host->state)][host->where].add({length, 1});
-      } else if (length > 0 && step.role == StepRole::stall && tables_.is_chosen(step)) {
+      } else if (length > 0 && step.role == StepRole::stall && use != Use::profiler &&
+                 tables_.is_chosen(step)) {
         stalls_[current_][part_of_stall(use, where, host)] += length;
       }
       if (end <= step.gpu_end) break;
@@ -146,9 +166,9 @@ class DeviceSweep {
   Time now_;
   std::array<Running, kBusyUses> running_;
   IdleCauses causes_;
+  UnprofiledReplay replay_;
   Where last_launch_;
   bool is_gap_short_ = false;
-  std::uint64_t last_replay_ = 0;
   std::map<std::uint16_t, Account> by_kind_;
   std::map<std::uint16_t, Roofline> rooflines_;
 };
@@ -160,7 +180,6 @@ Time Account::wall() const { return std::accumulate(time.begin(), time.end(), Ti
 void Account::add(const Account& other) {
   steps += other.steps;
   launches += other.launches;
-  calls += other.calls;
   for (std::size_t use = 0; use < kUses; ++use) {
     time[use] += other.time[use];
     add_costs(places[use], other.places[use]);
@@ -183,6 +202,7 @@ void Account::add(const Account& other) {
 }
 
 Accounts account_for(const Tables& tables, const Peaks& given) {
+  const ProfilingCost cost = ProfilingCost::of(tables);
   StallParts stalls;
   std::map<std::uint32_t, DeviceSweep> devices;
   boost::unordered_flat_map<const OperationName*, Use> uses;
@@ -190,9 +210,9 @@ Accounts account_for(const Tables& tables, const Peaks& given) {
   tables.launches.for_each([&](const Launch& launch) {
     const auto [known, is_new] = uses.try_emplace(launch.name);
     if (is_new) known->second = use_of(*launch.name);
-    devices.try_emplace(launch.device, tables, stalls).first->second.add(launch, known->second);
+    devices.try_emplace(launch.device, tables, cost, stalls).first->second.add(launch, known->second);
   });
-  Accounts accounts;
+  Accounts accounts{.profiling = cost};
   std::map<std::uint16_t, SidesByPlace> lines = host_lines(tables);
   for (auto& [device, sweep] : devices) {
     for (auto& [kind, account] : sweep.finish(Peaks::of(tables.launches.process, device, given))) {

@@ -4,7 +4,7 @@
 
 #include "analysis/findings/costs.hpp"
 #include "analysis/findings/peaks.hpp"
-#include "analysis/steps/view.hpp"
+#include "analysis/findings/profiling_cost.hpp"
 
 namespace kernmark {
 
@@ -21,6 +21,7 @@ struct Stall {
 struct Accounts {
   std::map<std::uint16_t, std::map<std::uint32_t, Account>> by_kind;  // and then by device
   std::map<std::uint16_t, std::vector<Stall>> stalls;
+  ProfilingCost profiling;
 };
 
 // Gives every moment of the chosen steps to one use, on each device that the process has used in them.

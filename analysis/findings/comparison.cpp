@@ -96,7 +96,8 @@ std::vector<ComparedJob> group_into_jobs(std::vector<ComparedKind> kinds) {
 void weigh_kinds(ComparedJob& job) {
   for (ComparedKind& kind : job.kinds) {
     for (const std::size_t side : kSides) {
-      kind.wall_ns[side] = mean_of(kind.runs[side], [](const KindOfStep& each) { return each.wall_ns(); });
+      kind.wall_ns[side] =
+          mean_of(kind.runs[side], [](const KindOfStep& each) { return each.unprofiled_ns(); });
       for (const KindOfStep* each : kind.runs[side]) {
         const double count = each ? static_cast<double>(each->in_mean.size()) : 0;
         kind.count[side] += count;
@@ -144,7 +145,7 @@ std::vector<double> add_up_side(ComparedJob& job, std::size_t side) {
     add(job.launches, [](const Account& account) { return account.launches; });
     for (std::size_t run = 0; run < walls.size(); ++run) {
       const KindOfStep* own = kind.runs[side][run];
-      walls[run] += kind.weight[side] * (own ? own->wall_ns() : kind.wall_ns[side]);
+      walls[run] += kind.weight[side] * (own ? own->unprofiled_ns() : kind.wall_ns[side]);
       for (std::size_t index = 0; own && index < own->stalls.size(); ++index) {
         const double in_step = excess_of(own->stalls[index], *own) / steps_in_run;
         walls[run] += in_step;

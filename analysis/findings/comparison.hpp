@@ -30,7 +30,7 @@ struct ComparedKind {
 };
 
 // The processes that take turns between some kinds of step. Times are for one step of their main loop, with
-// the other kinds and the stalls shared out among those.
+// the other kinds and the stalls shared out among those. All are without what profiling has added.
 struct ComparedJob {
   std::vector<ComparedKind> kinds;
   Pair steps;  // of the main loop, over all runs

@@ -28,12 +28,15 @@ enum class Use : std::uint8_t {
   waits_for_host_code,
   // The host had made the call in time. The GPU takes a moment between launches, or one waits for an event.
   between_launches,
+  // Without the profiler, the step would not have this time.
+  profiler,
 };
-inline constexpr std::size_t kUses = static_cast<std::size_t>(Use::between_launches) + 1;
+inline constexpr std::size_t kUses = static_cast<std::size_t>(Use::profiler) + 1;
 inline constexpr std::array<const char*, kUses> kUseNames{
-    "compute", "communication",      "pageable_copy", "exposed_copy", "other_copy",
-    "input",   "recompile",          "pageable_copy", "sync",         "host_bound",
-    "blocked", "garbage_collection", "allocator",     "host_code",    "between_launches"};
+    "compute",    "communication", "pageable_copy",    "exposed_copy",
+    "other_copy", "input",         "recompile",        "pageable_copy",
+    "sync",       "host_bound",    "blocked",          "garbage_collection",
+    "allocator",  "host_code",     "between_launches", "profiler"};
 
 // What has made new code while the GPU waited.
 enum class Builder : std::uint8_t { compiler, planner, unknown };
@@ -140,7 +143,6 @@ struct Account {
   std::uint64_t bytes_copied = 0;
   std::uint64_t pageable_bytes = 0;
   std::uint64_t launches = 0;
-  std::uint64_t calls = 0;  // a graph's launch is one
   std::uint64_t launches_in_graphs = 0;
   bool has_collectives = false;
 
@@ -148,7 +150,9 @@ struct Account {
   const Costs& places_of(Use use) const { return places[static_cast<std::size_t>(use)]; }
   Time wall() const;
   Time copies() const { return of(Use::pageable_copy) + of(Use::pinned_copy) + of(Use::other_copy); }
-  Time idle() const { return wall() - of(Use::compute) - of(Use::communication) - copies(); }
+  Time unprofiled() const { return wall() - of(Use::profiler); }
+  // Without the profiler's part.
+  Time idle() const { return unprofiled() - of(Use::compute) - of(Use::communication) - copies(); }
   double per_step(auto sum) const {
     return static_cast<double>(sum) / static_cast<double>(std::max<std::uint64_t>(steps, 1));
   }

@@ -138,7 +138,10 @@ void Explanation::add(const Tables& tables) {
     }
     for (const auto& [device, account] : accounts.by_kind[kind]) {
       shared.account.add(account);
-      if (shared.devices.empty()) shared.peaks = Peaks::of(tables.launches.process, device, given_peaks_);
+      if (shared.devices.empty()) {
+        shared.peaks = Peaks::of(tables.launches.process, device, given_peaks_);
+        shared.profiling = accounts.profiling;
+      }
       const std::string name = fmt::format("{}, GPU {}", name_of(tables.launches.process), device);
       const auto earlier =
           may_be_later_cycle(tables.launches)

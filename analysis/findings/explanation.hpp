@@ -25,12 +25,14 @@ struct KindOfStep {
   std::uint64_t episodes = 0;  // how often it follows another kind
 
   Account account;
-  Peaks peaks;  // of the first device
+  Peaks peaks;              // of the first device
+  ProfilingCost profiling;  // of the first process
   // These have only their times.
   std::vector<std::pair<std::string, Account>> devices;
   LateRanks ranks;
 
   double wall_ns() const { return account.per_step(account.wall()); }
+  double unprofiled_ns() const { return account.per_step(account.unprofiled()); }
 };
 
 // Gathers what `kernmark explain` shows.

@@ -8,8 +8,6 @@ namespace kernmark {
 namespace {
 
 constexpr double kNotableShare = 0.03;
-// The most that profiling with all labels added to a call in docs/reference/performance.md.
-constexpr double kProfilersNsPerCall = 25'000;
 
 struct Rule {
   std::string_view kind;
@@ -148,16 +146,11 @@ std::vector<Finding> findings_in(const Account& account, const std::optional<Lat
   add_slow_products(findings, account, account.unaligned_products,
                     "has rows whose length is not a multiple of 16 bytes",
                     "Pad that size to a multiple of 64.");
-  const double least = kNotableShare * account.per_step(account.wall());
+  const double least = kNotableShare * account.per_step(account.unprofiled());
   std::erase_if(findings,
                 [&](const Finding& each) { return each.ns_per_step < least || each.ns_per_step <= 0; });
   std::ranges::stable_sort(findings, std::greater{}, &Finding::ns_per_step);
   return findings;
-}
-
-double profilers_idle_ns(const Account& account) {
-  return std::min(kProfilersNsPerCall * account.per_step(account.calls),
-                  account.per_step(account.of(Use::waits_for_launch) + account.of(Use::after_sync)));
 }
 
 }  // namespace kernmark

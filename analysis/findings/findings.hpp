@@ -17,7 +17,4 @@ struct Finding {
 std::vector<Finding> findings_in(const Account& account, const std::optional<LateRanks::Result>& ranks,
                                  bool has_failed);
 
-// An upper estimate of the idle time in a step that is the profiler's own doing.
-double profilers_idle_ns(const Account& account);
-
 }  // namespace kernmark

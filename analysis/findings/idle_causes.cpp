@@ -25,6 +25,7 @@ Use cause_in_long_gap(HostState state) {
       return Use::waits_for_allocator;
     case HostState::running:
     case HostState::in_cuda_call:
+    case HostState::profiling:
       break;
   }
   return Use::waits_for_host_code;

@@ -12,6 +12,7 @@ sources = files(
   'late_ranks.cpp',
   'noise.cpp',
   'peaks.cpp',
+  'profiling_cost.cpp',
   'roofline.cpp',
 )
 findings = declare_dependency(

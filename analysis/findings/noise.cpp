@@ -62,11 +62,12 @@ double of_waiting(double ns) { return (1 - 1 / 1.25) * ns; }
 // those gaps. Such a step takes up to 1.8 times as long in one of two equal runs.
 double of_host(const Account& account) {
   constexpr Time kLeverage = 10;
-  const Time launching = std::min(account.wall(), kLeverage * account.in_short_gaps);
+  const Time launching =
+      std::min(account.unprofiled(), kLeverage * (account.in_short_gaps + account.of(Use::profiler)));
   const Time waiting = account.idle() - account.of(Use::between_launches) - account.in_short_gaps +
                        account.of(Use::pageable_copy);
   return (1 - 1 / 1.8) * account.per_step(launching) +
-         of_waiting(account.per_step(std::min(waiting, account.wall() - launching)));
+         of_waiting(account.per_step(std::min(waiting, account.unprofiled() - launching)));
 }
 
 // Student's interval, at 99% on one side.

@@ -30,6 +30,7 @@ class KinetoReader {
 
   Trace read(const kineto::Bytes& bytes) {
     const kineto::Facts facts = kineto::read_json(bytes, [this](const TraceEvent& event) { add(event); });
+    trace_.maker = TraceMaker::torch_profiler;
     trace_.note_untimed(untimed_);
     if (operations_.size() == 0) return std::move(trace_);
     const auto id = static_cast<std::uint32_t>(process_.value_or(0) & 0xFFFFFF);

@@ -22,6 +22,15 @@ bool is_generated(const Launch& launch) {
   return frame && frame->name->view == phases::kAutotune;
 }
 
+// The end of the step before was not recorded. A step takes as long as the host took for it, or as the GPU
+// took from its first launch on, if the host was ahead.
+Time start_after_pause(const StepRow& step, const std::vector<StepMark>& marks) {
+  const auto mark = std::ranges::lower_bound(marks, step.number, {}, &StepMark::number);
+  if (mark == marks.end() || mark->number != step.number || mark->end == kNever) return step.gpu_start;
+  const Time on_host = mark->end - std::max(mark->start, step.host_start);
+  return std::min(step.gpu_start, step.gpu_end - on_host);
+}
+
 }  // namespace
 
 StepTable::StepTable(const LaunchTable& table) {
@@ -65,6 +74,8 @@ void StepTable::measure(const LaunchTable& table) {
     const std::size_t index = index_at(launch.call_start);
     StepRow& step = rows_[index];
     end = std::min(end, launch.start);
+    if (step.launches == 0) step.gpu_start = launch.start;
+    step.calls += launch.starts_call ? 1 : 0;
     step.gpu_end = step.launches++ == 0 ? launch.end : std::max(step.gpu_end, launch.end);
     step.gpu_ns += launch.duration();
     const auto [known, is_new] =
@@ -83,8 +94,10 @@ void StepTable::measure(const LaunchTable& table) {
   if (rows_.empty()) rows_.emplace_back();
   rows_.front().host_start = kBeforeAll;
   last_index_ = 0;
+  if (table.has_periods_of_one_step) end = kBeforeAll;
   for (StepRow& step : rows_) {
-    step.gpu_start = end;
+    step.gpu_start =
+        table.has_periods_of_one_step ? std::max(end, start_after_pause(step, table.step_marks)) : end;
     step.gpu_end = end = std::max(end, step.gpu_end);
   }
 }

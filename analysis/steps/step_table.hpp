@@ -23,6 +23,7 @@ struct StepRow {
   Time gpu_ns = 0;                  // the sum of its launches' durations
   float ns_in_kernels_of_next = 0;  // the part of that in kernels that the next step runs too
   std::uint32_t launches = 0;
+  std::uint32_t calls = 0;  // a graph's launch is one
   std::uint16_t kind = 0;
   StepRole role = StepRole::steady;
   bool is_in_main_loop = true;

@@ -44,10 +44,12 @@ struct ProcessNotes {
   std::optional<unsigned> rank;
   StepEnder step_ender = StepEnder::unknown;
   std::optional<std::uint64_t> end_of_steps;
+  bool has_periods_of_one_step = false;
 };
 
 // What a reader makes of one file.
 struct Trace {
+  TraceMaker maker = TraceMaker::nsys;
   std::unordered_map<std::uint64_t, NodeTable> node_tables;
   std::unordered_map<SiteId, OpSiteTexts> op_sites;
   std::vector<Context> contexts{Context{}};         // by id, of which 0 is none
@@ -83,6 +85,7 @@ struct Trace {
     if (!note) return;
     ProcessNotes& known = notes[note->process];
     if (note->key == ProcessNote::kRank) known.rank = static_cast<unsigned>(note->value);
+    if (note->key == ProcessNote::kEvery) known.has_periods_of_one_step = true;
     if (note->key == ProcessNote::kEndOfSteps) known.end_of_steps = note->value;
     if (note->key == ProcessNote::kStepEnder && note->value <= static_cast<std::uint32_t>(StepEnder::program))
       known.step_ender = std::max(known.step_ender, static_cast<StepEnder>(note->value));

@@ -20,6 +20,7 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
 
 // Sentences that the text and the page share. The first is empty unless the program has failed.
 std::string how_the_program_ended(const Explanation& explanation);
+std::string what_profiling_added(const KindOfStep& kind);  // empty if next to nothing
 std::string why_there_is_no_finding(const Explanation& explanation, const KindOfStep& kind);
 std::string how_steps_were_found(const Explanation& explanation);
 

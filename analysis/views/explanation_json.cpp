@@ -27,7 +27,7 @@ void write_account(JsonWriter& json, const Account& account) {
     part("compute_ns", account.of(Use::compute));
     part("communication_ns", account.of(Use::communication));
     part("copy_ns", account.copies());
-    part("idle_ns", account.idle());
+    part("idle_ns", account.idle() + account.of(Use::profiler));
   });
   json.key("idle_ns_by_cause").object([&] {
     for (auto use = static_cast<std::size_t>(Use::waits_for_loader); use < kUses; ++use)
@@ -185,11 +185,18 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
     json.key("count").count(kind.count);
     json.key("steady").count(kind.in_mean.size());
     json.key("wall_ns").integer(std::llround(account.per_step(account.wall())));
+    json.key("unprofiled_ns");
+    kind.profiling.basis == ProfilingCost::Basis::unknown ? json.null()
+                                                          : json.integer(std::llround(kind.unprofiled_ns()));
     write_percentiles(json, kind);
     json.key("launches").number(account.per_step(account.launches));
   });
   write_account(json, account);
-  json.key("profiler_idle_ns_estimate").integer(std::llround(profilers_idle_ns(account)));
+  json.key("profiler_idle_ns_estimate").integer(std::llround(account.per_step(account.of(Use::profiler))));
+  json.key("profiling").object([&] {
+    json.key("basis").text(kCostBasisNames.at(static_cast<std::size_t>(kind.profiling.basis)));
+    json.key("ns_per_call").integer(std::llround(kind.profiling.ns_per_call));
+  });
   json.key("findings").list(explanation.findings_in(kind), [&](const Finding& each) {
     write_finding(json, account, each);
   });

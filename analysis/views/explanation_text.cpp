@@ -79,7 +79,7 @@ std::string text_of(const NamedPlace& place, const std::string& program) {
 std::string step_text(const KindOfStep& kind) {
   return fmt::format("{} takes {}, as the mean of {}.",
                      kind.name.empty() ? "A step" : "A step of " + shortened(kind.name),
-                     duration_text(kind.wall_ns()), counted(kind.in_mean.size(), "step"));
+                     duration_text(kind.unprofiled_ns()), counted(kind.in_mean.size(), "step"));
 }
 
 std::string how_much_is_explained(const Explanation& explanation) {
@@ -94,10 +94,12 @@ std::string how_much_is_explained(const Explanation& explanation) {
 std::vector<Cells> account_rows(const Account& account, bool has_steps) {
   std::string causes;
   std::vector<std::size_t> uses;
-  for (auto use = static_cast<std::size_t>(Use::waits_for_loader); use < kUses; ++use) uses.push_back(use);
+  for (auto use = static_cast<std::size_t>(Use::waits_for_loader);
+       use < static_cast<std::size_t>(Use::profiler); ++use)
+    uses.push_back(use);
   std::ranges::stable_sort(uses, std::greater{}, [&](std::size_t use) { return account.time[use]; });
   for (const std::size_t use : uses) {
-    if (account.time[use] > account.wall() / 100)
+    if (account.time[use] > account.unprofiled() / 100)
       append_item(causes, ", ",
                   fmt::format("{} {}", kUseNames[use], duration_text(account.per_step(account.time[use]))));
   }
@@ -105,7 +107,7 @@ std::vector<Cells> account_rows(const Account& account, bool has_steps) {
   const auto add = [&](Time time, const std::string& name) {
     if (time > 0)
       rows.push_back({duration_text(account.per_step(time)),
-                      percent_text(account.per_step(time), account.per_step(account.wall())), name});
+                      percent_text(account.per_step(time), account.per_step(account.unprofiled())), name});
   };
   add(account.of(Use::compute), "compute");
   add(account.of(Use::communication), "communication that no compute hides");
@@ -157,7 +159,7 @@ void print_sites(Page& page, const KindOfStep& kind) {
       place.cost = {.ns = all.ns - all.ns_with_roofline, .count = all.count - all.count_with_roofline};
   }
   std::erase_if(places, [&](const NamedPlace& place) {
-    return !losers.empty() && 100 * place.cost.ns < kind.account.wall();
+    return !losers.empty() && 100 * place.cost.ns < kind.account.unprofiled();
   });
   std::ranges::stable_sort(places, std::greater{}, [](const NamedPlace& place) { return place.cost.ns; });
   if (!places.empty())
@@ -204,7 +206,7 @@ void print_host(Page& page, const KindOfStep& kind) {
   const Account& account = kind.account;
   std::vector<Cells> rows{{"time", "state", "the host during the GPU's long waits"}};
   for (const auto& [state, place] : host_places(account)) {
-    if (rows.size() > kMostHostRows || 33 * place.cost.ns < account.wall()) break;
+    if (rows.size() > kMostHostRows || 33 * place.cost.ns < account.unprofiled()) break;
     const std::string text = text_of(place, kind.program);
     rows.push_back({duration_text(account.per_step(place.cost.ns)),
                     std::string(kHostStateNames.at(static_cast<std::size_t>(state))),
@@ -246,9 +248,9 @@ void print_findings(Page& page, const Explanation& explanation, const KindOfStep
   page.heading(findings.empty() ? why_there_is_no_finding(explanation, kind) : "What to fix first");
   for (std::size_t index = 0; index < std::min(findings.size(), kMostFindings); ++index) {
     const Finding& finding = findings[index];
-    std::vector<std::string> lines{
-        fmt::format("{}: {} a step, {}. {}", finding.kind, duration_text(finding.ns_per_step),
-                    percent_text(finding.ns_per_step, account.per_step(account.wall())), finding.evidence)};
+    std::vector<std::string> lines{fmt::format(
+        "{}: {} a step, {}. {}", finding.kind, duration_text(finding.ns_per_step),
+        percent_text(finding.ns_per_step, account.per_step(account.unprofiled())), finding.evidence)};
     if (const std::vector<NamedPlace> places = named_places(finding.places); !places.empty())
       lines.push_back((places.size() > 1 ? "Most at " : "At ") + text_of(places[0], kind.program));
     lines.emplace_back(finding.advice);
@@ -263,17 +265,14 @@ void print_all(Page page, const Explanation& explanation) {
   const bool has_steps = explanation.run().source != StepSource::none;
   if (const std::string ending = how_the_program_ended(explanation); !ending.empty()) page.line(ending);
   page.line(
-      (has_steps ? step_text(main)
-                 : fmt::format("No step was found. The whole run takes {}.", duration_text(main.wall_ns()))) +
+      (has_steps
+           ? step_text(main)
+           : fmt::format("No step was found. The whole run takes {}.", duration_text(main.unprofiled_ns()))) +
       (main.devices.size() > 1 ? fmt::format(" Times are means over {} devices.", main.devices.size()) : ""));
+  if (const std::string added = what_profiling_added(main); !added.empty()) page.line(added);
   page.line(how_steps_were_found(explanation));
   if (has_steps) page.line(how_much_is_explained(explanation));
   page.table(account_rows(account, has_steps));
-  if (const double added = profilers_idle_ns(account);
-      has_steps && 100 * added > account.per_step(account.wall()))
-    page.line(fmt::format(
-        "Profiling slows the host down, and may have added up to {} of the idle time (an estimate).",
-        duration_text(added)));
   print_host(page, main);
   print_collectives(page, main);
   print_findings(page, explanation, main);
@@ -305,17 +304,34 @@ std::string how_the_program_ended(const Explanation& explanation) {
              : "";
 }
 
+std::string what_profiling_added(const KindOfStep& kind) {
+  const Account& account = kind.account;
+  if (kind.profiling.basis == ProfilingCost::Basis::unknown) {
+    const bool waits_for_host =
+        10 * (account.of(Use::waits_for_launch) + account.of(Use::after_sync)) > account.wall();
+    return waits_for_host ? "That is under the profiler, which slows the host down; this trace does not show "
+                            "by how much."
+                          : "";
+  }
+  if (100 * account.of(Use::profiler) < account.wall()) return "";
+  return fmt::format("That is without the profiler, {}. Profiled, it took {}.",
+                     kind.profiling.basis == ProfilingCost::Basis::timed_steps
+                         ? "from the steps that were only timed"
+                         : "as an estimate",
+                     duration_text(kind.wall_ns()));
+}
+
 std::string why_there_is_no_finding(const Explanation& explanation, const KindOfStep& kind) {
   if (const std::string doubt = explanation.doubt(); !doubt.empty())
     return "There is no advice, since " + doubt + ".";
   const Account& account = kind.account;
   // That is the time between launches that the host had made in time, or else many small causes.
-  const bool is_mostly_compute = 10 * account.of(Use::compute) >= 8 * account.wall();
+  const bool is_mostly_compute = 10 * account.of(Use::compute) >= 8 * account.unprofiled();
   return is_mostly_compute
              ? "No finding costs 3% of the step."
              : fmt::format("No finding explains the {} of the step that is not compute.",
-                           percent_text(static_cast<double>(account.wall() - account.of(Use::compute)),
-                                        static_cast<double>(account.wall())));
+                           percent_text(static_cast<double>(account.unprofiled() - account.of(Use::compute)),
+                                        static_cast<double>(account.unprofiled())));
 }
 
 std::string how_steps_were_found(const Explanation& explanation) {

@@ -50,6 +50,7 @@ class Export : public View {
                        if_known(&step != steps.rows().data(), step.host_start));
     }
     add_host(tables, process_id);
+    add_profiling(tables, process_id);
     add_devices(process, process_id);
     Progress progress("writing", table.size());
     tables.for_each_chosen([&](const Launch& launch) {
@@ -57,15 +58,16 @@ class Export : public View {
       const Shape shape = launch.shape ? *launch.shape : Shape{};
       const Work work = launch.starts_work ? launch.work() : Work{};
       const double bytes = launch.work().empty() ? static_cast<double>(shape.bytes) : work.bytes;
-      database_.insert(
-          operations_, process_id, launch.device, launch.stream, launch.start, launch.end,
-          kernel_id(*launch.name), label_id(launch.frame), site_id(launch.site), unless_zero(launch.site_run),
-          if_known(is_invoked, is_invoked ? table.invocations[launch.invocation].number : 0),
-          if_known(has_steps && launch.has_call, steps.row_of(launch).number),
-          if_known(launch.has_call, launch.thread), if_known(launch.has_call, launch.call_start),
-          unless_zero(launch.graph_node), unless_zero(shape.grid[0]), unless_zero(shape.grid[1]),
-          unless_zero(shape.grid[2]), unless_zero(shape.block[0]), unless_zero(shape.block[1]),
-          unless_zero(shape.block[2]), unless_zero(work.flops), unless_zero(bytes), launch.host_ns);
+      database_.insert(operations_, process_id, launch.device, launch.stream, launch.start, launch.end,
+                       kernel_id(*launch.name), label_id(launch.frame), site_id(launch.site),
+                       unless_zero(launch.site_run),
+                       if_known(is_invoked, is_invoked ? table.invocations[launch.invocation].number : 0),
+                       if_known(has_steps && launch.has_call, steps.row_of(launch).number),
+                       if_known(launch.has_call, launch.thread), if_known(launch.has_call, launch.call_start),
+                       unless_zero(launch.graph_node), unless_zero(shape.grid[0]), unless_zero(shape.grid[1]),
+                       unless_zero(shape.grid[2]), unless_zero(shape.block[0]), unless_zero(shape.block[1]),
+                       unless_zero(shape.block[2]), unless_zero(work.flops), unless_zero(bytes),
+                       launch.host_ns, if_known(launch.has_call, launch.call_ns));
       progress.step();
     });
   }
@@ -103,6 +105,15 @@ class Export : public View {
       database_.insert(invocations_, process_id, run.program, run.phase, run.number, run.is_replay,
                        run.host_start, run.host_end);
     }
+  }
+
+  void add_profiling(const Tables& tables, std::int64_t process_id) {
+    const LaunchTable& table = tables.launches;
+    for (auto times = table.own_times.read(); const OwnTime* own = times.get(); times.advance()) {
+      if (tables.is_chosen(own->time)) database_.insert(own_times_, process_id, own->time, own->ns);
+    }
+    for (const StepMark& step : table.timed_steps)
+      database_.insert(timed_steps_, process_id, step.number, step.start, step.end);
   }
 
   void add_devices(const Process& process, std::int64_t process_id) {
@@ -165,11 +176,13 @@ class Export : public View {
   SqliteWriter::Statement frames_ = database_.prepare_insert("frames", 4);
   SqliteWriter::Statement labels_ = database_.prepare_insert("labels", 5);
   SqliteWriter::Statement sites_ = database_.prepare_insert("sites", 7);
-  SqliteWriter::Statement operations_ = database_.prepare_insert("operations", 23);
+  SqliteWriter::Statement operations_ = database_.prepare_insert("operations", 24);
   SqliteWriter::Statement steps_ = database_.prepare_insert("steps", 9);
   SqliteWriter::Statement waits_ = database_.prepare_insert("waits", 7);
   SqliteWriter::Statement host_calls_ = database_.prepare_insert("host_calls", 5);
   SqliteWriter::Statement host_samples_ = database_.prepare_insert("host_samples", 8);
+  SqliteWriter::Statement own_times_ = database_.prepare_insert("own_times", 3);
+  SqliteWriter::Statement timed_steps_ = database_.prepare_insert("timed_steps", 4);
   SqliteWriter::Statement invocations_ = database_.prepare_insert("invocations", 7);
   SqliteWriter::Statement devices_ = database_.prepare_insert("devices", 6);
   SqliteWriter::Statement peaks_ = database_.prepare_insert("peaks", 4);

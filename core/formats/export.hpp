@@ -23,7 +23,7 @@ CREATE TABLE operations (
   kernel INTEGER REFERENCES kernels, frame INTEGER REFERENCES frames, site INTEGER REFERENCES sites,
   site_run INTEGER, invocation INTEGER, step INTEGER, thread INTEGER, call_ns INTEGER, graph_node INTEGER,
   grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER,
-  flops REAL, bytes REAL, host_ns INTEGER);
+  flops REAL, bytes REAL, host_ns INTEGER, call_duration_ns INTEGER);
 CREATE TABLE steps (
   process INTEGER REFERENCES processes, number INTEGER, kind INTEGER, role TEXT, start_ns INTEGER, end_ns INTEGER,
   launches INTEGER, gpu_ns INTEGER, host_start_ns INTEGER);
@@ -35,6 +35,8 @@ CREATE TABLE host_calls (
 CREATE TABLE host_samples (
   process INTEGER REFERENCES processes, thread INTEGER, start_ns INTEGER, end_ns INTEGER, state TEXT,
   function TEXT, source TEXT, user_source TEXT);
+CREATE TABLE own_times (process INTEGER REFERENCES processes, time_ns INTEGER, duration_ns INTEGER);
+CREATE TABLE timed_steps (process INTEGER REFERENCES processes, number INTEGER, start_ns INTEGER, end_ns INTEGER);
 CREATE TABLE invocations (
   process INTEGER REFERENCES processes, program TEXT, phase TEXT, number INTEGER, is_replay INTEGER,
   host_start_ns INTEGER, host_end_ns INTEGER);
@@ -48,7 +50,8 @@ CREATE VIEW launches AS SELECT
   ifnull(buffer, '') AS buffer, ifnull(source, '') AS source,
   end_ns - start_ns AS gpu_ns, rank, invocation, operations.frame AS frame, site, site_run, thread, call_ns,
   graph_node, grid_x, grid_y, grid_z, block_x, block_y, block_z, operations.flops AS flops,
-  operations.bytes AS bytes, ifnull(user_source, '') AS user_source, host_ns
+  operations.bytes AS bytes, ifnull(user_source, '') AS user_source, host_ns,
+  call_duration_ns
 FROM operations
   LEFT JOIN processes ON processes.id = operations.process
   LEFT JOIN kernels ON kernels.id = operations.kernel

@@ -19,9 +19,13 @@ enum class HostState : std::uint32_t {
   // These two come from the profiler's record of the call, and not from samples.
   allocating,
   in_cuda_call,
+  // No sample: all threads together have spent the duration in kernmark's own code, since the last such
+  // record.
+  profiling,
 };
-inline constexpr std::array<std::string_view, 7> kHostStateNames{
-    "running", "blocked", "collecting_garbage", "compiling", "planning", "allocating", "in_cuda_call"};
+inline constexpr std::array<std::string_view, 8> kHostStateNames{
+    "running",  "blocked",    "collecting_garbage", "compiling",
+    "planning", "allocating", "in_cuda_call",       "profiling"};
 
 inline constexpr std::int64_t kSampleIntervalNs = 1'000'000;
 // A run of equal samples ends once it is this long.

@@ -20,6 +20,8 @@ struct ProcessNote {
   static constexpr std::string_view kStepEnder = "steps";
   // The first step that --steps has not asked for.
   static constexpr std::string_view kEndOfSteps = "until";
+  // Each period is one step in so many, and has the ranges of those since the period before.
+  static constexpr std::string_view kEvery = "every";
 
   std::uint32_t process = 0;
   std::string key;

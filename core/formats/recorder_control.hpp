@@ -3,6 +3,15 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
+
+namespace kernmark {
+
+// A graph's capture needs all labels, whether or not anything is recorded.
+enum class RecordingState : std::uint8_t { on, paused, capturing };
+
+}  // namespace kernmark
+
 namespace kernmark::recording {
 
 inline constexpr const char* kLibrary = "libkernmark_recorder.so";

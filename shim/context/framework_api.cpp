@@ -27,9 +27,9 @@ void work_for(const ParentThread* parent) {
 
 constexpr ShimServices kServices{
     .attach =
-        [](DescribeRunning describe, void (*pause)(bool)) {
-          follow_pauses(pause);
-          describe_running.store(describe, std::memory_order_release);
+        [](const Framework* framework) {
+          follow_pauses(framework->follow);
+          attached_framework.store(framework, std::memory_order_release);
         },
     .intern = [](std::string_view text) { return Session::running()->intern(text); },
     .module_frame =
@@ -38,6 +38,7 @@ constexpr ShimServices kServices{
         },
     .note_update =
         [](const void* optimizer) { guarded([&] { Session::running()->steps().note_update(optimizer); }); },
+    .add_own_time = add_own_time,
     .show_op = tell_thread<&ThreadState::show_op>,
     .op_ended = tell_thread<&ThreadState::end_op>,
     .call_ended = tell_thread<&ThreadState::end_call>,

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "core/base/guarded.hpp"
+#include "core/base/own_timer.hpp"
 
 namespace kernmark {
 namespace {
@@ -13,6 +14,7 @@ struct ThreadSlot {
   int* error;  // errno, whose look-up is a call
   bool is_busy;
   bool is_exiting;
+  OwnTimer timer;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadSlot this_thread{};
 
@@ -65,12 +67,19 @@ recording::CallSite answer_recorder() {
   return this_thread.state = state;
 }
 
+template <class Work>
+void timed(Work work) noexcept {
+  if (wants_own_time.load(std::memory_order_relaxed)) this_thread.timer.start();
+  guarded(work);
+  add_own_time(this_thread.timer.stop());
+}
+
 template <class Begin>
 ThreadState* begin_launch(Begin begin) noexcept {
   if (this_thread.is_busy) return nullptr;
   this_thread.is_busy = true;
   ThreadState* labelling = nullptr;
-  guarded([&] {
+  timed([&] {
     const bool is_first = !this_thread.state;
     ThreadState* state = is_first ? make_thread_state() : this_thread.state;
     if (state && begin(*state)) labelling = state;
@@ -110,7 +119,7 @@ ThreadState* begin_graph_launch(const void* executable) noexcept {
 
 void end_launch(ThreadState* thread, Outcome outcome) noexcept {
   if (!thread) return;
-  guarded([&] { thread->end_launch(outcome); });
+  timed([&] { thread->end_launch(outcome); });
   this_thread.is_busy = false;
   hints_have_labelled_launches = thread->is_settled();
 }

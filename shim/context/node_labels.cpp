@@ -41,7 +41,7 @@ NodeLabel ThreadState::transfer_label() {
   NodeLabel node{.kind = NodeKind::transfer, .context = {.label = placed_label()}, .continues_site = true};
   if (node.context.label.buffer) note_op_in(node);
   if (node.context.label.empty())
-    node.context.stack = stack_unless_placed({}, FrameworkLabels::ask(), nullptr).id;
+    node.context.stack = stack_unless_placed({}, ask({Occasion::Kind::launch}), nullptr).id;
   sink_->cancel_call();
   frames_.apply_to(node);
   return node;

@@ -52,7 +52,7 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Transition transition =
       was_expected || (hint_ && hint_->site()) ? Transition::same_site : match_.transition;
-  const Running running = hint_ ? Running{} : FrameworkLabels::ask();
+  const Running running = hint_ ? Running{} : ask({Occasion::Kind::launch, kernel_});
   stack_ = stack_unless_placed(match_.label, running, kernel_->driver_name);
   if (stack_.id != 0) open_in_callers(match_, transition);
   const bool only_closed = stack_.id == 0 && open_match(match_, transition, running);
@@ -153,6 +153,27 @@ void ThreadState::end_call() {
   shows_op_ = false;
 }
 
+void ThreadState::follow_untold_parent() {
+  const ParentThread* parent = has_framework() ? FrameworkLabels::untold_parent() : nullptr;
+  if (parent) work_for(parent);
+  has_untold_parent_ = has_untold_parent_ || parent;
+}
+
+Running ThreadState::ask(const Occasion& occasion) {
+  follow_untold_parent();
+  const Running running = FrameworkLabels::ask(occasion);
+  ends_op_ = running.ends_op;
+  ends_call_ = running.ends_call;
+  return running;
+}
+
+void ThreadState::after_call() {
+  if (std::exchange(ends_op_, false)) end_op();
+  if (!std::exchange(ends_call_, false)) return;
+  end_call();
+  if (std::exchange(has_untold_parent_, false)) work_for(nullptr);
+}
+
 inline std::uint64_t ThreadState::invocation_of(const Match& match) {
   if (hint_) return hint_->invocation();
   return invocations_.number_of(
@@ -165,14 +186,16 @@ void ThreadState::expect_library_launches() {
   if (hint_ || is_exiting_) return;
   Match due = matcher_.foresee_unnamed();
   if (due.certainty == Certainty::unknown) return expect_transfer(false);
-  open_match(due, library_ranges_are_open_ ? Transition::same_site : due.transition, FrameworkLabels::ask());
+  open_match(due, library_ranges_are_open_ ? Transition::same_site : due.transition,
+             ask({Occasion::Kind::launch}));
   library_ranges_are_open_ = true;
 }
 
 void ThreadState::expect_transfer(bool is_from_host) {
   if (hint_ || is_exiting_) return;
   stack_ = {};
-  const Running running = framework_.ask_about_transfer(is_from_host);
+  Running running = ask({Occasion::Kind::launch});
+  framework_.note_transfer(running, is_from_host);
   // Inside a compiled program, a copy lies in the ranges that are open.
   if (matcher_.in_program() && !shows_op_ && !placed_label().empty()) return;
   Match none;
@@ -189,14 +212,14 @@ void ThreadState::expect_transfer(bool is_from_host) {
 
 void ThreadState::expect_wait() {
   if (hint_ || is_exiting_ || !levels_.has(Level::buffer)) return;
-  if (const SiteId site = framework_.site_of_wait())
+  if (const SiteId site = framework_.site_of_wait(ask({Occasion::Kind::wait})))
     sink_->before_call({.site = site, .origin = Origin::wait}, false);
 }
 
 const ReplayFacts& ThreadState::facts_of(const void* executable) {
   const ReplayFacts& as_made = replays_.facts_of(executable, nullptr, session_);
   if (!as_made.made_in) return as_made;
-  const Scope* module = FrameworkLabels::ask().label.scope;
+  const Scope* module = ask({Occasion::Kind::program}).label.scope;
   return module == as_made.made_in ? as_made : replays_.facts_of(executable, module, session_);
 }
 
@@ -228,6 +251,7 @@ void ThreadState::end_launch(Outcome outcome) {
   if (outcome != Outcome::ran) sink_->cancel_call();
   stack_ = {};
   workload_ = node_table_ = 0;
+  after_call();
   if (!kernel_ && outcome == Outcome::ran) {
     for (const StepCounter::Optimizer optimizer : *replayed_updates_) session_.steps().note_update(optimizer);
   }
@@ -247,7 +271,9 @@ void ThreadState::show_hint(Transition transition) {
 
 void ThreadState::begin_program(const HintTarget* program) {
   if (runs_.size() == hints_.size()) runs_.emplace_back();
-  const Running running = program ? FrameworkLabels::ask() : Running{};
+  const Running running = program ? ask({Occasion::Kind::program, program}) : Running{};
+  // They come at the program's end.
+  ends_op_ = ends_call_ = false;
   hint_ = hints_.emplace_back(Hint{program ? &runs_[hints_.size()] : nullptr, running}).run;
   shows_op_ = false;
   if (!program) return show_hint(Transition::new_invocation);
@@ -262,11 +288,13 @@ void ThreadState::begin_program(const HintTarget* program) {
 void ThreadState::end_program() {
   if (hints_.empty()) return;
   work_.end_site();
-  const Label lasting = lasting_part(hints_.back().running);
+  const Running running = hints_.back().running;
   hints_.pop_back();
   hint_ = hints_.empty() ? nullptr : hints_.back().run;
-  if (!hint_ && !is_exiting_) return shrink_to(lasting);
-  show_hint(Transition::resumed_invocation);
+  if (hint_ || is_exiting_) return show_hint(Transition::resumed_invocation);
+  shrink_to(lasting_part(running));
+  ends_call_ = running.ends_call;
+  after_call();
 }
 
 void ThreadState::begin_site(std::size_t index) {
@@ -287,6 +315,7 @@ void ThreadState::end_site() {
 }
 
 void ThreadState::push_scope(std::string_view name, const Work& work, std::uint64_t run) {
+  follow_untold_parent();
   frames_.push_scope(name, work, run);
   if (hint_ && frames_.is_shown()) show_hint(Transition::same_site);
 }

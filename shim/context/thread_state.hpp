@@ -60,6 +60,8 @@ class ThreadState {
   void end_transfer() { stack_ = {}; }
   // Tells the report at which line the program waits for the GPU, if no op does.
   void expect_wait();
+  // A copy, a memset or a wait has returned. Ends that the framework has foreseen come now.
+  void after_call();
   void show_op() { expect_transfer(false); }
 
   // Whether hints have opened the very ranges that any kernel launched now would get.
@@ -87,7 +89,10 @@ class ThreadState {
   void begin_site(std::size_t index);
   void end_site();
   void push_scope(std::string_view name, const Work& work, std::uint64_t run = 0);
-  void enter_frame(const Frame* frame) { frames_.enter(frame); }
+  void enter_frame(const Frame* frame) {
+    follow_untold_parent();
+    frames_.enter(frame);
+  }
   void restore_path(const Frame* path) { frames_.restore(path); }
   void leave_frame();
   const Frame* path() const { return frames_.path(); }
@@ -113,6 +118,8 @@ class ThreadState {
   // See HelperThreads.
   enum class Role : std::uint8_t { undecided, helper, ordinary };
 
+  Running ask(const Occasion& occasion);
+  void follow_untold_parent();
   void begin_any_launch();
   void follow_compiler();
   Label shown_part(const Label& label) const { return frames_.levels_for_maps().filter(label); }
@@ -164,6 +171,9 @@ class ThreadState {
   // What the framework was running when it last decided which ranges are open.
   Running shown_;
   bool shows_op_ = false;  // the open ranges are the framework's alone
+  bool ends_op_ = false;
+  bool ends_call_ = false;
+  bool has_untold_parent_ = false;
   std::uint64_t shown_invocation_ = 0;
   std::uint64_t op_of_last_node_ = 0;
 

@@ -86,7 +86,9 @@ template <class... Handle>
 CUresult synchronise(Real<Handle...> real, Handle... handle) {
   if (has_framework())
     with_thread_state([](ThreadState& thread, const void*) { thread.expect_wait(); }, nullptr);
-  return real(handle...);
+  const CUresult result = real(handle...);
+  after_call();
+  return result;
 }
 
 template <Streams>

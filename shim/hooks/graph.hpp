@@ -66,10 +66,12 @@ inline NodeLabel label_batch() {
 // A copy or a memset, whose last parameter is its stream. As a node, it gets the ranges that are open.
 template <Streams S, NodeLabel (*LabelNode)(), class... Arguments>
 CUresult labelled_transfer(Real<Arguments...> real, Arguments... arguments) {
-  expect_transfer();
-  return on_success(real(arguments...), [&] {
-    const CapturedNode made = node_if_captured(std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)), S);
-    if (made.node) on_node_added(made.graph, made.node, LabelNode());
+  return label_transfer_call([&] {
+    return on_success(real(arguments...), [&] {
+      const CapturedNode made =
+          node_if_captured(std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)), S);
+      if (made.node) on_node_added(made.graph, made.node, LabelNode());
+    });
   });
 }
 
@@ -106,8 +108,7 @@ inline constexpr auto copy_3d_batch =
 // One with no stream cannot be captured.
 template <class... Arguments>
 CUresult blocking_transfer(Real<Arguments...> real, Arguments... arguments) {
-  expect_transfer();
-  return real(arguments...);
+  return label_transfer_call([&] { return real(arguments...); });
 }
 
 inline CUresult create_graph(Real<CUgraph*, unsigned> real, CUgraph* graph, unsigned flags) {

@@ -129,7 +129,7 @@ void on_node_destroyed(const void* graph, CUgraphNode node) noexcept {
 
 void on_instantiated(CUgraphExec executable, CUgraph graph) noexcept {
   // The framework may need the GIL, so it is asked before the graphs are locked.
-  const Scope* module = FrameworkLabels::ask_even_if_paused().label.scope;
+  const Scope* module = FrameworkLabels::ask_even_if_paused({Occasion::Kind::program}).label.scope;
   tracking([&](Tracked& state) {
     Graphs::instance().instantiate(executable, state.registry.snapshot(graph), module);
   });

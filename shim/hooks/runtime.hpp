@@ -45,14 +45,13 @@ CUresult runtime_launch_kernel_ex(Real<const RuntimeLaunchConfig*, const void*, 
 inline CUresult runtime_copy(Real<void*, const void*, std::size_t, int, CUstream> real, void* to,
                              const void* from, std::size_t size, int direction, CUstream stream) {
   constexpr int kHostToDevice = 1;
-  expect_transfer(direction == kHostToDevice);
-  return real(to, from, size, direction, stream);
+  return label_transfer_call([&] { return real(to, from, size, direction, stream); },
+                             direction == kHostToDevice);
 }
 
 inline CUresult runtime_memset(Real<void*, int, std::size_t, CUstream> real, void* to, int value,
                                std::size_t size, CUstream stream) {
-  expect_transfer();
-  return real(to, value, size, stream);
+  return label_transfer_call([&] { return real(to, value, size, stream); });
 }
 
 }  // namespace kernmark

@@ -10,6 +10,8 @@ struct CodeLocation {
   // The module that has called `checkpoint`, if one has. A recompute starts there.
   Module* checkpointer = nullptr;
   const SourceLine* source = nullptr;
+
+  bool operator==(const CodeLocation&) const = default;
 };
 
 // What is true of both.

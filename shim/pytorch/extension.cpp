@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "shim/python/stack.hpp"
+#include "shim/pytorch/op_switch.hpp"
 #include "shim/pytorch/threads.hpp"
 
 namespace kernmark::pytorch {
@@ -57,6 +58,7 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
   settings.shim = address_in<const ShimServices*>(item("shim"));
   settings.is_grad_enabled = address_in<bool (*)()>(item("is_grad_enabled"));
   settings.backward_pass = address_in<int (*)()>(item("backward_pass"));
+  settings.learns_ops = item("learns_ops") == Py_True;
   settings.module_type = kept_type(item("module_type"));
   settings.optimizer_type = kept_type(item("optimizer_type"));
   settings.parallel_types = items_of(item("parallel_types"), kept_type);
@@ -77,14 +79,18 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
     stop_tracking();
     python::Gil::forget_other_threads();
   });
-  settings.shim->attach(describe_this_thread, [](bool is_paused) {
-    if (const KernmarkTorch* torch = settings.torch) torch->pause(is_paused ? 1 : 0);
-  });
+  static constexpr Framework kFramework{describe_this_thread, untold_parent_of_this_thread,
+                                        op_switch::follow};
+  settings.shim->attach(&kFramework);
   return Py_BuildValue("");
 }
 
 PyObject* updates(PyObject* /*module*/, PyObject* /*nothing*/) {
   return PyLong_FromUnsignedLongLong(updates_of_this_thread());
+}
+
+PyObject* follows_ops(PyObject* /*module*/, PyObject* /*nothing*/) {
+  return PyBool_FromLong(op_switch::state().mode == op_switch::Mode::learning ? 1 : 0);
 }
 
 // This may start or stop the recorder, which other threads must not wait for.
@@ -106,6 +112,7 @@ PyMethodDef functions[] = {
     {"stack", stack, METH_NOARGS, nullptr},
     {"start", start, METH_O, nullptr},
     {"updates", updates, METH_NOARGS, nullptr},
+    {"follows_ops", follows_ops, METH_NOARGS, nullptr},
     {"note_update", note_update, METH_O, nullptr},
     {"stop", stop, METH_NOARGS, nullptr},
     {},

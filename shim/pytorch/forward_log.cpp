@@ -11,6 +11,7 @@ struct Entry {
   std::atomic<Module*> module;
   std::atomic<Module*> checkpointer;
   std::atomic<const SourceLine*> source;
+  std::atomic<bool> is_recallable;
 };
 std::array<Entry, 1U << 18U> entries{};
 
@@ -24,12 +25,14 @@ Entry& entry_of(std::uint64_t thread, std::uint64_t number) {
 
 }  // namespace
 
-void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& place) {
+void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& place,
+          bool is_recallable) {
   Entry& entry = entry_of(thread, sequence_number);
   entry.key.store(0, std::memory_order_relaxed);
   entry.module.store(place.module, std::memory_order_release);
   entry.checkpointer.store(place.checkpointer, std::memory_order_release);
   entry.source.store(place.source, std::memory_order_release);
+  entry.is_recallable.store(is_recallable, std::memory_order_release);
   entry.key.store(key_of(thread, sequence_number), std::memory_order_release);
 }
 
@@ -39,6 +42,10 @@ CodeLocation find(const KernmarkNode& node) {
   if (entry.key != key) return {};
   const CodeLocation place{entry.module, entry.checkpointer, entry.source};
   return entry.key == key ? place : CodeLocation{};
+}
+
+bool is_recallable(const KernmarkNode& node) {
+  return entry_of(node.thread, node.sequence_number).is_recallable;
 }
 
 }  // namespace kernmark::pytorch::forward_log

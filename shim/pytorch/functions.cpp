@@ -48,6 +48,7 @@ Function* Functions::add(PyObject* code) {
   const Role role = role_of(file, name);
   auto function = std::make_unique<Function>(Function{
       .code = python::WeakReference(code),
+      .serial = ++made_,
       .self = python::slot_of(code, 0, "self"),
       .closure = python::slot_of(code, 1, "closure"),
       .optimizer =

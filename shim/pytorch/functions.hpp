@@ -10,6 +10,7 @@ namespace kernmark::pytorch {
 // What is the same in every call of a Python function.
 struct Function {
   python::WeakReference code;
+  std::uint64_t serial = 0;  // unlike the code's address, it never comes again
   python::Slot self;
   python::Slot closure;    // of an optimizer's `step`
   python::Slot optimizer;  // in the wrapper that PyTorch puts around every `step`
@@ -43,6 +44,7 @@ class Functions {
 
   boost::unordered_flat_map<const PyObject*, std::unique_ptr<Function>> by_code_;
   std::size_t prunes_at_ = 1024;
+  std::uint64_t made_ = 0;
 };
 
 }  // namespace kernmark::pytorch

@@ -48,6 +48,8 @@ class ModuleLinks {
   // False if the module, one around it or one inside it has been moved. All threads then find their modules
   // anew. It needs the GIL.
   static bool is_unchanged(Module& module);
+  // How often that has been so.
+  static std::uint64_t moves() { return generation.load(std::memory_order_relaxed); }
 
  private:
   struct Link {

@@ -33,6 +33,8 @@ struct Settings {
   const ShimServices* shim = nullptr;
   // Null where the op hooks could not be compiled.
   std::atomic<const KernmarkTorch*> torch{nullptr};
+  // Whether the op hooks may be turned off once the program's ops are known.
+  bool learns_ops = false;
   bool (*is_grad_enabled)() = nullptr;
   int (*backward_pass)() = nullptr;  // -1 outside one
 

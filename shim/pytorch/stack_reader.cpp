@@ -42,6 +42,26 @@ void StackReader::enter_optimizer(Reading& reading, std::size_t index) const {
   enter_role(reading, is_calling_closure(index) ? Role::none : Role::optimizer, stack_[index].frame);
 }
 
+std::size_t StackReader::position() {
+  std::size_t hash = 0;
+  bool has_users_line = false;
+  const PyObject* last_module = nullptr;
+  for (auto frame = python::StackFrame::innermost(); frame; frame = frame.caller()) {
+    const Function* function = functions_.of(frame.code());
+    if (!function || function->role == Role::compiler) return 1;
+    PyObject* self = frame.variable(function->self);
+    const bool is_of_module = self && (self == last_module || is_a(self, settings.module_type));
+    if (is_of_module && std::exchange(last_module, self) != self) boost::hash_combine(hash, self);
+    if (!has_users_line) {
+      boost::hash_combine(hash, function->serial << 32U | static_cast<std::uint32_t>(frame.offset()));
+      has_users_line = function->is_users && !function->is_of_package;
+    } else if (function->role != Role::none || (is_of_module && function->is_users)) {
+      boost::hash_combine(hash, function->serial);
+    }
+  }
+  return hash;
+}
+
 const PyObject* StackReader::stepping_optimizer() {
   for (auto frame = python::StackFrame::innermost(); frame; frame = frame.caller()) {
     const Function* function = functions_.of(frame.code());

@@ -29,6 +29,8 @@ class StackReader {
   Reading read_in_backward(python::StackFrame limit, const CodeLocation& forward) {
     return read(limit, &forward);
   }
+  // A hash of all that a reading depends on, and of the instructions from the user's innermost one inwards.
+  std::size_t position();
   // The optimizer of the innermost call of `step`, or null.
   const PyObject* stepping_optimizer();
   bool is_users(python::StackFrame frame);

@@ -1,6 +1,7 @@
 #include "shim/pytorch/threads.hpp"
 
 #include "core/base/guarded.hpp"
+#include "core/base/own_timer.hpp"
 #include "core/formats/nvtx_names.hpp"
 #include "shim/pytorch/tracker.hpp"
 
@@ -15,6 +16,7 @@ struct ThreadSlot {
   // Taking the GIL can start Python's garbage collector, whose finalizers may run ops.
   bool is_busy;
   std::uint64_t updates;
+  OwnTimer timer;
 };
 constinit thread_local ThreadSlot this_thread{};
 
@@ -37,25 +39,34 @@ void with_tracker(ThreadSlot& slot, Work work) noexcept {
   slot.is_busy = false;
 }
 
+// PyTorch's own work to call the hooks, for the inner ops too, takes about as long as the tracker's.
+template <class Work>
+void in_op_hook(ThreadSlot& slot, Work work) noexcept {
+  constexpr std::int64_t kWithPyTorchsPart = 2;
+  slot.timer.start();
+  with_tracker(slot, work);
+  if (const std::int64_t ns = slot.timer.stop(); ns > 0) settings.shim->add_own_time(kWithPyTorchsPart * ns);
+}
+
 }  // namespace
 
-void tell_op_began(const void* key, const char* name) {
+void tell_op_began(const void* key, const char* name, int is_range) {
   ThreadSlot& slot = this_thread;
   if (slot.tracker && slot.tracker->is_part_of_op(name)) return;
-  with_tracker(slot, [&](Tracker& tracker) { tracker.begin_op(key, name); });
+  in_op_hook(slot, [&](Tracker& tracker) { tracker.begin_op(key, name, is_range != 0); });
   if (name[0] == kDataLoader[0] && std::string_view(name).starts_with(kDataLoader) && !is_stopped)
     settings.shim->show_op();
 }
 
 void tell_arguments(const void* key, const char* name, const KernmarkArgument* arguments, unsigned count) {
-  with_tracker(this_thread, [&](Tracker& tracker) { tracker.work().begin(key, name, {arguments, count}); });
+  in_op_hook(this_thread, [&](Tracker& tracker) { tracker.work().begin(key, name, {arguments, count}); });
 }
 
 void tell_op_ended(const void* key) {
   ThreadSlot& slot = this_thread;
   if (slot.tracker) slot.tracker->work().end(key);
   if (slot.tracker && slot.tracker->is_following(key))
-    with_tracker(slot, [&](Tracker& tracker) { tracker.end_op(key); });
+    in_op_hook(slot, [&](Tracker& tracker) { tracker.end_op(key); });
 }
 
 void tell_op_ended_elsewhere(const void* key, std::uint64_t thread) {
@@ -77,10 +88,17 @@ void tell_return(std::uint64_t token) {
   if (this_thread.tracker) with_tracker(this_thread, [&](Tracker& tracker) { tracker.end_call(token); });
 }
 
-Running describe_this_thread() {
+Running describe_this_thread(const Occasion& occasion) {
   Running running;
-  with_tracker(this_thread, [&](Tracker& tracker) { running = tracker.describe(); });
+  with_tracker(this_thread, [&](Tracker& tracker) { running = tracker.describe(occasion); });
   return running;
+}
+
+const ParentThread* untold_parent_of_this_thread() {
+  const ParentThread* parent = nullptr;
+  if (op_switch::state().mode == op_switch::Mode::recalling)
+    with_tracker(this_thread, [&](Tracker& tracker) { parent = tracker.untold_parent(); });
+  return parent;
 }
 
 void stop_tracking() { is_stopped = true; }

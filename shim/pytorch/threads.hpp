@@ -5,7 +5,7 @@
 
 namespace kernmark::pytorch {
 
-void tell_op_began(const void* key, const char* name);
+void tell_op_began(const void* key, const char* name, int is_range);
 void tell_arguments(const void* key, const char* name, const KernmarkArgument* arguments, unsigned count);
 void tell_op_ended(const void* key);
 void tell_op_ended_elsewhere(const void* key, std::uint64_t thread);
@@ -13,7 +13,8 @@ void tell_optimizer_ended();
 void tell_update(const void* optimizer);
 std::uint64_t updates_of_this_thread();
 void tell_return(std::uint64_t token);
-Running describe_this_thread();
+Running describe_this_thread(const Occasion& occasion);
+const ParentThread* untold_parent_of_this_thread();
 
 // From now on, all of these do nothing.
 void stop_tracking();

@@ -21,10 +21,6 @@ constexpr std::uint64_t kAccumulates = UINT64_MAX;
 // A bound on the work for one op, should the program set the sequence number itself.
 constexpr std::uint64_t kMostNodesOfOneOp = 1U << 16U;
 
-constinit std::atomic<std::uint64_t> tokens{0};
-
-const KernmarkTorch* torch() { return settings.torch.load(std::memory_order_acquire); }
-
 const Text* name_of(Phase phase) {
   using namespace phases;
   const auto intern = settings.shim->intern;
@@ -47,6 +43,11 @@ const ParentThread* parent_with_mark(std::uint64_t mark, const ParentThread* add
 }
 
 }  // namespace
+
+std::uint64_t Tracker::new_token() {
+  static constinit std::atomic<std::uint64_t> tokens{0};
+  return ++tokens;
+}
 
 bool Tracker::is_part_of_op(const char* name) const {
   const bool is_in_op = !ops_.empty() && ops_.back().kind == OpKind::builtin;
@@ -72,14 +73,16 @@ void Tracker::forget_ops_ended_elsewhere() {
     std::erase_if(ops_, [&](const Op& op) { return op.key == key; });
 }
 
-void Tracker::begin_op(const void* key, const char* name) {
+void Tracker::begin_op(const void* key, const char* name, bool is_range) {
   // Before this op, which may have the key of one of those.
   forget_ops_ended_elsewhere();
-  Op op{key, name, kind_of_op(name)};
-  if (op.kind == OpKind::ignored || !torch()) return;
-  if (!ended_elsewhere_) ended_elsewhere_.emplace(torch()->thread());
+  Op op{key, name, kind_of_op(name), is_range};
+  if (op.kind == OpKind::ignored || !settings.torch) return;
+  if (!ended_elsewhere_) ended_elsewhere_.emplace(torch().thread());
   if (op.kind != OpKind::builtin && op.kind != OpKind::node) op.own_name = std::exchange(op.lent_name, "");
+  if (settings.learns_ops) catch_up();
   log_new_nodes();
+  has_unseen_op_ = false;
   if (ops_.empty()) follow_caller();
   op.frame = python::StackFrame::innermost();
   op.run = ++runs_;
@@ -98,6 +101,8 @@ void Tracker::end_op(const void* key) {
   const Op op = std::move(*found);
   ops_.erase(found);
   if (op.has_launched) settings.shim->op_ended();
+  if (op.has_launched && !op.is_range) learned_.note_end_of_op();
+  if (switch_.mode == op_switch::Mode::recalling) return;
   if (op.kind == OpKind::node) end_node();
   if (ops_.empty() && pending_nodes_.empty() && std::exchange(works_for_parent_, false))
     settings.shim->work_for(nullptr);
@@ -105,22 +110,29 @@ void Tracker::end_op(const void* key) {
 
 // The nodes that were made since the last op began or ended are those of the op that is running.
 void Tracker::log_new_nodes() {
-  const std::uint64_t next = torch()->next_sequence_number();
+  const std::uint64_t next = torch().next_sequence_number();
   std::uint64_t number = std::exchange(next_node_to_log_, next);
   if (number == next || ops_.empty() || next - number > kMostNodesOfOneOp) return;
+  if (settings.learns_ops &&
+      (has_unseen_op_ || op_switch::state() != switch_ || switch_.mode != op_switch::Mode::learning))
+    return;
   ops_.back().has_node = true;
-  for (const std::uint64_t thread = torch()->thread(); number < next; ++number)
-    forward_log::note(thread, number, ops_.back().situation.place);
+  for (const std::uint64_t thread = torch().thread(); number < next; ++number)
+    forward_log::note(thread, number, ops_.back().situation.place, false);
+}
+
+const ParentThread* Tracker::find_parent() {
+  const std::uint64_t mark = torch().thread_mark();
+  if (mark == 0 && !as_parent_ && settings.backward_pass() < 0) {
+    as_parent_ = settings.shim->as_parent();
+    if (as_parent_) parent_with_mark(torch().mark_thread(), as_parent_);
+  }
+  if (std::exchange(last_mark_, mark) != mark) marked_parent_ = parent_with_mark(mark);
+  return marked_parent_ == as_parent_ ? nullptr : marked_parent_;
 }
 
 void Tracker::follow_caller() {
-  const std::uint64_t mark = torch()->thread_mark();
-  if (mark == 0 && !as_parent_ && settings.backward_pass() < 0) {
-    as_parent_ = settings.shim->as_parent();
-    if (as_parent_) parent_with_mark(torch()->mark_thread(), as_parent_);
-  }
-  if (std::exchange(last_mark_, mark) != mark) marked_parent_ = parent_with_mark(mark);
-  const ParentThread* parent = marked_parent_ == as_parent_ ? nullptr : marked_parent_;
+  const ParentThread* parent = find_parent();
   if (std::exchange(works_for_parent_, parent != nullptr) || parent) settings.shim->work_for(parent);
 }
 
@@ -129,14 +141,14 @@ void Tracker::begin_node(Op& op) {
   if (const int pass = settings.backward_pass();
       !innermost(OpKind::node) && std::exchange(backward_pass_, pass) != pass) {
     pending_nodes_.clear();
-    backward_token_ = ++tokens;
+    backward_token_ = new_token();
   }
-  const KernmarkNode node = torch()->running_node();
+  const KernmarkNode node = torch().running_node();
   op.accumulates = node.sequence_number == kAccumulates;
   CodeLocation place = op.accumulates ? CodeLocation{} : forward_log::find(node);
   if (const auto pending = pending_nodes_.find(node.address); pending != pending_nodes_.end()) {
     // A parameter's gradient belongs to the module that has used it, or to the one around all that have.
-    if (op.accumulates) place = pending->second;
+    if (op.accumulates && backward_pass_ != partly_seen_pass_) place = pending->second;
     pending_nodes_.erase(pending);
   }
   op.situation = {.place = place,
@@ -146,7 +158,7 @@ void Tracker::begin_node(Op& op) {
                   .is_watched = true};
 
   std::pair context{this, &place};
-  torch()->for_each_next_node(
+  torch().for_each_next_node(
       [](void* given, KernmarkNode next) {
         const auto& [tracker, from] = *static_cast<decltype(context)*>(given);
         const auto [pending, is_new] = tracker->pending_nodes_.try_emplace(next.address, *from);
@@ -157,7 +169,9 @@ void Tracker::begin_node(Op& op) {
 }
 
 void Tracker::end_node() {
-  if (pending_nodes_.empty() && !innermost(OpKind::node)) settings.shim->call_ended();
+  if (!pending_nodes_.empty() || innermost(OpKind::node)) return;
+  settings.shim->call_ended();
+  learned_.note_end_of_call();
 }
 
 void Tracker::place_communication(Op& op) {
@@ -165,7 +179,7 @@ void Tracker::place_communication(Op& op) {
   if (op.kind == OpKind::collective_details) {
     std::array<char, 64> name{};
     KernmarkGroup group{};
-    const std::int64_t bytes = torch()->collective(name.data(), name.size(), &group);
+    const std::int64_t bytes = torch().collective(name.data(), name.size(), &group);
     collective_ = {{.kind = bytes > 0 ? WorkKind::collective : WorkKind::other,
                     .sizes = {bytes, group.ranks, group.id}}};
     op.text = text_of(bytes >= 0 ? collective_text(name.data(), bytes) : "collective");
@@ -208,14 +222,18 @@ Tracker::Situation Tracker::look_in_backward(const Op& node) {
 }
 
 Tracker::Situation Tracker::look_in_forward() {
-  // Without the op hooks, this is all that is known of backward.
+  // The node's beginning was not seen.
   if (settings.backward_pass() >= 0) {
     const Role role = reader_.read_in_backward({}, {}).role;
     if (role == Role::compiler) return {};
-    return {.phase = role == Role::checkpoint      ? Phase::recompute
+    const bool is_known =
+        settings.torch && role == Role::none && settings.backward_pass() == partly_seen_pass_;
+    return {.place = is_known ? forward_log::find(torch().running_node()) : CodeLocation{},
+            .phase = role == Role::checkpoint      ? Phase::recompute
                      : role == Role::communication ? Phase::communication
                                                    : Phase::backward,
-            .counted_phase = Phase::backward};
+            .counted_phase = Phase::backward,
+            .call = is_known ? backward_token_ : 0};
   }
   Reading reading = reader_.read();
   if (reading.role == Role::compiler) return {};
@@ -241,13 +259,15 @@ Tracker::Situation Tracker::look_in_forward() {
 
 // False if modules have been moved since the last call, so that the reading is out of date.
 bool Tracker::follow_call(const Reading& reading) {
+  const std::uint64_t resumed = std::exchange(resumed_call_, 0);
   if (!reading.outermost) return true;
   const PyObject* code = reading.outermost.code();
   // A traceback can keep the frame object of a call that has ended, and then no return is told.
   const bool is_same_frame =
       reading.outermost == call_.frame && (!call_.is_watched || reading.outermost.object() == call_.object);
   if (is_same_frame && code == call_.code && reading.called == call_.module) return true;
-  call_ = {reading.outermost, code, reading.called, ++tokens};
+  call_ = {reading.outermost, code, reading.called, resumed != 0 ? resumed : new_token()};
+  call_.has_gradients = resumed != 0 && !is_inferring_;
   const FrameOfThread frame{reading.outermost};
   const bool may_add_variable = !reader_.is_users(reading.outermost);
   bool is_unchanged = true;
@@ -263,6 +283,7 @@ void Tracker::end_call(std::uint64_t token) {
   if (token != call_.token) return;
   call_ = {};
   settings.shim->call_ended();
+  learned_.note_end_of_call();
 }
 
 Phase Tracker::phase_of(const Reading& reading) {
@@ -288,9 +309,7 @@ Phase Tracker::phase_of(const Reading& reading) {
   }
 }
 
-Running Tracker::describe() {
-  const python::InLaunch in_launch;
-  forget_ops_ended_elsewhere();
+Running Tracker::describe_with_hooks() {
   Op* op = ops_.empty() || ops_.back().kind == OpKind::fsdp_stage ? nullptr : &ops_.back();
   // A custom op or a node may have gone on in Python since it began.
   const bool is_as_it_began =
@@ -298,7 +317,7 @@ Running Tracker::describe() {
   Situation situation = is_as_it_began ? op->situation : look();
   if (op && op->situation.is_forward_if_differentiable && situation.phase == Phase::none) {
     // An autograd function makes its node before it calls other ops. A range around them has none.
-    if (torch()->next_sequence_number() != next_node_to_log_ || std::ranges::any_of(ops_, &Op::has_node))
+    if (torch().next_sequence_number() != next_node_to_log_ || std::ranges::any_of(ops_, &Op::has_node))
       situation.phase = Phase::forward;
   }
   const Module* module = situation.phase == Phase::none ? nullptr : situation.place.module;
@@ -309,12 +328,16 @@ Running Tracker::describe() {
                   .call = situation.call,
                   .is_watched = situation.is_watched};
   if (!op || (situation.phase == Phase::none && !situation.place.source)) return running;
-  if (!op->text) op->text = text_of(shown_name(op->name()));
-  op->has_launched = true;
-  running.label.buffer = op->text;
-  running.op_run = op->run;
+  show_op(*op, running);
   running.work = op->kind == OpKind::collective_details ? &collective_ : work_.innermost();
   return running;
+}
+
+void Tracker::show_op(Op& op, Running& running) {
+  if (!op.text) op.text = text_of(shown_name(op.name()));
+  op.has_launched = true;
+  running.label.buffer = op.text;
+  running.op_run = op.run;
 }
 
 }  // namespace kernmark::pytorch

@@ -4,6 +4,8 @@
 
 #include "core/torch/op_names.hpp"
 #include "shim/pytorch/ended_elsewhere.hpp"
+#include "shim/pytorch/learned_ops.hpp"
+#include "shim/pytorch/op_switch.hpp"
 #include "shim/pytorch/running_work.hpp"
 #include "shim/pytorch/stack_reader.hpp"
 
@@ -13,12 +15,14 @@ enum class Phase : std::uint8_t { none, forward, inference, backward, recompute,
 
 // Follows what PyTorch does on one thread, and answers when the shim asks what is running. It reads the
 // Python stack as each outermost op begins, since no library holds a lock then, and it may need the GIL.
-// Without the op hooks, it reads the stack at each launch, and knows nothing of ops or of backward's modules.
+// While the hooks are off, it recalls what they have shown: see recall.cpp. If they could not be compiled,
+// it reads the stack at each launch, and knows nothing of ops or of backward's modules.
 class Tracker {
  public:
-  void begin_op(const void* key, const char* name);
+  void begin_op(const void* key, const char* name, bool is_range);
   void end_op(const void* key);
-  Running describe();
+  Running describe(const Occasion& occasion);
+  const ParentThread* untold_parent();
   // The innermost optimizer whose `step` is running, or null.
   const PyObject* running_optimizer() { return reader_.stepping_optimizer(); }
   // A watched function has returned.
@@ -44,6 +48,7 @@ class Tracker {
     const void* key;
     const char* lent_name;
     OpKind kind;
+    bool is_range;
     Situation situation;
     python::StackFrame frame;  // the innermost, when it began
     std::uint64_t run = 0;
@@ -67,6 +72,42 @@ class Tracker {
     const void* object = nullptr;  // of the frame, once it is watched
   };
 
+  // Of the thread's last occasion, whether its answer was recalled or not.
+  struct LastOccasion {
+    Answer answer;  // kept for its memory
+    std::uint64_t op_run = 0;
+    std::uint64_t forward_call = 0;
+    std::uint64_t backward_call = 0;
+    std::uint64_t next_node = 0;
+    std::tuple<const void*, std::uint64_t, int> node_run;
+    bool is_in_backward = false;
+    bool is_inferring = false;
+    bool goes_on_in_call = false;
+    bool was_recalled = false;
+
+    std::uint64_t& call() { return is_in_backward ? backward_call : forward_call; }
+  };
+  // Where the thread was when the hooks came on. Nothing is learned until it is well past that.
+  struct Unsure {
+    std::size_t position = 0;
+    std::size_t occasions = 0;
+    std::uint64_t call = 0;
+    bool has_call = false;
+    unsigned of_missed_op = 0;  // the occasions that may still be taken for its own
+    std::uint64_t missed_run = 0;
+  };
+
+  static const KernmarkTorch& torch() { return *settings.torch.load(std::memory_order_acquire); }
+  static std::uint64_t new_token();
+
+  void catch_up();
+  std::size_t position();
+  std::size_t circumstances(const Occasion& occasion, std::uint64_t new_nodes);
+  Running recall(const Lesson& lesson, std::uint64_t first_node);
+  void learn(const Running& running, std::size_t position, std::uint64_t first_node);
+
+  Running describe_with_hooks();
+  void show_op(Op& op, Running& running);
   Situation look();
   Situation look_in_forward();
   Situation look_in_backward(const Op& node);
@@ -76,6 +117,7 @@ class Tracker {
   void forget_ops_ended_elsewhere();
   void begin_node(Op& op);
   void end_node();
+  const ParentThread* find_parent();
   void follow_caller();
   void log_new_nodes();
   void place_communication(Op& op);
@@ -96,6 +138,14 @@ class Tracker {
   std::uint64_t backward_token_ = 0;
   // The nodes that this backward pass has still to run, with the place of those that lead to each.
   boost::unordered_flat_map<const void*, CodeLocation> pending_nodes_;
+
+  op_switch::State switch_{op_switch::Mode::paused};
+  LearnedOps learned_;
+  LastOccasion last_;
+  Unsure unsure_;
+  bool has_unseen_op_ = false;  // no op has begun since the hooks came on, so one may be running
+  std::uint64_t resumed_call_ = 0;
+  int partly_seen_pass_ = -1;
 
   const ParentThread* as_parent_ = nullptr;
   std::uint64_t last_mark_ = 0;

@@ -147,7 +147,7 @@ const char* end_period() {
 }
 
 void follow_program(bool starts) {
-  if (starts_by_itself() || std::getenv("KERNMARK_STEPS")) return;
+  if (starts_by_itself() || std::getenv("KERNMARK_STEPS") || std::getenv("KERNMARK_EVERY")) return;
   starts ? static_cast<void>(start()) : static_cast<void>(end_period<&Recorder::stop>());
 }
 

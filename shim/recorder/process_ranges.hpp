@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "shim/recorder/thread_log.hpp"
@@ -28,6 +29,7 @@ class ProcessRanges {
  private:
   std::map<std::uint64_t, ProcessRange> open_;
   std::vector<News> news_;
+  std::deque<ProcessRange> timed_steps_;  // the last of a pause, for the next period
   std::uint64_t started_ = 0;
 };
 

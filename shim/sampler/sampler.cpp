@@ -123,6 +123,8 @@ class Sampler {
 
   void hand_over() {
     last_hand_over_ = last_tick_;
+    if (const std::int64_t own = own_time_ns.exchange(0); own > 0)
+      samples_.push_back({.time = last_tick_, .duration = own, .state = HostState::profiling});
     if (!samples_.empty()) sink_->add(samples_);
     samples_.clear();
   }
@@ -161,6 +163,7 @@ Sampler* start_sampler(Session& session) {
   std::atexit([] {
     if (Sampler* own = the_sampler) guarded([own] { own->stop(); });
   });
+  wants_own_time = true;
   start_own_thread([sampler] { sampler->run(); }).detach();
   return sampler;
 }

@@ -18,6 +18,13 @@ struct SampledThread {
   std::atomic<bool> has_ended{false};
 };
 
+// The time of all threads in kernmark's own code, which the sampler takes away and records.
+inline constinit std::atomic<bool> wants_own_time{false};
+inline constinit std::atomic<std::int64_t> own_time_ns{0};
+inline void add_own_time(std::int64_t ns) {
+  if (ns > 0) own_time_ns.fetch_add(ns, std::memory_order_relaxed);
+}
+
 // Has the calling thread sampled until it sets `has_ended`. Null if samples have nowhere to go, or enough
 // threads are sampled already. The first call starts the sampler: before a launch, a thread of ours would
 // make Python warn of each fork.

@@ -62,6 +62,15 @@ std::string read_steps(std::string_view value, Options& options) {
   return options.steps || value.empty() ? "" : "'" + std::string(value) + "' is not A:B with A below B";
 }
 
+std::string read_every(std::string_view value, Options& options) {
+  const std::string word = normalised_word(value);
+  std::uint64_t every = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), every);
+  const bool is_good = error == std::errc() && end == word.data() + word.size() && every > 0;
+  if (is_good) options.every = every;
+  return is_good || word.empty() ? "" : "'" + word + "' is no whole number above 0";
+}
+
 struct Variable {
   const char* name;
   std::string (*read)(std::string_view, Options&);
@@ -72,6 +81,7 @@ constexpr std::array kVariables{
     Variable{"KERNMARK_LOG", read_log},     Variable{"KERNMARK_CALLERS", read_callers},
     Variable{"KERNMARK_PATCH", read_patch}, Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
     Variable{"KERNMARK_STEPS", read_steps}, Variable{"KERNMARK_HOST_SAMPLES", read_host_samples},
+    Variable{"KERNMARK_EVERY", read_every},
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ struct Options {
   bool finds_callers = false;
   bool samples_host = false;
   std::optional<StepRange> steps;
+  std::uint64_t every = 1;
   // What was wrong with the variables; their defaults apply.
   std::vector<std::string> complaints;
 };

@@ -6,6 +6,8 @@
 
 #include <atomic>
 
+#include "core/formats/recorder_control.hpp"
+
 namespace kernmark {
 
 inline constinit std::atomic<bool> is_paused{false};
@@ -27,6 +29,6 @@ bool is_capturing();
 void note_recording(bool is_recording);
 void note_capturing(bool has_captures);
 // `follower` is told the state now, and each change. It runs under that lock.
-void follow_pauses(void (*follower)(bool is_paused));
+void follow_pauses(void (*follower)(RecordingState state));
 
 }  // namespace kernmark

@@ -71,7 +71,7 @@ Session::Session(const Options& options, std::unique_ptr<Sink> sink)
       maps_(options.map_paths),
       log_level_(options.log),
       samples_host_(options.samples_host),
-      steps_(options.steps) {
+      steps_(options.steps, options.every) {
   for (const std::string& complaint : options.complaints) say(complaint);
   for (const std::string& message : early_messages()) say(message);
   maps_.reload(pool_);

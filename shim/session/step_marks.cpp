@@ -39,8 +39,10 @@ CapturedUpdates StepMarks::take_captured_updates() {
 }
 
 void StepMarks::begin_step(std::uint64_t number, StepEnder ender) {
-  if (published_ender_.exchange(ender) != ender)
+  if (published_ender_.exchange(ender) != ender) {
     publish_process_note(ProcessNote::kStepEnder, static_cast<std::uint32_t>(ender));
+    if (every_ > 1) publish_process_note(ProcessNote::kEvery, every_);
+  }
   Sink& sink = Session::running()->sink();
   sink.end_process_range(step_range_.exchange(0));
   switch_profiler(number);
@@ -48,8 +50,17 @@ void StepMarks::begin_step(std::uint64_t number, StepEnder ender) {
   sink.end_process_range(step_range_.exchange(sink.begin_step(number)));
 }
 
+void StepMarks::switch_recorder_for_one_step(std::uint64_t number) {
+  const bool is_on =
+      number % every_ == 0 && (!recorded_ || (number >= recorded_->first && number < recorded_->second));
+  const Window due = is_on ? Window::open : Window::ahead;
+  if (window_.exchange(due) != due && profiler_controls.switch_recorder)
+    profiler_controls.switch_recorder(is_on);
+}
+
 // The recorder is asked directly, and nsys by an NVTX range that `kernmark run` has told it to wait for.
 void StepMarks::switch_profiler(std::uint64_t number) {
+  if (every_ > 1) return switch_recorder_for_one_step(number);
   if (!recorded_) return;
   const Window due = number >= recorded_->second  ? Window::past
                      : number >= recorded_->first ? Window::open

@@ -23,13 +23,14 @@ inline constinit ProfilerControls profiler_controls;
 using CapturedUpdates = std::vector<StepCounter::Optimizer>;
 
 // Gives each step of the process its range, and turns the profiler on for the steps that KERNMARK_STEPS
-// names. It counts in the same way whether or not anything is recorded. A step may begin a second time, if it
-// turns out that the one before had not ended: the later range counts.
+// and KERNMARK_EVERY name. It counts in the same way whether or not anything is recorded. A step may begin a
+// second time, if it turns out that the one before had not ended: the later range counts.
 //
 // All of this takes the session's lock.
 class StepMarks {
  public:
-  explicit StepMarks(const std::optional<StepRange>& recorded) : recorded_(recorded) {}
+  StepMarks(const std::optional<StepRange>& recorded, std::uint64_t every)
+      : recorded_(recorded), every_(every) {}
 
   // The first step has no range, since nothing says beforehand that a program has steps.
   void begin_first_step() { switch_profiler(1); }
@@ -45,8 +46,10 @@ class StepMarks {
   void begin_step(std::uint64_t number, StepEnder ender);
   void end_capture();
   void switch_profiler(std::uint64_t number);
+  void switch_recorder_for_one_step(std::uint64_t number);
 
   const std::optional<StepRange> recorded_;
+  const std::uint64_t every_;
   StepCounter counter_;
   CapturedUpdates captured_;
   std::uint64_t number_ = 1;

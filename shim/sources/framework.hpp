@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/formats/recorder_control.hpp"
 #include "core/formats/workload.hpp"
 #include "core/match/label.hpp"
 
@@ -42,6 +43,10 @@ struct Running {
   bool is_watched = false;
   // Of the innermost op, if that is known. It is good for this launch only.
   WorkRun* work = nullptr;
+  // While the tracker follows no ops, it can tell neither end. They come as the call that it was asked about
+  // returns.
+  bool ends_op = false;
+  bool ends_call = false;
 
   const Text* shown_source() const { return source ? source->shown : nullptr; }
 };
@@ -52,17 +57,31 @@ struct ParentThread {
   std::atomic<const Frame*> path{nullptr};  // of its scopes and frames
 };
 
-using DescribeRunning = Running (*)();
+// What the shim asks about. The tracker recognises an op by the series of these.
+struct Occasion {
+  enum class Kind : std::uint8_t { launch, wait, program };
+
+  Kind kind;
+  const void* code = nullptr;  // the kernel or the program, if there is one
+};
+
+// What the shim asks of the tracker. The first two are about the calling thread.
+struct Framework {
+  Running (*describe)(const Occasion& occasion);
+  // Null unless the thread works for another, and the tracker could not say so through `work_for`.
+  const ParentThread* (*untold_parent)();
+  // In a pause, the tracker must still count steps and answer `describe`.
+  void (*follow)(RecordingState state);
+};
 
 // `kernmark_services` gives these, or null if no profiler listens. The last five act on the calling thread.
 struct ShimServices {
-  // `pause` is told whether the tracker may stop following ops. It must still count steps and answer
-  // `describe`.
-  void (*attach)(DescribeRunning describe, void (*pause)(bool is_paused));
+  void (*attach)(const Framework* framework);
   const Text* (*intern)(std::string_view text);
   const Frame* (*module_frame)(const Frame* parent, const Text* name);
   // An optimizer has updated its parameters.
   void (*note_update)(const void* optimizer);
+  void (*add_own_time)(std::int64_t ns);
   // Opens the ranges of an op that launches nothing.
   void (*show_op)();
   void (*op_ended)();

@@ -17,19 +17,22 @@ const Text* phase_of(const Running& running, const Label& compiled, bool keeps_n
 
 }  // namespace
 
-Running FrameworkLabels::ask_even_if_paused() {
-  const DescribeRunning describe = describe_running.load(std::memory_order_acquire);
-  return describe ? describe() : Running{};
+Running FrameworkLabels::ask_even_if_paused(const Occasion& occasion) {
+  const Framework* framework = attached_framework.load(std::memory_order_acquire);
+  return framework ? framework->describe(occasion) : Running{};
 }
 
-Running FrameworkLabels::ask_about_transfer(bool is_from_host) {
-  Running running = ask();
-  if (running.label.phase || !running.counted_phase || running.op_run == 0) return running;
+const ParentThread* FrameworkLabels::untold_parent() {
+  const Framework* framework = attached_framework.load(std::memory_order_acquire);
+  return framework ? framework->untold_parent() : nullptr;
+}
+
+void FrameworkLabels::note_transfer(Running& running, bool is_from_host) {
+  if (running.label.phase || !running.counted_phase || running.op_run == 0) return;
   // The runtime's hook knows the direction, and the driver's comes after it for the same copy.
   if (is_from_host) input_op_ = running.op_run;
   if (!input_) input_ = session_.intern(phases::kInput);
   if (input_op_ == running.op_run) running.label.phase = input_;
-  return running;
 }
 
 bool FrameworkLabels::keeps_name(const Running& running, const Text* program) {
@@ -74,8 +77,7 @@ std::uint64_t FrameworkLabels::invocation(const Running& running, const HintTarg
   return known.latest;
 }
 
-SiteId FrameworkLabels::site_of_wait() {
-  Running running = ask();
+SiteId FrameworkLabels::site_of_wait(Running running) {
   if (running.op_run != 0) return 0;
   if (!wait_) wait_ = session_.intern(kSynchronise);
   running.label.buffer = wait_;

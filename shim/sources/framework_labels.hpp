@@ -9,8 +9,8 @@
 namespace kernmark {
 
 // Null until a framework's tracker has attached itself.
-inline constinit std::atomic<DescribeRunning> describe_running{nullptr};
-inline bool has_framework() { return describe_running.load(std::memory_order_relaxed) != nullptr; }
+inline constinit std::atomic<const Framework*> attached_framework{nullptr};
+inline bool has_framework() { return attached_framework.load(std::memory_order_relaxed) != nullptr; }
 
 // Joins what a framework is running on one thread with what a map says. A map describes code, which many
 // layers may share, so its modules go inside the one that is running. Once a thread has seen a label, none of
@@ -20,10 +20,13 @@ class FrameworkLabels {
   explicit FrameworkLabels(Session& session) : session_(session) {}
 
   // Empty without a framework.
-  static Running ask() { return skips_costly_labels() ? Running{} : ask_even_if_paused(); }
-  static Running ask_even_if_paused();
+  static Running ask(const Occasion& occasion) {
+    return skips_costly_labels() ? Running{} : ask_even_if_paused(occasion);
+  }
+  static Running ask_even_if_paused(const Occasion& occasion);
+  static const ParentThread* untold_parent();
   // An op that copies from the host, in the script's own code and in no other phase, is input.
-  Running ask_about_transfer(bool is_from_host);
+  void note_transfer(Running& running, bool is_from_host);
 
   // `compiled` may be empty. The op is the buffer only if it is.
   Label place(const Running& running, const Label& compiled);
@@ -38,7 +41,7 @@ class FrameworkLabels {
   // 0 for an op with no source line.
   SiteId site_of(const Running& running);
   // Of a synchronise call that the program makes itself. 0 inside an op, whose launch has told its line.
-  SiteId site_of_wait();
+  SiteId site_of_wait(Running running);
 
  private:
   struct Invocations {

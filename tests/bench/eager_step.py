@@ -9,11 +9,11 @@ from common import NSYS_PROFILE
 from turns import compare, parse_options, take_turns
 
 PAUSED_AGAIN = "paused after a recording"
-NO_SAMPLES = "kernmark cupti, no samples"
+NO_LEARNING = "kernmark cupti, every op"
 FLOOR_OFF_AGAIN = "CUPTI floor, off again"
 BASELINES = {
     **dict.fromkeys(["unprofiled", "CUPTI floor", "kernmark cupti", "kernmark cupti --shapes"], "unprofiled"),
-    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN, NO_SAMPLES], "unprofiled"),
+    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN, NO_LEARNING], "unprofiled"),
     **dict.fromkeys(["torch.profiler", "Proton"], "unprofiled"),
     **dict.fromkeys(["nsys alone", "kernmark nsys", "emit_nvtx"], "nsys alone"),
 }
@@ -57,7 +57,7 @@ def work(variant, address):
         "torch.profiler": lambda: torch.profiler.profile(with_stack=True, record_shapes=True),
         "emit_nvtx": lambda: torch.autograd.profiler.emit_nvtx(record_shapes=True),
     }.get(variant, contextlib.nullcontext)
-    take_turns(variant, address, {"training": train, "generating": generate}, around_turn, warm_up=5)
+    take_turns(variant, address, {"training": train, "generating": generate}, around_turn, warm_up=15)
 
 
 def main():
@@ -70,8 +70,8 @@ def main():
             return ["env", f"CUDA_INJECTION64_PATH={options.build.resolve()}/tests/bench/libcupti_floor.so"]
         if variant == PAUSED_AGAIN:
             return prefix_for("kernmark cupti --paused", output)
-        if variant == NO_SAMPLES:
-            return ["env", "KERNMARK_HOST_SAMPLES=off", *prefix_for("kernmark cupti", output)]
+        if variant == NO_LEARNING:
+            return ["env", "KERNMARK_LEARN_OPS=off", *prefix_for("kernmark cupti", output)]
         if variant.startswith("kernmark"):
             return [options.build / "kernmark", "run", "--profiler", *variant.split()[1:], "-o", output, "--"]
         return [*NSYS_PROFILE, "-o", output] if BASELINES[variant] == "nsys alone" else []

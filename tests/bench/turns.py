@@ -19,8 +19,8 @@ from pathlib import Path
 from common import ROOT
 
 
-def parse_options(description, rounds, processes, steps):
-    parser = argparse.ArgumentParser(description=description)
+def parse_options(description, rounds, processes, steps, parents=()):
+    parser = argparse.ArgumentParser(description=description, parents=parents)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("--processes", type=int, default=processes, help="of each variant")
@@ -30,7 +30,7 @@ def parse_options(description, rounds, processes, steps):
     return parser.parse_args()
 
 
-def take_turns(variant, address, steps, around_turn, warm_up):
+def take_turns(variant, address, steps, around_turn, warm_up, average=statistics.median):
     """For a worker. `steps` has a function for each job, which must wait for the GPU."""
 
     def timed(step):
@@ -48,14 +48,13 @@ def take_turns(variant, address, steps, around_turn, warm_up):
                 os.sched_setaffinity(int(thread), cores)
         while count := driver.recv():
             with around_turn():
-                medians = {job: statistics.median(timed(step) for _ in range(count)) for job, step in steps.items()}
-            driver.send(medians)
+                times = {job: average([timed(step) for _ in range(count)]) for job, step in steps.items()}
+            driver.send(times)
 
 
-def compare(baselines, prefix_for, options):
-    """`baselines` has the variant that each is compared with. `prefix_for(variant, path)` starts its command."""
-    baselines = {variant: baseline for variant, baseline in baselines.items() if variant not in options.skip}
-    jobs = list(baselines) * options.processes
+def measure(variants, prefix_for, options):
+    """Gives each process's variant and turns. `prefix_for(variant, path)` starts its command."""
+    jobs = list(variants) * options.processes
     with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/socket", backlog=len(jobs)) as listener:
         processes = [
             subprocess.Popen(
@@ -79,11 +78,19 @@ def compare(baselines, prefix_for, options):
             for _, connection, turns in random.sample(workers, len(workers)):
                 connection.send(options.steps)
                 turns.append(connection.recv())
-        for job in workers[0][2][0]:
-            print_ratios(job, baselines, [(name, [turn[job] for turn in turns]) for name, _, turns in workers])
         for _, connection, _ in workers:
             connection.send(0)
-        return max(process.wait() for process in processes)
+        if any([process.wait() for process in processes]):  # noqa: C419
+            sys.exit("a process has failed")
+        return [(variant, turns) for variant, _, turns in workers]
+
+
+def compare(baselines, prefix_for, options):
+    """`baselines` has the variant that each is compared with."""
+    baselines = {variant: baseline for variant, baseline in baselines.items() if variant not in options.skip}
+    processes = measure(baselines, prefix_for, options)
+    for job in processes[0][1][0]:
+        print_ratios(job, baselines, [(name, [turn[job] for turn in turns]) for name, turns in processes])
 
 
 def print_ratios(job, baselines, processes):

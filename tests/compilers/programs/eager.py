@@ -305,10 +305,11 @@ def captured():
     return lambda: (inference(model)(), graphs[0].replay(), graphs[1].replay(), graphs[1].replay())
 
 
-for case in sys.argv[1:]:
-    torch.compiler.reset()
-    run_step = globals()[case]()
-    run_step()
-    with torch.cuda.nvtx.range(case):
+if __name__ == "__main__":
+    for case in sys.argv[1:]:
+        torch.compiler.reset()
+        run_step = globals()[case]()
         run_step()
-print({name: dict(torch._dynamo.utils.counters[name]) for name in ("frames", "stats", "graph_break")})
+        with torch.cuda.nvtx.range(case):
+            run_step()
+    print({name: dict(torch._dynamo.utils.counters[name]) for name in ("frames", "stats", "graph_break")})

@@ -119,9 +119,11 @@ def _facts_of(torch: Any) -> dict[str, Any]:
     install_op_hooks = 0
     with warn_on_error(_NO_OP_HOOKS):
         install_op_hooks = address(str(built_for(torch)), "kernmark_install_op_hooks")
+    wants_shapes = _is_on("KERNMARK_SHAPES", False) and shim.shows_any("buffer")
     return {
         "install_op_hooks": install_op_hooks,
-        "wants_shapes": _is_on("KERNMARK_SHAPES", False) and shim.shows_any("buffer"),
+        "wants_shapes": wants_shapes,
+        "learns_ops": bool(install_op_hooks) and not wants_shapes and _is_on("KERNMARK_LEARN_OPS", True),
         "is_grad_enabled": address(torch._C.__file__, "_ZN3c108GradMode10is_enabledEv"),
         "backward_pass": address(torch._C.__file__, "_ZN5torch8autograd25get_current_graph_task_idEv"),
         "module_type": torch.nn.Module,

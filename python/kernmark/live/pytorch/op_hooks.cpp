@@ -18,6 +18,7 @@ constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 
 KernmarkOpListener listener;
 at::CallbackHandle for_ops;
+at::CallbackHandle for_ranges;
 
 void add_tensor(KernmarkArgument& argument, const at::Tensor& tensor) {
   // A subclass would answer in Python, and a sparse or nested tensor has no plain strides.
@@ -54,7 +55,7 @@ void tell_arguments(const at::RecordFunction& op) {
 std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& op) {
   // A collective's `Work` notes its own lifetime in this way, and any thread may end that.
   if (op.isAsync()) return nullptr;
-  listener.began(&op, op.name());
+  listener.began(&op, op.name(), op.scope() == at::RecordScope::USER_SCOPE ? 1 : 0);
   if (listener.has_arguments) tell_arguments(op);
   return nullptr;
 }
@@ -72,12 +73,13 @@ void on_end_of_scope(const at::RecordFunction& scope, at::ObserverContext* /*con
 }
 
 // With no callback for their scope, ops take the same path as without kernmark.
-void pause_ops(int is_paused) {
-  is_paused != 0 ? at::disableCallback(for_ops) : at::reenableCallback(for_ops);
+void follow(int ops, int ranges) {
+  ops != 0 ? at::reenableCallback(for_ops) : at::disableCallback(for_ops);
+  ranges != 0 ? at::reenableCallback(for_ranges) : at::disableCallback(for_ranges);
 }
 
 KernmarkNode describe(const torch::autograd::Node* node) {
-  return node ? KernmarkNode{node, node->thread_id(), node->sequence_nr()} : KernmarkNode{};
+  return node ? KernmarkNode{node, node->thread_id(), node->sequence_nr(), &typeid(*node)} : KernmarkNode{};
 }
 
 void for_each_next_node(void (*visit)(void*, KernmarkNode), void* context) {
@@ -125,7 +127,7 @@ constexpr KernmarkTorch kTorch{
     collective,
     mark_thread,
     thread_mark,
-    pause_ops,
+    follow,
 };
 
 }  // namespace
@@ -135,8 +137,12 @@ extern "C" [[gnu::visibility("default")]] const KernmarkTorch* kernmark_install_
   listener = *given;
   at::addGlobalCallback(
       at::RecordFunctionCallback(nullptr, on_end_of_scope).scopes({at::RecordScope::USER_SCOPE}));
-  for_ops = at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
-                                      .needsInputs(given->has_arguments != nullptr)
-                                      .scopes({at::RecordScope::FUNCTION, at::RecordScope::USER_SCOPE}));
+  const auto add = [](at::RecordScope scope) {
+    return at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
+                                     .needsInputs(listener.has_arguments != nullptr)
+                                     .scopes({scope}));
+  };
+  for_ops = add(at::RecordScope::FUNCTION);
+  for_ranges = add(at::RecordScope::USER_SCOPE);
   return &kTorch;
 }

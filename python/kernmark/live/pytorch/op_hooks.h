@@ -20,8 +20,9 @@ struct KernmarkArgument {
 };
 
 struct KernmarkOpListener {
-  /* The key tells this run from all others that are going on. The name is good until it ends. */
-  void (*began)(const void* key, const char* name);
+  /* The key tells this run from all others that are going on. The name is good until it ends. A range is
+   * one of `record_function`. */
+  void (*began)(const void* key, const char* name, int is_range);
   void (*ended)(const void* key);
   /* In the place of `ended`, for a range that another thread began. */
   void (*ended_elsewhere)(const void* key, uint64_t its_thread);
@@ -37,6 +38,8 @@ struct KernmarkNode {
   const void* address;
   uint64_t thread;
   uint64_t sequence_number;
+  /* Equal for the nodes of one class. */
+  const void* type;
 };
 
 /* The process group of a collective. Its id is the same on all its ranks, and is never 0. */
@@ -60,7 +63,7 @@ struct KernmarkTorch {
   uint64_t (*mark_thread)(void);
   uint64_t (*thread_mark)(void);
   /* For all threads. */
-  void (*pause)(int is_paused);
+  void (*follow)(int ops, int ranges);
 };
 
 typedef const struct KernmarkTorch* KernmarkInstallOpHooks(const struct KernmarkOpListener* listener);

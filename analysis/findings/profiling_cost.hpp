@@ -1,0 +1,38 @@
+// What profiling has added to a process's steps. docs/guides/explain.md gives the method.
+#pragma once
+
+#include "analysis/steps/view.hpp"
+
+namespace kernmark {
+
+struct ProfilingCost {
+  enum class Basis : std::uint8_t { unknown, launch_calls, timed_steps };
+
+  static ProfilingCost of(const Tables& tables);
+
+  Basis basis = Basis::unknown;
+  double ns_per_call = 0;  // on the host
+};
+inline constexpr std::array kCostBasisNames{"unknown", "launch_calls", "timed_steps"};
+
+// Replays one device's launches with a host that is faster by that cost. Such a host gains a lead, which
+// closes the GPU's later gaps, and loses it whenever it waits for the GPU.
+class UnprofiledReplay {
+ public:
+  UnprofiledReplay(const LaunchTable& table, const ProfilingCost& cost)
+      : cost_(cost), waits_(table.waits.read()) {}
+
+  // Takes the launches in order of their start. Gives the part of the gap before this one that is
+  // profiling's.
+  Time added_before(const Launch& launch, Time idle_since);
+
+ private:
+  void advance_host(std::uint32_t call_number);
+
+  const ProfilingCost cost_;
+  SortedRecords<HostWait>::Cursor waits_;
+  double lead_ns_ = 0;
+  std::optional<std::uint32_t> last_call_;
+};
+
+}  // namespace kernmark

@@ -1,0 +1,160 @@
+"""The unprofiled step that `explain` gives, against a bare run's own timer, in turns. Needs a GPU and nsys."""
+
+import argparse
+import contextlib
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from turns import measure, parse_options, take_turns
+
+VARIANTS = {
+    "bare": None,
+    "recorder": ["--profiler=cupti"],
+    "nsys": ["--profiler=nsys"],
+    "--every 20": ["--every=20"],
+}
+
+
+def training(model, loss_of, **options):
+    import torch
+
+    optimizer = torch.optim.AdamW(model.parameters(), **options)
+
+    def step():
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = loss_of(model)
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        loss.item()
+
+    return step
+
+
+def language_model(kind, width, layers, batch, **config):
+    import torch
+    import transformers
+
+    sizes = {"hidden_size": width, "intermediate_size": width * 43 // 16, "num_hidden_layers": layers}
+    heads = dict.fromkeys(["num_attention_heads", "num_key_value_heads"], width // 64)
+    described = transformers.AutoConfig.for_model(kind, vocab_size=4096, use_cache=False, **sizes, **heads, **config)
+    with torch.device("cuda"):
+        return transformers.AutoModelForCausalLM.from_config(described), torch.randint(1, 4096, batch)
+
+
+def language_training(*arguments, **config):
+    model, tokens = language_model(*arguments, **config)
+    return training(model, lambda model: model(input_ids=tokens, labels=tokens).loss, fused=True)
+
+
+def inference():
+    import torch
+
+    model, tokens = language_model("qwen2", 256, 12, (1, 32))
+    return torch.no_grad()(lambda: model(input_ids=tokens).logits[0, -1].argmax().item())
+
+
+def resnet():
+    import torch
+    import torchvision
+
+    images, labels = torch.randn(8, 3, 32, 32, device="cuda"), torch.zeros(8, dtype=torch.long, device="cuda")
+    model = torchvision.models.resnet34(num_classes=10).cuda()
+    return training(model, lambda model: torch.nn.functional.cross_entropy(model(images), labels))
+
+
+def gan(is_captured=False):
+    import torch
+    from torch import nn
+
+    def network(*widths):
+        blocks = [(nn.Linear(a, b), nn.LayerNorm(b), nn.LeakyReLU()) for a, b in itertools.pairwise(widths)]
+        return nn.Sequential(*itertools.chain(*blocks), nn.Linear(widths[-1], widths[-1])).cuda()
+
+    generator, critic = network(*[128] * 7), network(*[128] * 7)
+    optimizers = [torch.optim.Adam(each.parameters(), capturable=is_captured) for each in (critic, generator)]
+    real = torch.randn(64, 128, device="cuda")
+
+    def update():
+        fake = generator(torch.randn_like(real))
+        losses = (lambda: critic(fake.detach()).mean() - critic(real).mean(), lambda: -critic(fake).mean())
+        for optimizer, loss in zip(optimizers, losses, strict=True):
+            optimizer.zero_grad()
+            loss().backward()
+            optimizer.step()
+
+    if is_captured:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            update()
+        torch.cuda.synchronize()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            update()
+    return lambda: (graph.replay() if is_captured else update(), torch.cuda.synchronize(), update)
+
+
+WORKLOADS = {
+    "Llama": lambda: language_training("llama", 256, 8, (2, 64)),
+    "Mixtral": lambda: language_training("mixtral", 256, 2, (2, 64), experts_implementation="eager"),
+    "Qwen2 inference": inference,
+    "ResNet-34": resnet,
+    "GAN": gan,
+    "captured GAN": lambda: gan(is_captured=True),
+    "GPU-bound Llama": lambda: language_training("llama", 2048, 4, (8, 1024)),
+}
+
+
+def work(name, address):
+    """A turn's first step holds the wait for it, so `explain` takes it for a stall, and the timer leaves it out."""
+    step = WORKLOADS[name.split(": ")[0]]()
+    take_turns(name, address, {"step": step}, contextlib.nullcontext, 12, lambda times: statistics.mean(times[1:]))
+
+
+def main():
+    own = argparse.ArgumentParser(add_help=False)
+    own.add_argument("--keep", type=Path, help="a new folder for the runs")
+    options = parse_options(__doc__, rounds=5, processes=2, steps=21, parents=[own])
+    if options.worker:
+        return work(*options.worker)
+    with tempfile.TemporaryDirectory() as scratch:
+        for workload in (each for each in WORKLOADS if each not in options.skip):
+            compare(workload, options.keep or Path(scratch), options)
+    return 0
+
+
+def compare(workload, root, options):
+    folders = defaultdict(list)
+
+    def prefix_for(name, output):
+        if not (flags := VARIANTS[name.split(": ")[1]]):
+            return []
+        folders[name].append(root / f"{workload.replace(' ', '-')}-{Path(output).name}")
+        return [options.build / "kernmark", "run", *flags, "-o", folders[name][-1], "--"]
+
+    def explained(folder):
+        command = [options.build / "kernmark", "explain", folder, "--format=json"]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["step"]
+
+    timers = defaultdict(list)
+    for name, turns in measure([f"{workload}: {each}" for each in VARIANTS if each not in options.skip], prefix_for, options):
+        timers[name].append(statistics.mean(turn["step"] for turn in turns))
+    bare = statistics.mean(timers[f"{workload}: bare"])
+    print(f"{workload}: {bare * 1e3:.2f} ms bare;", *(f"{each / bare:.3f}" for each in timers[f"{workload}: bare"]))
+    for name, runs in folders.items():
+        steps = [explained(folder) for folder in runs]
+        unprofiled = [step["unprofiled_ns"] / 1e9 / bare for step in steps]
+        print(
+            f"  {name.split(': ')[1]:12} its timer {statistics.mean(timers[name]) / bare:.3f}x,",
+            f"wall_ns {statistics.mean(step['wall_ns'] for step in steps) / 1e9 / bare:.3f}x,",
+            f"unprofiled_ns {statistics.mean(unprofiled):.3f}x ({min(unprofiled):.3f} to {max(unprofiled):.3f})",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
