@@ -64,6 +64,9 @@ class DeviceSweep {
     const std::size_t index = tables_.steps().index_at(launch.call_start);
     const StepRow& step = rows_[index];
     pass_busy_time(launch.start);
+    // A pause is no gap.
+    if (tables_.launches.has_periods_of_one_step)
+      now_ = std::max(now_, std::min(step.gpu_start, launch.start));
     const Time added = replay_.added_before(launch, now_);
     if (now_ < launch.start) {
       const Time forgotten = rows_[std::max<std::size_t>(index, 1) - 1].gpu_start;

@@ -23,6 +23,9 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
       json.key("without_findings").list(explanation.kinds(), [&](const KindOfStep* kind) {
         json.text(why_there_is_no_finding(explanation, *kind));
       });
+      json.key("profiling_notes").list(explanation.kinds(), [&](const KindOfStep* kind) {
+        json.text(what_profiling_added(*kind));
+      });
       json.key("flame_graph").text(flame_graph.str());
     });
   });

@@ -1,7 +1,8 @@
 """What profilers cost on a CUDA graph of many scopes. Needs a GPU, PyTorch, Triton and nsys.
 
-Each variant runs tests/gpu/programs/graph_scopes.py alone on the GPU. "To report" is the time from the start of
-the capture until the process has ended and a table by scope is on disk. torch.profiler has none for a graph's
+Each variant runs tests/gpu/programs/graph_scopes.py alone on the GPU. "To end" is the time from the start of the
+capture until the command has ended, with kernmark's closing explanation, and "to report" until a table by scope is on
+disk too. torch.profiler has none for a graph's
 kernels, so its time ends with its traces.
 """
 
@@ -73,6 +74,7 @@ def measure(variant, options):
     with tempfile.TemporaryDirectory() as folder:
         command, env, report = steps(variant, options.build.resolve(), Path(folder))
         output, _ = run([*command, *sizes, f"--replays={replays}"], env)
+        ended = time.time()
         size = sum(file.stat().st_size for file in Path(folder).iterdir() if file.is_file())
         table, report_kib = run(report, {}) if report else ("", 0)
         finished = time.time()
@@ -86,6 +88,7 @@ def measure(variant, options):
         "replay ms": (own["replayed"] - own["captured"]) / replays * 1e3,
         "of it, cuts": own["cuts"] / replays * 1e3,
         "CPU ms": own["replay_cpu"] / replays * 1e3,
+        "to end s": ended - own["started"],
         "to report s": finished - own["started"],
         "peak MiB": own["peak_kib"] / 1024,
         "report MiB": report_kib / 1024,

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from turns import measure, parse_options, take_turns
@@ -19,6 +20,7 @@ VARIANTS = {
     "nsys": ["--profiler=nsys"],
     "--every 20": ["--every=20"],
 }
+WITHOUT_STEP_MARKS = ("Qwen2 inference", "--every 20")
 
 
 def training(model, loss_of, **options):
@@ -121,39 +123,50 @@ def main():
     options = parse_options(__doc__, rounds=5, processes=2, steps=21, parents=[own])
     if options.worker:
         return work(*options.worker)
+    chosen = [each for each in WORKLOADS if each not in options.skip]
     with tempfile.TemporaryDirectory() as scratch:
-        for workload in (each for each in WORKLOADS if each not in options.skip):
-            compare(workload, options.keep or Path(scratch), options)
+        # The large one's processes would not fit beside the others.
+        for _, workloads in itertools.groupby(chosen, key=lambda each: each.startswith("GPU-bound")):
+            compare(list(workloads), options.keep or Path(scratch), options)
     return 0
 
 
-def compare(workload, root, options):
-    folders = defaultdict(list)
+def compare(workloads, root, options):
+    folders, timers = defaultdict(list), defaultdict(list)
 
     def prefix_for(name, output):
-        if not (flags := VARIANTS[name.split(": ")[1]]):
+        workload, variant = name.split(": ")
+        if not VARIANTS[variant]:
             return []
         folders[name].append(root / f"{workload.replace(' ', '-')}-{Path(output).name}")
-        return [options.build / "kernmark", "run", *flags, "-o", folders[name][-1], "--"]
+        return [options.build / "kernmark", "run", *VARIANTS[variant], "-o", folders[name][-1], "--"]
 
     def explained(folder):
         command = [options.build / "kernmark", "explain", folder, "--format=json"]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["step"]
 
-    timers = defaultdict(list)
-    for name, turns in measure([f"{workload}: {each}" for each in VARIANTS if each not in options.skip], prefix_for, options):
-        timers[name].append(statistics.mean(turn["step"] for turn in turns))
-    bare = statistics.mean(timers[f"{workload}: bare"])
-    print(f"{workload}: {bare * 1e3:.2f} ms bare;", *(f"{each / bare:.3f}" for each in timers[f"{workload}: bare"]))
-    for name, runs in folders.items():
-        steps = [explained(folder) for folder in runs]
-        unprofiled = [step["unprofiled_ns"] / 1e9 / bare for step in steps]
-        print(
-            f"  {name.split(': ')[1]:12} its timer {statistics.mean(timers[name]) / bare:.3f}x,",
-            f"wall_ns {statistics.mean(step['wall_ns'] for step in steps) / 1e9 / bare:.3f}x,",
-            f"unprofiled_ns {statistics.mean(unprofiled):.3f}x ({min(unprofiled):.3f} to {max(unprofiled):.3f})",
-            flush=True,
-        )
+    variants = [each for each in VARIANTS if each not in options.skip]
+    names = [": ".join(pair) for pair in itertools.product(workloads, variants) if pair != WITHOUT_STEP_MARKS]
+    for name, turns in measure(names, prefix_for, options):
+        timers[name].append(statistics.mean(turn["step"] for turn in turns) * 1e9)
+    if options.keep:
+        (root / f"{workloads[0]}.json").write_text(json.dumps(timers))
+    with ThreadPoolExecutor() as pool:
+        steps = {name: pool.map(explained, runs) for name, runs in folders.items()}
+    for workload in workloads:
+        bare = statistics.mean(timers[f"{workload}: bare"])
+
+        def ratios(times, bare=bare):
+            return f"{statistics.mean(times) / bare:.3f}x ({min(times) / bare:.3f} to {max(times) / bare:.3f})"
+
+        print(f"{workload}: {bare / 1e6:.2f} ms bare, {ratios(timers[f'{workload}: bare'])}")
+        for variant in (each for each in variants if f"{workload}: {each}" in steps):
+            found = list(steps[f"{workload}: {variant}"])
+            print(
+                f"  {variant:11} its timer {ratios(timers[f'{workload}: {variant}'])},",
+                *(f"{key} {ratios([step[key] for step in found])}" for key in ("wall_ns", "unprofiled_ns")),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

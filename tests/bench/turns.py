@@ -30,6 +30,12 @@ def parse_options(description, rounds, processes, steps, parents=()):
     return parser.parse_args()
 
 
+def pin_to(cores):
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread), cores)
+
+
 def take_turns(variant, address, steps, around_turn, warm_up, average=statistics.median):
     """For a worker. `steps` has a function for each job, which must wait for the GPU."""
 
@@ -42,13 +48,14 @@ def take_turns(variant, address, steps, around_turn, warm_up, average=statistics
         step()
     with Client(address) as driver:
         driver.send(variant)
-        cores = driver.recv()
-        for thread in os.listdir("/proc/self/task"):
-            with contextlib.suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread), cores)
+        cores, others = driver.recv()
+        pin_to(others)
         while count := driver.recv():
+            pin_to(cores)
             with around_turn():
                 times = {job: average([timed(step) for _ in range(count)]) for job, step in steps.items()}
+            # A profiler's threads go on between the turns.
+            pin_to(others)
             driver.send(times)
 
 
@@ -72,8 +79,9 @@ def measure(variants, prefix_for, options):
             for index, variant in enumerate(jobs)
         ]
         workers = [(connection.recv(), connection, []) for connection in [listener.accept() for _ in jobs]]
+        cores = sorted(os.sched_getaffinity(0))
         for _, connection, _ in workers:
-            connection.send(sorted(os.sched_getaffinity(0))[-4::2])
+            connection.send((cores[-4::2], cores[:-4] or cores))
         for _ in range(options.rounds):
             for _, connection, turns in random.sample(workers, len(workers)):
                 connection.send(options.steps)

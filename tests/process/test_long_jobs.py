@@ -41,6 +41,41 @@ def test_bad_steps_are_refused(build, tmp_path, options):
     assert build.kernmark("run", *options, "--", "true", check=False, cwd=tmp_path).returncode == 2
 
 
+@pytest.mark.parametrize(("options", "expected"), [([], [4, 8, 12]), (["--steps=5:12"], [8])])
+def test_one_step_in_four_is_recorded(build, record, options, expected):
+    recorded = record("init repeat=13 { a b end_step }", "--every=4", *options)
+    assert recorded.periods() == [{"a": 1, "b": 1}] * len(expected)
+    assert column(exported(build, recorded.folder), "step")[::2] == expected
+
+
+def test_the_steps_between_are_timed_and_are_no_part_of_the_recorded_ones(build, record):
+    recorded = record("init repeat=6 { repeat=4 { a sleep=10 b end_step } a sleep=60 b end_step }", "--every=5")
+    found = explained(build, recorded.folder)
+    assert (found["profiling"]["basis"], found["step"]["count"], found["stalls"]) == ("timed_steps", 6, [])
+    assert 60e6 <= found["step"]["wall_ns"] < 95e6
+    assert 9e6 <= found["step"]["unprofiled_ns"] < 30e6
+    assert "from the steps that were only timed" in recorded.result.stderr
+
+
+def test_a_job_that_ends_before_its_first_recorded_step_gets_a_message(record):
+    assert "a multiple of 20" in record("init repeat=5 { a end_step }", "--every=20").messages[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--every=0", 2),
+        ("--every=-3", 2),
+        ("--every=x", 2),
+        ("--every=2 --paused", 2),
+        ("--every=2 --profiler=nsys", 1),
+    ],
+)
+def test_a_bad_every_is_refused(build, tmp_path, options, status):
+    result = build.kernmark("run", *options.split(), "--", "true", check=False, cwd=tmp_path)
+    assert (result.returncode, "--every" in result.stderr) == (status, True)
+
+
 def test_nsys_records_only_the_chosen_steps(build, nsys, puppet, tmp_path):
     command = [
         "env",
