@@ -206,7 +206,6 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
         invocations_.of_range(*ranges.program, call.thread.program, call.api, main_phase(context.label.phase),
                               call.is_replay, period_ ? period_->start : std::numeric_limits<Time>::min());
   }
-  table_.has_eager_ops = table_.has_eager_ops || context.origin == Origin::eager_op;
   launch.scope_run = 0;
   scope_runs_.enter(launch, ranges, replays.declared_scopes(launch));
 
@@ -223,6 +222,7 @@ Label Attributor::label(Launch& launch, const Call& call, ReplayLabels& replays)
 
 Attributor::Labelled Attributor::look_up(const Context& context) {
   const auto op = op_sites_.find(context.site);
+  table_.has_eager_ops = table_.has_eager_ops || op != op_sites_.end();
   const OpSiteTexts* texts = op == op_sites_.end() ? stacks_.site(context.site) : &op->second;
   Labelled found{frame_of(context, context_.pool),
                  texts ? maps_->details_of(context.site, *texts) : maps_->details_of(context)};

@@ -5,18 +5,24 @@
 namespace kernmark {
 namespace {
 
-// What a profiler adds to a launch, as a multiple of the duration that it records for the launch's call. Both
-// follow the host's speed. tests/bench/true_step.py checks these.
-constexpr double kOfRecorder = 0.75;
-constexpr double kOfNsys = 1.0;
-// CUPTI leaves this on the launches of a pause.
-constexpr double kOfPausedRecorder = 0.2;
-// For a trace that does not have kernmark's own time: its labels for eager ops.
-constexpr double kOfOpLabels = 1.2;
-// Our own code also pushes the program's out of the processor's caches.
-constexpr double kTimesOwnTime = 1.3;
-// CUPTI prepares each node as a graph is launched, which is nearly all of that call.
-constexpr double kShareOfGraphLaunch = 0.8;
+// What a launch costs more under a profiler. These were fitted to five workloads of tests/bench/true_step.py.
+struct Factors {
+  // Of the duration that the profiler records for the call, which follows the host's speed.
+  double of_call;
+  // Of kernmark's own time. Its code also pushes the program's out of the processor's caches.
+  double of_own_time;
+};
+constexpr Factors kRecorder{0.8, 1.35};
+constexpr Factors kNsys{1.3, 1.7};
+// CUPTI leaves this part of a call's duration on the launches of a pause.
+constexpr double kLeftInPause = 0.3;
+// Where kernmark's own time was not recorded, it is taken from a call's duration too.
+constexpr double kOwnTimeOfCall = 0.3;
+constexpr double kOwnTimeWithOpCallbacks = 1.1;
+// CUPTI prepares each node as a graph is launched, which is nearly all of that call. On the GPU, it then
+// takes the times of each.
+constexpr double kShareOfGraphLaunch = 0.95;
+constexpr double kNsPerGraphNode = 200;
 
 // The GPU takes about this long between two kernels that are both queued.
 constexpr Time kShortestGapNs = 1000;
@@ -58,16 +64,17 @@ ProfilingCost ProfilingCost::of(const Tables& tables) {
   if (calls == 0) return {};
   const auto call_ns = static_cast<double>(table.usual_call_ns);
   if (const std::optional<double> timed = mean_timed_step(table, wall / count))
-    return {Basis::timed_steps, std::max(0.0, (wall - count * *timed) / calls + kOfPausedRecorder * call_ns)};
+    return {Basis::timed_steps, std::max(0.0, (wall - count * *timed) / calls + kLeftInPause * call_ns)};
 
   double own_ns = 0;
   for (auto times = table.own_times.read(); const OwnTime* own = times.get(); times.advance())
     own_ns += tables.is_in_mean(steps.rows()[steps.index_at(own->time)]) ? static_cast<double>(own->ns) : 0;
-  const double of_labels = table.own_times.size() > 0 ? kTimesOwnTime * own_ns / calls
-                           : table.has_eager_ops      ? kOfOpLabels * call_ns
-                                                      : 0;
-  return {Basis::launch_calls,
-          of_labels + call_ns * (table.process.trace_maker == TraceMaker::nsys ? kOfNsys : kOfRecorder)};
+  const TraceMaker maker = table.process.trace_maker;
+  if (table.own_times.size() == 0 && table.has_eager_ops)
+    own_ns =
+        calls * call_ns * (maker == TraceMaker::older_recorder ? kOwnTimeWithOpCallbacks : kOwnTimeOfCall);
+  const Factors& factors = maker == TraceMaker::nsys ? kNsys : kRecorder;
+  return {Basis::launch_calls, factors.of_call * call_ns + factors.of_own_time * own_ns / calls};
 }
 
 void UnprofiledReplay::advance_host(std::uint32_t call_number) {
@@ -91,12 +98,17 @@ Time UnprofiledReplay::added_before(const Launch& launch, Time idle_since) {
   advance_host(launch.call_number);
   if (launch.starts_call && launch.is_in_graph() && !is_timed)
     lead_ns_ += kShareOfGraphLaunch * launch.call_ns;
+  const Time gap = launch.start - idle_since;
   const bool waits_for_host = launch.call_start + launch.call_ns > idle_since;
-  const Time added = waits_for_host ? std::clamp(launch.start - idle_since - kShortestGapNs, Time{0},
-                                                 static_cast<Time>(lead_ns_))
-                                    : 0;
-  lead_ns_ -= static_cast<double>(added);
-  return added;
+  const Time on_host =
+      waits_for_host ? std::clamp(gap - kShortestGapNs, Time{0}, static_cast<Time>(lead_ns_)) : 0;
+  lead_ns_ -= static_cast<double>(on_host);
+  if (launch.graph_node == 0 || is_timed) return on_host;
+  // Nodes that run side by side leave no gap of their own.
+  for_nodes_ns_ = (launch.starts_call ? 0 : for_nodes_ns_) + kNsPerGraphNode;
+  const Time on_gpu = std::clamp(gap - on_host, Time{0}, static_cast<Time>(for_nodes_ns_));
+  for_nodes_ns_ -= static_cast<double>(on_gpu);
+  return on_host + on_gpu;
 }
 
 }  // namespace kernmark

@@ -32,6 +32,7 @@ class UnprofiledReplay {
   const ProfilingCost cost_;
   SortedRecords<HostWait>::Cursor waits_;
   double lead_ns_ = 0;
+  double for_nodes_ns_ = 0;  // of the replay at hand, that no gap has had room for yet
   std::optional<std::uint32_t> last_call_;
 };
 

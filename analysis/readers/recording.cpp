@@ -40,7 +40,7 @@ class RecordingReader : Listener {
     upgrade_.finish();
     process_.finish();
     name_gaps();
-    trace_.maker = TraceMaker::recorder;
+    trace_.maker = header_.version < 3 ? TraceMaker::older_recorder : TraceMaker::recorder;
     trace_.period = {
         {header_.process_id, header_.process_start}, header_.period, header_.period_start, follows_on_};
     return std::move(trace_);

@@ -137,7 +137,8 @@ Symbols::OfLaunch Symbols::describe(const Launch& launch) {
           traits,
           label.program && label.program->view != kUnnamedGraph ? std::hash<std::string>{}(call) : 0,
           label.program,
-          label.phase == phases::kAutotune};
+          label.phase == phases::kAutotune,
+          std::hash<std::string_view>{}(kernel)};
 }
 
 void Symbols::add_node(Replay& replay, const Launch& launch) {
@@ -153,7 +154,7 @@ void Symbols::add_node(Replay& replay, const Launch& launch) {
   }
   if (!has_any(node.traits, trait::kernel)) return;
   if (node.program_and_phase == 0) {
-    replay.sum_of_unlabelled += std::hash<std::string_view>{}(launch.name->readable->view);
+    replay.sum_of_unlabelled += node.kernel;
   } else {
     replay.traits |= trait::model_call;
     ProgramShares& programs = replay.ns_by_program;

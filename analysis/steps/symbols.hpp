@@ -87,6 +87,7 @@ class Symbols {
     std::uint64_t program_and_phase;  // a hash, which is 0 without a program
     const Text* program;
     bool is_autotuning;
+    std::uint64_t kernel;  // a hash of its name
   };
   const OfLaunch& of(const Launch& launch);
   void add_node(Replay& replay, const Launch& launch);

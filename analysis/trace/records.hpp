@@ -18,7 +18,8 @@ using Time = std::int64_t;
 // The end of what was left open.
 inline constexpr Time kNever = std::numeric_limits<Time>::max();
 
-enum class TraceMaker : std::uint8_t { nsys, recorder, torch_profiler };
+// The older recorder wrote formats 1 and 2, and PyTorch called it for every op.
+enum class TraceMaker : std::uint8_t { nsys, recorder, older_recorder, torch_profiler };
 
 enum class OperationKind : std::uint8_t { kernel, transfer, whole_graph };
 

@@ -22,6 +22,7 @@ struct Answer {
   bool is_in_call = false;
   bool begins_call = false;
   bool is_inferring = false;
+  Module* called = nullptr;  // if it begins the call of a model
   // Of autograd's nodes that the thread has made since the occasion before.
   std::vector<CodeLocation> new_nodes;
 

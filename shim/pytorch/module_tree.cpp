@@ -240,6 +240,16 @@ bool ModuleLinks::is_unchanged(Module& module) {
   return is_same;
 }
 
+void ModuleLinks::check_soon(Module& module) {
+  static constinit std::atomic<bool> is_pending{false};
+  const auto check = [](void* given) {
+    guarded([&] { python::with_gil([&] { is_unchanged(*static_cast<Module*>(given)); }); });
+    is_pending = false;
+    return 0;
+  };
+  if (!is_pending.exchange(true) && Py_AddPendingCall(check, &module) != 0) is_pending = false;
+}
+
 Module* ModuleLinks::learn(Module* caller, PyObject* object) {
   Module* module = nullptr;
   python::with_gil([&] { module = add(caller, object); });

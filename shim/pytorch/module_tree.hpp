@@ -48,7 +48,9 @@ class ModuleLinks {
   // False if the module, one around it or one inside it has been moved. All threads then find their modules
   // anew. It needs the GIL.
   static bool is_unchanged(Module& module);
-  // How often that has been so.
+  // Has Python's main thread do that between two instructions, and waits for nothing.
+  static void check_soon(Module& module);
+  // How often one has been moved.
   static std::uint64_t moves() { return generation.load(std::memory_order_relaxed); }
 
  private:

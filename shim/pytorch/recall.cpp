@@ -104,6 +104,7 @@ Running Tracker::recall(const Lesson& lesson, std::uint64_t first_node) {
   for (const CodeLocation& place : answer.new_nodes) forward_log::note(thread, first_node++, place, true);
   last_.is_in_backward = settings.backward_pass() >= 0;
   if (answer.begins_call) last_.call() = new_token();
+  if (answer.called) ModuleLinks::check_soon(*answer.called);
   last_.op_run = !answer.is_in_op ? 0 : answer.begins_op ? ++runs_ : last_.op_run;
   last_.is_inferring = answer.is_inferring;
   last_.goes_on_in_call = answer.is_in_call && !lesson.ends_call;
@@ -144,6 +145,7 @@ void Tracker::learn(const Running& running, std::size_t position, std::uint64_t 
             .is_inferring = last_.is_inferring = is_inferring_,
             .new_nodes = std::move(answer.new_nodes)};
   if (is_in_range) answer.label.buffer = nullptr;
+  if (answer.begins_call && running.call == call_.token) answer.called = call_.module;
   answer.new_nodes.clear();
   const bool has_few_nodes = last_.next_node - first_node <= kMostNewNodes;
   for (KernmarkNode node{nullptr, torch().thread(), first_node};

@@ -65,7 +65,7 @@ class Tracker {
   struct Call {
     python::StackFrame frame;
     const PyObject* code = nullptr;
-    const Module* module = nullptr;
+    Module* module = nullptr;
     std::uint64_t token = 0;
     bool is_watched = false;
     bool has_gradients = false;

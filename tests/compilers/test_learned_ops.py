@@ -14,7 +14,7 @@ STEADY = """plain tied_weights checkpointed reentrant compiled_layers compiled_a
 with_hooks_around_the_update in_scope sequential dynamic_shapes validation given_gradient
 loader_and_ranges""".split()  # noqa: SIM905
 BY_CHANCE = ["experts", "branches"]
-LATE = ["late_branch", "late_kernel_in_backward", "late_capture"]
+LATE = ["late_branch", "late_kernel_in_backward", "late_capture", "renumbered"]
 COLUMNS = ("kernel", "path", "source", "user_source", "invocation")
 
 
@@ -80,6 +80,12 @@ def test_a_miss_in_backward_keeps_the_modules_of_the_pass(runs):
     found = differences(*runs["late_kernel_in_backward"])
     assert {other["buffer"] for _, other in found} == {"add_"}
     assert_only_less(found)
+
+
+def test_a_layer_that_has_moved_gets_its_new_name_after_one_op(runs):
+    learned, followed = runs["renumbered"]
+    assert any("layers.2" in each["scope"] for each in learned.launches)
+    assert len({own["site_run"] for own, _ in differences(learned, followed)}) <= 4
 
 
 def test_a_capture_turns_the_hooks_on_beforehand(runs):

@@ -1,15 +1,16 @@
 """The built-in recorder, on the stand-in driver and CUPTI. Every operation there takes 1 µs."""
 
+import contextlib
 import json
 import re
 import resource
 import shutil
+import sqlite3
 import sys
 import time
 
 import pytest
 
-from support.explanation import explained
 from support.launches import exported
 from support.puppet import PYTHON_PRELUDE, Outcome
 from support.recording import counts
@@ -214,11 +215,14 @@ def test_an_old_cupti_is_not_flushed_once_a_graph_has_a_copy_node(record, versio
 
 
 def test_calls_that_wait_are_recorded(build, record):
-    """Nothing runs on the stand-in, so a wait is short. It is still charged to the gap after it."""
-    recorded = record("init repeat=5 { end_step a sync sleep=20 b }")
-    assert explained(build, recorded.folder)["idle_ns_by_cause"]["sync"] > 0
-    recorded = record("init repeat=5 { end_step a sleep=20 b }")
-    assert explained(build, recorded.folder)["idle_ns_by_cause"]["sync"] == 0
+    def waits(script):
+        database = record(script).folder / "export.sqlite"
+        build.kernmark("export", database.parent, "-o", database)
+        with contextlib.closing(sqlite3.connect(database)) as tables:
+            return tables.execute("SELECT count(*) FROM waits WHERE cause = 'sync'").fetchone()[0]
+
+    assert waits("init repeat=5 { end_step a sync b }") == 5
+    assert waits("init repeat=5 { end_step a b }") == 0
 
 
 def test_work_that_the_program_does_not_wait_for_is_counted(record):

@@ -69,6 +69,13 @@ def late_kernel_in_backward():
     return step
 
 
+def renumbered():
+    """The launches stay the same."""
+    steps, model = itertools.count(), stack()
+    step = training(model)
+    return lambda: (next(steps) == STEPS // 2 and model.layers.insert(0, nn.Identity()), step())
+
+
 def one_line_for_two_ops():
     """Nothing at the launch tells these apart."""
     weight = torch.ones(WIDTH, WIDTH, device="cuda")
