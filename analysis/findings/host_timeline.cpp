@@ -40,14 +40,17 @@ void HostTimeline::take_samples(Time start, Time end, std::uint32_t thread, std:
     pieces_.push_back({std::max(start, sample.start),
                        std::min(end, sample.end),
                        sample.state,
-                       {sample.function, sample.source, nullptr, sample.user_source}});
+                       {sample.function, sample.source, nullptr, sample.user_source},
+                       std::min(sample.start + kSampleIntervalNs, sample.end),
+                       sample.end});
     start = pieces_.back().end;
   }
   while (!ahead_.empty() && ahead_.front().end <= end) ahead_.pop_front();
   if (!pieces_.empty()) pieces_.back().end = std::min(end, pieces_.back().end + kSampleIntervalNs);
 }
 
-// A call's times are exact, and the sample that covers most of it has its line.
+// A call's times are exact, but most calls are too short to hold a sample, and the next one may be of any
+// line.
 void HostTimeline::overlay(const HostActivity& call, Time start) {
   Piece inside{std::max(start, call.start), call.end, call.state, {call.function}};
   const auto first = std::ranges::upper_bound(pieces_, inside.start, {}, &Piece::end);
@@ -60,13 +63,17 @@ void HostTimeline::overlay(const HostActivity& call, Time start) {
     const Piece& main = *std::ranges::max_element(first, last, {}, overlap);
     // A compiler allocates too, and that is part of compiling.
     if (main.state == HostState::compiling || main.state == HostState::planning) return;
-    inside.where = {call.function, main.where.source, nullptr, main.where.user_source};
-    if (first->start < inside.start)
-      replacement.push_back({first->start, inside.start, first->state, first->where});
+    const auto seen = std::find_if(first, last, [&](const Piece& piece) {
+      return piece.first_seen <= call.end && piece.last_seen >= call.start;
+    });
+    if (seen != last)
+      lines_of_calls_[call.function] = {call.function, seen->where.source, nullptr, seen->where.user_source};
+    if (first->start < inside.start) replacement.emplace_back(*first).end = inside.start;
   }
+  if (const auto known = lines_of_calls_.find(call.function); known != lines_of_calls_.end())
+    inside.where = known->second;
   replacement.push_back(inside);
-  if (first != last && (last - 1)->end > inside.end)
-    replacement.push_back({inside.end, (last - 1)->end, (last - 1)->state, (last - 1)->where});
+  if (first != last && (last - 1)->end > inside.end) replacement.emplace_back(*(last - 1)).start = inside.end;
   pieces_.insert(pieces_.erase(first, last), replacement.begin(), replacement.end());
 }
 

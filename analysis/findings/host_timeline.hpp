@@ -14,6 +14,9 @@ class HostTimeline {
     Time end;
     HostState state;
     Where where;  // empty if nothing but the state is known
+    // The moments of its first and its last sample.
+    Time first_seen = kNever;
+    Time last_seen = kNever;
   };
 
   explicit HostTimeline(const LaunchTable& table)
@@ -32,6 +35,8 @@ class HostTimeline {
   SortedRecords<HostActivity>::Cursor calls_;
   std::deque<HostActivity> ahead_;  // the samples that have been read, and end after the last gap
   std::vector<Piece> pieces_;
+  // By call, where the thread was when a sample last fell inside one.
+  boost::unordered_flat_map<const Frame*, Where> lines_of_calls_;
 };
 
 }  // namespace kernmark

@@ -30,6 +30,14 @@ std::chrono::steady_clock::duration LearnedOps::note_miss() {
   return 2 * (now - std::exchange(missed_at_.try_emplace(key_, now).first->second, now));
 }
 
+bool LearnedOps::is_new_range(std::string_view name) {
+  std::size_t hash = 0;
+  for (const char letter : name) {
+    if (letter < '0' || letter > '9') boost::hash_combine(hash, letter);
+  }
+  return ranges_.size() < kMostLessons && ranges_.insert(hash).second;
+}
+
 void LearnedOps::learn(const Answer& answer, const Workload* collective) {
   if (const auto known = lessons_.find(key_); known != lessons_.end()) {
     learned_ = &known->second;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <chrono>
 #include <memory>
 
@@ -55,6 +56,9 @@ class LearnedOps {
   // Tells the switch whether the answer could have been recalled.
   void learn(const Answer& answer, const Workload* collective);
 
+  // True once for each name. Its numbers do not count.
+  bool is_new_range(std::string_view name);
+
   void note_end_of_op() {
     if (learned_) learned_->ends_op = true;
   }
@@ -68,6 +72,7 @@ class LearnedOps {
   Lesson* learned_ = nullptr;
   boost::unordered_flat_map<std::size_t, Lesson> lessons_;
   boost::unordered_flat_map<std::size_t, std::chrono::steady_clock::time_point> missed_at_;
+  boost::unordered_flat_set<std::size_t> ranges_;
 };
 
 }  // namespace kernmark::pytorch

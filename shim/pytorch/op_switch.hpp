@@ -27,7 +27,7 @@ void follow(RecordingState recording);
 // While learning, each occasion is one of these two.
 void note_foreseen();
 void note_surprise(bool is_new);
-// While recalling. The hooks stay on for at least that long.
+// The hooks come on, for at least that long, if they were off for recalling.
 void note_miss(std::chrono::steady_clock::duration least);
 
 }  // namespace kernmark::pytorch::op_switch

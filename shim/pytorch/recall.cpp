@@ -19,6 +19,12 @@ constexpr std::uint64_t kMostNewNodes = 4096;
 
 }  // namespace
 
+// A range that is new, such as the optimizer's after many micro-batches, will have new ops. Turning the hooks
+// on now loses none of them.
+void Tracker::expect_news_in(std::string_view range) {
+  if (learned_.is_new_range(range)) op_switch::note_miss({});
+}
+
 // A thread finds out at its next op or launch that the hooks have been switched.
 void Tracker::catch_up() {
   const op_switch::State state = op_switch::state();

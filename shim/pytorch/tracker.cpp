@@ -80,6 +80,7 @@ void Tracker::begin_op(const void* key, const char* name, bool is_range) {
   if (op.kind == OpKind::ignored || !settings.torch) return;
   if (!ended_elsewhere_) ended_elsewhere_.emplace(torch().thread());
   if (op.kind != OpKind::builtin && op.kind != OpKind::node) op.own_name = std::exchange(op.lent_name, "");
+  if (settings.learns_ops && is_range) expect_news_in(name);
   if (settings.learns_ops) catch_up();
   log_new_nodes();
   has_unseen_op_ = false;

@@ -100,6 +100,7 @@ class Tracker {
   static const KernmarkTorch& torch() { return *settings.torch.load(std::memory_order_acquire); }
   static std::uint64_t new_token();
 
+  void expect_news_in(std::string_view range);
   void catch_up();
   std::size_t position();
   std::size_t circumstances(const Occasion& occasion, std::uint64_t new_nodes);

@@ -12,7 +12,7 @@ from support.launches import exported
 SCRIPT = PROGRAMS / "long_loops.py"
 STEADY = """plain tied_weights checkpointed reentrant compiled_layers compiled_and_checkpointed ddp fsdp with_optimizer
 with_hooks_around_the_update in_scope sequential dynamic_shapes validation given_gradient
-loader_and_ranges""".split()  # noqa: SIM905
+loader_and_ranges late_range""".split()  # noqa: SIM905
 BY_CHANCE = ["experts", "branches"]
 LATE = ["late_branch", "late_kernel_in_backward", "late_capture", "renumbered"]
 COLUMNS = ("kernel", "path", "source", "user_source", "invocation")
@@ -82,10 +82,11 @@ def test_a_miss_in_backward_keeps_the_modules_of_the_pass(runs):
     assert_only_less(found)
 
 
-def test_a_layer_that_has_moved_gets_its_new_name_after_one_op(runs):
+def test_a_layer_that_has_moved_gets_its_new_name_at_once(runs):
+    """Two ops of that call are late, and so is their backward."""
     learned, followed = runs["renumbered"]
     assert any("layers.2" in each["scope"] for each in learned.launches)
-    assert len({own["site_run"] for own, _ in differences(learned, followed)}) <= 4
+    assert len({own["site_run"] for own, _ in differences(learned, followed)}) <= 8
 
 
 def test_a_capture_turns_the_hooks_on_beforehand(runs):

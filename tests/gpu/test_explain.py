@@ -16,6 +16,8 @@ FAULTS = {
 }
 UNDER_NSYS_TOO = ["healthy", "item", "synchronize", "input", "pageable_copy", "unaligned"]
 PAIRS = 10
+#: In the earlier ones, the program that had the GPU before is still ending.
+TIMED_STEPS = "--steps=11:61"
 pytestmark = pytest.mark.quiet_gpu
 
 
@@ -65,7 +67,7 @@ def runs(build, nsys, python_with, tmp_path_factory):
 )
 def test_the_step_is_as_long_as_the_program_measures(build, runs, record_property, run):
     trace, own_ns = runs(*run)
-    found = explained(build, trace)
+    found = explained(build, trace, *([TIMED_STEPS] if run[0] in ("healthy", "compiled") else []))
     record_property("ratio", f"{found['step']['wall_ns'] / own_ns:.4f}")
     assert found["step"]["wall_ns"] == pytest.approx(own_ns, rel=0.02)
     assert run[0] == "cuda" or found["findings"] == []
@@ -104,6 +106,6 @@ def test_the_gate_names_the_slower_layer(build, runs, record_property):
 
 def test_the_gate_passes_equal_runs(build, runs, record_property):
     pairs = [[runs(f"equal{2 * pair + side}")[0] for side in (0, 1)] for pair in range(PAIRS)]
-    diffs = [build.kernmark("diff", *pair, "--gate=3", check=False) for pair in pairs]
+    diffs = [build.kernmark("diff", *pair, "--gate=3", TIMED_STEPS, check=False) for pair in pairs]
     record_property("changes", [each.stdout.split(": ")[1].split(",")[0] for each in diffs])
     assert [each.returncode for each in diffs] == [0] * PAIRS

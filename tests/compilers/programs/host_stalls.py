@@ -36,5 +36,9 @@ for step in range(24):
         blocks = [torch.empty(30 << 20, dtype=torch.uint8, device="cuda") for _ in range(8)]
         del blocks
         torch.cuda.empty_cache()  # empty_cache
+    if CASE == "plan":
+        heads = torch.ones(2, 4, 100 + step, 64, device="cuda", dtype=torch.bfloat16)
+        with nn.attention.sdpa_kernel(nn.attention.SDPBackend.CUDNN_ATTENTION):
+            nn.functional.scaled_dot_product_attention(heads, heads, heads)  # plan
     if CASE == "compile":
         scaled(batch[: 4 if step < 15 else 6])  # compile

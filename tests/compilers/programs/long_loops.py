@@ -69,6 +69,16 @@ def late_kernel_in_backward():
     return step
 
 
+def late_range():
+    steps, step = itertools.count(), eager.plain()
+
+    def check():
+        with torch.profiler.record_function("check"):
+            batch().exp()
+
+    return lambda: (step(), next(steps) == STEPS // 2 and check())
+
+
 def renumbered():
     """The launches stay the same."""
     steps, model = itertools.count(), stack()

@@ -25,7 +25,7 @@ class Slow(torch.utils.data.IterableDataset):
 
 @torch.compile(dynamic=False)
 def norm(x):
-    return x.sin() + 1  # recompile
+    return x.sin() + 1
 
 
 model = nn.Sequential(*(Layer(WIDTH, WIDTH, bias=False, device="cuda", dtype=torch.bfloat16) for _ in range(4)))
@@ -50,7 +50,7 @@ def plant(loss, number):
     if CASE == "pageable_copy":
         on_host.cuda()  # pageable_copy
     if CASE == "recompile":
-        norm(batch[: 64 if number < 30 else 96])
+        norm(batch[: 64 if number < 30 else 96])  # recompile
     if CASE == "float32":
         floats @ floats[:WIDTH]  # float32
     if CASE == "unaligned":
