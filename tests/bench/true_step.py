@@ -20,6 +20,8 @@ VARIANTS = {
     "nsys": ["--profiler=nsys"],
     "--every 20": ["--every=20"],
 }
+#: In these steps, all processes run at once.
+WARM_UP = 12
 WITHOUT_STEP_MARKS = ("Qwen2 inference", "--every 20")
 
 
@@ -107,14 +109,14 @@ WORKLOADS = {
     "ResNet-34": resnet,
     "GAN": gan,
     "captured GAN": lambda: gan(is_captured=True),
-    "GPU-bound Llama": lambda: language_training("llama", 2048, 4, (8, 1024)),
+    "GPU-bound Llama": lambda: language_training("llama", 2048, 2, (24, 1024)),
 }
 
 
 def work(name, address):
     """A turn's first step holds the wait for it, so `explain` takes it for a stall, and the timer leaves it out."""
     step = WORKLOADS[name.split(": ")[0]]()
-    take_turns(name, address, {"step": step}, contextlib.nullcontext, 12, lambda times: statistics.mean(times[1:]))
+    take_turns(name, address, {"step": step}, contextlib.nullcontext, WARM_UP, lambda times: statistics.mean(times[1:]))
 
 
 def main():
@@ -142,7 +144,7 @@ def compare(workloads, root, options):
         return [options.build / "kernmark", "run", *VARIANTS[variant], "-o", folders[name][-1], "--"]
 
     def explained(folder):
-        command = [options.build / "kernmark", "explain", folder, "--format=json"]
+        command = [options.build / "kernmark", "explain", folder, "--format=json", f"--steps={WARM_UP + 2}:"]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["step"]
 
     variants = [each for each in VARIANTS if each not in options.skip]

@@ -13,10 +13,13 @@ two_threads in_scope with_hooks_around_the_update""".split()  # noqa: SIM905
 RUNS = {
     "eager.py": EAGER_CASES,
     "hazards.py": ["range_ends_elsewhere"],
+    "long_loops.py": ["late_kernel_in_backward", "renumbered"],
 }
 
 
 @pytest.mark.parametrize("script", RUNS)
 def test_it_labels_ops_and_no_sanitizer_complains(build, pytorch, tmp_path, script):
-    outcome = pytorch.run(tmp_path, "out", PROGRAMS / script, *RUNS[script], profiler="cupti", KERNMARK_SHAPES="on")
+    # With shapes, the op hooks stay on.
+    shapes = "off" if script == "long_loops.py" else "on"
+    outcome = pytorch.run(tmp_path, "out", PROGRAMS / script, *RUNS[script], profiler="cupti", KERNMARK_SHAPES=shapes)
     assert any(each["buffer"] for each in exported(build, outcome.folder))

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -55,6 +56,17 @@ def test_the_steps_between_are_timed_and_are_no_part_of_the_recorded_ones(build,
     assert 60e6 <= found["step"]["wall_ns"] < 95e6
     assert 9e6 <= found["step"]["unprofiled_ns"] < 30e6
     assert "from the steps that were only timed" in recorded.result.stderr
+
+
+@pytest.mark.plain_build
+def test_kernmarks_own_time_is_recorded_and_is_no_sample(build, record, tmp_path):
+    recorded = record("init repeat=10 { repeat=2000 { a } sleep=10 end_step }")
+    build.kernmark("export", recorded.folder, "-o", tmp_path / "tables.sqlite")
+    with contextlib.closing(sqlite3.connect(tmp_path / "tables.sqlite")) as tables:
+        (own_ns,) = tables.execute("SELECT sum(duration_ns) FROM own_times").fetchone()
+        states = {state for (state,) in tables.execute("SELECT state FROM host_samples")}
+    assert own_ns > 20_000 * 10
+    assert "profiling" not in states
 
 
 def test_a_job_that_ends_before_its_first_recorded_step_gets_a_message(record):

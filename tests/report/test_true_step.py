@@ -80,6 +80,19 @@ def test_the_hosts_lead_hides_a_later_gap_unless_it_has_waited(build, export, wa
     assert round(added(found) / found["profiling"]["ns_per_call"]) == (2 if waits else 51)
 
 
+def test_a_graph_loses_its_long_launch_call_and_the_gaps_of_tracing_its_nodes(build, export):
+    def work(export, _):
+        export.enter("cudaGraphLaunch")
+        export.now += 400 * US
+        export.leave()
+        for node in range(500):
+            export.operation("kernel", 2 * US, node=(1, node), gap=150)
+        export.synchronise()
+
+    step = explained(build, steps_of(export, work))["step"]
+    assert (step["wall_ns"], step["unprofiled_ns"]) == pytest.approx((1475 * US, 1020 * US), rel=0.01)
+
+
 def test_diff_compares_the_steps_without_it(build, tmp_path):
     traces = [steps_of(Export(tmp_path / f"{name}.sqlite"), host_bound) for name in "ab"]
     step = json.loads(build.kernmark("diff", *traces, "--format=json").stdout)[0]
