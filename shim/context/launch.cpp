@@ -68,10 +68,11 @@ recording::CallSite answer_recorder() {
 }
 
 template <class Work>
-void timed(Work work) noexcept {
-  if (wants_own_time.load(std::memory_order_relaxed)) this_thread.timer.start();
+[[gnu::always_inline]] inline void timed(Work work) noexcept {
+  const bool is_wanted = wants_own_time.load(std::memory_order_relaxed);
+  if (is_wanted) this_thread.timer.start();
   guarded(work);
-  add_own_time(this_thread.timer.stop());
+  if (is_wanted) add_own_time(this_thread.timer.stop());
 }
 
 template <class Begin>

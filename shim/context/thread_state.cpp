@@ -52,7 +52,7 @@ bool ThreadState::begin_kernel(const void* handle, const NameQuery& query) {
   const bool was_expected = std::exchange(library_ranges_are_open_, false) && known->facts.names.empty();
   const Transition transition =
       was_expected || (hint_ && hint_->site()) ? Transition::same_site : match_.transition;
-  const Running running = hint_ ? Running{} : ask({Occasion::Kind::launch, kernel_});
+  const Running running = hint_ || !has_framework() ? Running{} : ask({Occasion::Kind::launch, kernel_});
   stack_ = stack_unless_placed(match_.label, running, kernel_->driver_name);
   if (stack_.id != 0) open_in_callers(match_, transition);
   const bool only_closed = stack_.id == 0 && open_match(match_, transition, running);
@@ -251,7 +251,7 @@ void ThreadState::end_launch(Outcome outcome) {
   if (outcome != Outcome::ran) sink_->cancel_call();
   stack_ = {};
   workload_ = node_table_ = 0;
-  after_call();
+  if (ends_op_ || ends_call_) after_call();
   if (!kernel_ && outcome == Outcome::ran) {
     for (const StepCounter::Optimizer optimizer : *replayed_updates_) session_.steps().note_update(optimizer);
   }
