@@ -95,7 +95,8 @@ endif
 if get_option('command')
   sqlite = dependency('sqlite3')
   zlib = dependency('zlib')
-  foreach folder : ['system', 'storage', 'trace', 'readers/older', 'readers', 'attribution', 'steps', 'findings', 'views']
+  reading = ['system', 'storage', 'trace', 'readers/older', 'readers', 'attribution', 'steps']
+  foreach folder : reading + ['account', 'replay', 'rules', 'findings', 'views']
     subdir('analysis' / folder)
   endforeach
 endif

@@ -18,8 +18,10 @@ void explain(const ExplainRequest& request) {
   Output output(request.output, request.sources.files());
   TextPool pool;
   const StepChoice choice = request.steps.value_or(StepChoice::steady());
-  Explanation explanation(request.peaks);
-  if (request.format == "html") {
+  const bool is_page = request.format == "html";
+  Explanation explanation(
+      is_page ? Explanation::Extent::findings_and_timelines : Explanation::Extent::findings, request.peaks);
+  if (is_page) {
     Grouping grouping({}, pool);
     SummaryWithDetails summary(grouping);
     read_tables(request.sources, choice, pool, {&explanation, &summary});
@@ -28,6 +30,7 @@ void explain(const ExplainRequest& request) {
   } else {
     read_tables(request.sources, choice, pool, {&explanation});
     const auto print = request.format == "json"       ? print_explanation_json
+                       : request.format == "brief"    ? print_explanation_brief
                        : request.format == "markdown" ? print_explanation_markdown
                                                       : print_explanation;
     print(output.stream(), explanation);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/findings/peaks.hpp"
+#include "analysis/account/peaks.hpp"
 #include "analysis/steps/view.hpp"
 
 namespace kernmark {

@@ -212,8 +212,8 @@ void add_explain(CLI::App& app) {
   CLI::App* command = app.add_subcommand("explain", "Show where one step's time goes, and what to fix first");
   command->add_option("TRACE", request->sources.traces, kTraceHelp)->required();
   add_source_options(*command, request->sources, request->steps);
-  command->add_option("-f,--format", request->format, "The default is text")
-      ->transform(CLI::IsMember({"text", "json", "markdown", "html"}, CLI::ignore_case));
+  command->add_option("-f,--format", request->format, "The default is text; brief is a few kB of JSON")
+      ->transform(CLI::IsMember({"text", "json", "brief", "markdown", "html"}, CLI::ignore_case));
   command
       ->add_option_function<std::vector<std::string>>(
           "--peak",
@@ -298,6 +298,13 @@ int run(int argc, char** argv) {
         throw CLI::Success();
       },
       "Print the library to name in LD_PRELOAD");
+  app.add_flag_callback(
+      "--skill-path",
+      [] {
+        std::cout << (python_package_parent() / "kernmark/skill").string() << '\n';
+        throw CLI::Success();
+      },
+      "Print the folder of the skill that teaches a coding agent to use kernmark");
   app.require_subcommand(0, 1);
   app.footer(
       "Example:\n  kernmark run -- python train.py\n  kernmark explain kernmark-out\n\nEach command has its "

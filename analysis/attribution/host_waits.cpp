@@ -39,7 +39,8 @@ void HostWaits::add_launch(const ApiCall& call, const Launch& launch) {
       ++launches_};
   // A blocking copy returns only when it is done, and a pageable one when most of it is.
   const bool is_copy = launch.name->kind == OperationKind::transfer && launch.graph_node == 0;
-  if (is_copy && (call.end >= launch.end || is_large)) found_.add(wait);
+  const Time skew = call.end - call.start > 10 * kClockSkewNs ? kClockSkewNs : 0;
+  if (is_copy && (call.end + skew >= launch.end || is_large)) found_.add(wait);
 }
 
 void HostWaits::take_calls_before(Time moment) {

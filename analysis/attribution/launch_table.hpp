@@ -92,6 +92,9 @@ struct Launch : Operation {
   auto key() const { return std::tuple(start, correlation); }
 };
 
+// A profiler joins the GPU's clock to the host's this well, so a wait can seem to end before what it awaits.
+inline constexpr Time kClockSkewNs = 10'000;
+
 // A stretch in which the host could launch nothing.
 struct HostWait {
   enum class Kind : std::uint64_t { for_gpu, for_pageable_copy, for_data_loader };

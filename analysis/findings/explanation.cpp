@@ -6,7 +6,8 @@
 #include <csignal>
 #include <set>
 
-#include "analysis/findings/communication_kernels.hpp"
+#include "analysis/account/communication_kernels.hpp"
+#include "analysis/replay/model_builder.hpp"
 #include "analysis/system/process.hpp"
 #include "analysis/trace/trace.hpp"
 #include "core/formats/phases.hpp"
@@ -112,7 +113,12 @@ void Explanation::add(const Tables& tables) {
   }
   chosen_gpu_ns_ += chosen_gpu_ns;
 
-  Accounts accounts = account_for(tables, given_peaks_);
+  std::optional<ModelBuilder> models;
+  if (extent_ != Extent::accounts) models.emplace(tables);
+  Accounts accounts = account_for(tables, given_peaks_, [&](const Launch& launch, Use use, auto gap) {
+    if (models) models->add(launch, use, gap);
+  });
+  const bool has_failed = Run{.exit_status = tables.launches.process.exit_status}.has_failed();
   of_last_process_.assign(own.size(), nullptr);
   // A process joins the job of the first whose kinds it shares.
   std::size_t job = runs_.size();
@@ -138,8 +144,11 @@ void Explanation::add(const Tables& tables) {
     }
     for (const auto& [device, account] : accounts.by_kind[kind]) {
       shared.account.add(account);
+      const Peaks peaks = Peaks::of(tables.launches.process, device, given_peaks_);
+      if (models)
+        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed);
       if (shared.devices.empty()) {
-        shared.peaks = Peaks::of(tables.launches.process, device, given_peaks_);
+        shared.peaks = peaks;
         shared.profiling = accounts.profiling;
       }
       const std::string name = fmt::format("{}, GPU {}", name_of(tables.launches.process), device);
@@ -155,6 +164,15 @@ void Explanation::add(const Tables& tables) {
   }
   if (job == runs_.size()) runs_.push_back(describe_run(tables));
   if (std::ranges::any_of(own, &OwnKind::communicates)) add_collectives(tables, accounts);
+}
+
+void Explanation::apply_rules(KindOfStep& kind, const Account& account, const StepModel& model,
+                              const Peaks& peaks, bool has_failed) const {
+  Evidence evidence(account, model, peaks, has_failed);
+  kind.findings.add_device(evidence);
+  if (!kind.devices.empty()) return;
+  kind.replay = {model.measured_steps, model.recorded_ns, model.replayed_ns};
+  if (extent_ == Extent::findings_and_timelines) kind.timeline = Timeline::of(model);
 }
 
 void Explanation::add_collectives(const Tables& tables, const Accounts& accounts) {
@@ -263,8 +281,8 @@ std::string Explanation::doubt() const {
   return covered_share() < kLeastCoveredShare ? "most of the GPU time is in no step that repeats" : "";
 }
 
-std::vector<Finding> Explanation::findings_in(const KindOfStep& kind) const {
-  std::vector<Finding> findings = kernmark::findings_in(kind.account, kind.ranks.result(), run_.has_failed());
+Findings Explanation::findings_in(const KindOfStep& kind) const {
+  Findings findings = kind.findings.notable(kind.account, kind.ranks.result());
   if (doubt().empty() && runs_.at(kind.job).source != StepSource::none) return findings;
   // A slow matmul is slow whatever the step is, but making it fast mends no failure.
   const bool may_have_failed = run_.has_failed() || run_.ends_in_first_forward;

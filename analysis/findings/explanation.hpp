@@ -2,8 +2,9 @@
 
 #include <deque>
 
-#include "analysis/findings/account.hpp"
-#include "analysis/findings/findings.hpp"
+#include "analysis/account/account.hpp"
+#include "analysis/replay/timeline.hpp"
+#include "analysis/rules/rules.hpp"
 
 namespace kernmark {
 
@@ -30,6 +31,14 @@ struct KindOfStep {
   // These have only their times.
   std::vector<std::pair<std::string, Account>> devices;
   LateRanks ranks;
+  DeviceFindings findings;
+  // Of the first device.
+  struct Replay {
+    double steps = 0;
+    double recorded_ns = 0;
+    double replayed_ns = 0;
+  } replay;
+  Timeline timeline;
 
   double wall_ns() const { return account.per_step(account.wall()); }
   double unprofiled_ns() const { return account.per_step(account.unprofiled()); }
@@ -38,7 +47,9 @@ struct KindOfStep {
 // Gathers what `kernmark explain` shows.
 class Explanation : public View {
  public:
-  explicit Explanation(const Peaks& given = {}) : given_peaks_(given) {}
+  enum class Extent : std::uint8_t { accounts, findings, findings_and_timelines };
+  explicit Explanation(Extent extent = Extent::findings, const Peaks& given = {})
+      : extent_(extent), given_peaks_(given) {}
 
   void add(const Tables& tables) override;
   // Throws TraceError if no step was chosen.
@@ -71,14 +82,17 @@ class Explanation : public View {
   // Why the run supports no conclusion about its step, or the empty string.
   std::string doubt() const;
   // Only those that the run supports.
-  std::vector<Finding> findings_in(const KindOfStep& kind) const;
+  Findings findings_in(const KindOfStep& kind) const;
 
  private:
   struct OwnKind;
   KindOfStep& shared_kind_for(const OwnKind& own, const StepKind& kind, std::size_t job);
+  void apply_rules(KindOfStep& kind, const Account& account, const StepModel& model, const Peaks& peaks,
+                   bool has_failed) const;
   void add_collectives(const Tables& tables, const Accounts& accounts);
   void name_kinds();
 
+  Extent extent_;
   Peaks given_peaks_;
   std::deque<KindOfStep> kinds_;
   std::vector<const KindOfStep*> sorted_;

@@ -1,19 +1,9 @@
-# Accounts for the time of a step, finds what costs the most, and compares runs.
-uses = [steps]
+# Gathers the accounts and findings of all processes, and compares runs.
+uses = [rules]
 sources = files(
-  'account.cpp',
-  'communication_kernels.cpp',
   'comparison.cpp',
-  'devices.cpp',
   'explanation.cpp',
-  'findings.cpp',
-  'host_timeline.cpp',
-  'idle_causes.cpp',
-  'late_ranks.cpp',
   'noise.cpp',
-  'peaks.cpp',
-  'profiling_cost.cpp',
-  'roofline.cpp',
 )
 findings = declare_dependency(
   link_with: static_library('findings', sources, dependencies: uses),

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "analysis/findings/costs.hpp"
+#include "analysis/account/costs.hpp"
 
 namespace kernmark::noise {
 

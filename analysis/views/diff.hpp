@@ -25,7 +25,7 @@ class DiffRun : public View {
   void finish() override { explanation.finish(); }
   Needs needs() const override { return {.grids = grouping_.has(Part::grid)}; }
 
-  Explanation explanation;
+  Explanation explanation{Explanation::Extent::accounts};
   std::map<const KindOfStep*, Labels> in_steps;
   // For a comparison with a run that has no steps. These are sums over the processes.
   Labels in_whole_run;

@@ -14,15 +14,11 @@ namespace kernmark {
 void print_explanation(std::ostream& out, const Explanation& explanation);
 void print_explanation_markdown(std::ostream& out, const Explanation& explanation);
 void print_explanation_json(std::ostream& out, const Explanation& explanation);
+// A few kB, as docs/brief.schema.json describes them.
+void print_explanation_brief(std::ostream& out, const Explanation& explanation);
 // `summary` is of the same steps, and gives the flame graph.
 void print_explanation_html(std::ostream& out, const Explanation& explanation, const Summary& summary,
                             Listings listings);
-
-// Sentences that the text and the page share. The first is empty unless the program has failed.
-std::string how_the_program_ended(const Explanation& explanation);
-std::string what_profiling_added(const KindOfStep& kind);  // empty if next to nothing
-std::string why_there_is_no_finding(const Explanation& explanation, const KindOfStep& kind);
-std::string how_steps_were_found(const Explanation& explanation);
 
 // The keys that the JSON and the page share. `more` may be empty.
 using MoreAboutSite = std::function<void(JsonWriter& json, const MainPart& site)>;

@@ -1,12 +1,57 @@
 #include <sstream>
 
 #include "analysis/views/explanation_formats.hpp"
+#include "analysis/views/explanation_keys.hpp"
+#include "analysis/views/explanation_wording.hpp"
 #include "analysis/views/listings.hpp"
 #include "analysis/views/page.hpp"
 #include "analysis/views/page_texts.hpp"
 #include "analysis/views/summary_formats.hpp"
 
 namespace kernmark {
+namespace {
+
+// A span is its start, end, stream, and the number of its description.
+void write_timeline(JsonWriter& json, const Timeline& timeline) {
+  using Description = std::pair<std::string_view, Where>;
+  std::vector<Description> descriptions;
+  boost::unordered_flat_map<Description, std::size_t> numbers;
+  const auto write_spans = [&](const char* key, const std::vector<Timeline::Span>& spans) {
+    json.key(key).list(spans, [&](const Timeline::Span& span) {
+      const auto [known, is_new] = numbers.try_emplace({span.kind, span.where}, descriptions.size());
+      if (is_new) descriptions.push_back(known->first);
+      json.list(std::array<std::int64_t, 4>{span.start, span.end, span.stream,
+                                            static_cast<std::int64_t>(known->second)},
+                [&](std::int64_t value) { json.integer(value); });
+    });
+  };
+  json.key("step").count(timeline.step);
+  json.key("ns").integer(timeline.ns);
+  write_spans("host", timeline.host);
+  write_spans("gpu", timeline.gpu);
+  write_spans("gaps", timeline.gaps);
+  json.key("descriptions").list(descriptions, [&](const Description& each) {
+    json.object([&] {
+      json.key("kind").text(each.first);
+      json.key("phase").text_or_null(innermost_name(each.second.frame, FrameKind::phase));
+      write_name(json, named_place(each.second));
+    });
+  });
+}
+
+void write_for_page(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind) {
+  json.key("without_findings").text(why_there_is_no_finding(explanation, kind));
+  json.key("profiling").text(what_profiling_added(kind));
+  json.key("findings").list(explanation.findings_in(kind), [&](const Finding& finding) {
+    json.object([&] {
+      json.key("gain").text(what_the_fix_gains(finding, kind));
+      json.key("advice").text(advice_of(finding.remedy));
+    });
+  });
+  json.key("timeline").object([&] { write_timeline(json, kind.timeline); });
+}
+
+}  // namespace
 
 void print_explanation_html(std::ostream& out, const Explanation& explanation, const Summary& summary,
                             Listings listings) {
@@ -20,11 +65,8 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
       listings.write_all(json.key("listings"));
       json.key("ending").text(how_the_program_ended(explanation));
       json.key("method").text(how_steps_were_found(explanation));
-      json.key("without_findings").list(explanation.kinds(), [&](const KindOfStep* kind) {
-        json.text(why_there_is_no_finding(explanation, *kind));
-      });
-      json.key("profiling_notes").list(explanation.kinds(), [&](const KindOfStep* kind) {
-        json.text(what_profiling_added(*kind));
+      json.key("about_kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
+        json.object([&] { write_for_page(json, explanation, *kind); });
       });
       json.key("flame_graph").text(flame_graph.str());
     });

@@ -1,8 +1,7 @@
 #include <cmath>
 
 #include "analysis/views/explanation_formats.hpp"
-#include "analysis/views/places.hpp"
-#include "core/base/json_writer.hpp"
+#include "analysis/views/explanation_keys.hpp"
 
 namespace kernmark {
 namespace {
@@ -12,37 +11,8 @@ constexpr std::size_t kMostRowsOfHost = 200;
 constexpr std::size_t kMostPlacesOfFinding = 5;
 constexpr std::array kSourceNames{"marks", "ranges", "model_calls", "period", "none"};
 
-void write_text_or_null(JsonWriter& json, const std::string& text) {
-  text.empty() ? json.null() : json.text(text);
-}
-
-void write_account(JsonWriter& json, const Account& account) {
-  // The sums are rounded, and not the parts, so that the parts add up.
-  Time sum = 0;
-  const auto part = [&](const char* name, Time time) {
-    const std::int64_t before = std::llround(account.per_step(sum));
-    json.key(name).integer(std::llround(account.per_step(sum += time)) - before);
-  };
-  json.key("account").object([&] {
-    part("compute_ns", account.of(Use::compute));
-    part("communication_ns", account.of(Use::communication));
-    part("copy_ns", account.copies());
-    part("idle_ns", account.idle() + account.of(Use::profiler));
-  });
-  json.key("idle_ns_by_cause").object([&] {
-    for (auto use = static_cast<std::size_t>(Use::waits_for_loader); use < kUses; ++use)
-      part(kUseNames[use], account.time[use]);
-  });
-}
-
 void write_number_or_null(JsonWriter& json, bool is_known, double value) {
   is_known ? json.number(value) : json.null();
-}
-
-void write_name(JsonWriter& json, const NamedPlace& place) {
-  json.key("label").text(place.label);
-  write_text_or_null(json.key("source"), place.source);
-  if (!place.user_source.empty()) json.key("user_source").text(place.user_source);
 }
 
 void write_place(JsonWriter& json, const NamedPlace& place, double steps) {
@@ -64,7 +34,7 @@ void write_work(JsonWriter& json, const Account& account, const Cost& cost) {
 
 void write_sites(JsonWriter& json, const Account& account, const MoreAboutSite& more) {
   const std::vector<NamedPlace> places = named_places(account.places_of(Use::compute));
-  json.list(std::span(places).first(std::min(kMostSites, places.size())), [&](const NamedPlace& place) {
+  json.list(at_most(kMostSites, places), [&](const NamedPlace& place) {
     json.object([&] {
       const MainPart& main = place.cost.main;
       write_place(json, place, static_cast<double>(account.steps));
@@ -78,37 +48,12 @@ void write_sites(JsonWriter& json, const Account& account, const MoreAboutSite& 
   });
 }
 
-template <class Value>
-std::span<const Value> costliest(const std::vector<Value>& sorted) {
-  return std::span(sorted).first(std::min(kMostRowsOfHost, sorted.size()));
-}
-
 void write_host(JsonWriter& json, const Account& account) {
-  json.key("host_in_gaps").list(costliest(host_places(account)), [&](const HostPlace& each) {
+  json.key("host_in_gaps").list(at_most(kMostRowsOfHost, host_places(account)), [&](const HostPlace& each) {
     json.object([&] {
       json.key("state").text(kHostStateNames.at(static_cast<std::size_t>(each.state)));
       write_name(json, each.place);
       json.key("ns_per_step").integer(std::llround(account.per_step(each.place.cost.ns)));
-    });
-  });
-  const auto write_sides = [&](const BothSides& cost, bool knows_host) {
-    json.key("ns_per_step").integer(std::llround(account.per_step(cost.gpu_ns)));
-    json.key("launches").number(account.per_step(cost.launches));
-    write_number_or_null(json.key("host_ns_per_step"), knows_host,
-                         std::round(account.per_step(cost.host_ns)));
-  };
-  json.key("lines").list(costliest(named_lines(account)), [&](const NamedSides& line) {
-    json.object([&] {
-      json.key("source").text(line.place.source);
-      if (!line.place.user_source.empty()) json.key("user_source").text(line.place.user_source);
-      write_sides(line.cost, account.has_samples);
-      json.key("syncs").number(account.per_step(line.cost.syncs));
-    });
-  });
-  json.key("modules").list(costliest(named_modules(account)), [&](const NamedSides& module) {
-    json.object([&] {
-      json.key("label").text(module.place.label);
-      write_sides(module.cost, true);
     });
   });
 }
@@ -137,34 +82,6 @@ void write_collectives(JsonWriter& json, const LateRanks::Result& ranks) {
   });
 }
 
-void write_finding(JsonWriter& json, const Account& account, const Finding& finding) {
-  const std::vector<NamedPlace> places = named_places(finding.places);
-  const NamedPlace main = places.empty() ? NamedPlace{} : places[0];
-  json.object([&] {
-    json.key("kind").text(finding.kind);
-    json.key("ns_per_step").integer(std::llround(finding.ns_per_step));
-    write_name(json, main);
-    json.key("evidence").text(finding.evidence);
-    json.key("advice").text(finding.advice);
-    json.key("places").list(
-        std::span(places).first(std::min(kMostPlacesOfFinding, places.size())), [&](const NamedPlace& place) {
-          json.object([&] { write_place(json, place, static_cast<double>(account.steps)); });
-        });
-  });
-}
-
-void write_stalls(JsonWriter& json, const std::vector<Stall>& stalls) {
-  json.key("stalls").list(stalls, [&](const Stall& stall) {
-    json.object([&] {
-      json.key("step").count(stall.step);
-      json.key("ns").integer(stall.ns);
-      json.key("share").number(stall.share);
-      json.key("cause").text(kUseNames.at(static_cast<std::size_t>(stall.use)));
-      write_name(json, named_place(stall.where));
-    });
-  });
-}
-
 void write_percentiles(JsonWriter& json, const KindOfStep& kind) {
   std::vector<Time> walls(kind.in_mean.size());
   std::ranges::transform(kind.in_mean, walls.begin(), &std::pair<std::uint64_t, Time>::second);
@@ -183,11 +100,7 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
   json.key("share").number(kind.share);
   json.key("step").object([&] {
     json.key("count").count(kind.count);
-    json.key("steady").count(kind.in_mean.size());
-    json.key("wall_ns").integer(std::llround(account.per_step(account.wall())));
-    json.key("unprofiled_ns");
-    kind.profiling.basis == ProfilingCost::Basis::unknown ? json.null()
-                                                          : json.integer(std::llround(kind.unprofiled_ns()));
+    write_step_times(json, kind);
     write_percentiles(json, kind);
     json.key("launches").number(account.per_step(account.launches));
   });
@@ -198,7 +111,18 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
     json.key("ns_per_call").integer(std::llround(kind.profiling.ns_per_call));
   });
   json.key("findings").list(explanation.findings_in(kind), [&](const Finding& each) {
-    write_finding(json, account, each);
+    const PlacesOfFault places = places_of_fault(each.places);
+    json.object([&] {
+      write_finding(json, each, places);
+      json.key("places").list(at_most(kMostPlacesOfFinding, places.all), [&](const NamedPlace& place) {
+        json.object([&] { write_place(json, place, static_cast<double>(account.steps)); });
+      });
+    });
+  });
+  json.key("replay").object([&] {
+    json.key("steps").number(kind.replay.steps);
+    json.key("recorded_ns").integer(std::llround(kind.replay.recorded_ns));
+    json.key("replayed_ns").integer(std::llround(kind.replay.replayed_ns));
   });
   json.key("copies").object([&] {
     json.key("bytes_per_step").number(account.per_step(account.bytes_copied));
@@ -213,6 +137,7 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
   });
   write_sites(json.key("sites"), account, more);
   write_host(json, account);
+  write_costliest(json, account, kMostRowsOfHost);
   if (ranks) json.key("collectives").object([&] { write_collectives(json, *ranks); });
   json.key("devices").list(kind.devices, [&](const auto& device) {
     json.object([&] {

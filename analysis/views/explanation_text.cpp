@@ -1,7 +1,11 @@
 // The terminal and Markdown show the same sentences and tables.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <sstream>
 
 #include "analysis/views/explanation_formats.hpp"
+#include "analysis/views/explanation_wording.hpp"
 #include "analysis/views/places.hpp"
 #include "analysis/views/table.hpp"
 #include "core/base/printable.hpp"
@@ -10,11 +14,35 @@
 namespace kernmark {
 namespace {
 
+constexpr std::ptrdiff_t kLinesOfScreen = 40;
 constexpr std::size_t kMostFindings = 3;
+constexpr std::ptrdiff_t kMostPhases = 5;
 constexpr std::size_t kMostStalls = 2;
-constexpr std::size_t kMostRows = 4;
 constexpr std::size_t kMostHostRows = 2;
 constexpr std::size_t kMostOtherKinds = 3;
+
+// How much is shown of what a screen can do without.
+struct Room {
+  std::size_t rows;  // of modules, and of lines
+  std::size_t site_rows;
+  std::size_t remedies_with_code;
+};
+// The terminal gets the first that fits.
+constexpr std::array<Room, 7> kRooms{
+    {{4, 4, 3}, {3, 2, 3}, {4, 0, 3}, {3, 0, 3}, {3, 0, 1}, {2, 0, 1}, {0, 0, 1}}};
+
+// Its first line has the number.
+struct Item {
+  std::vector<std::string> lines;
+  std::string_view code;
+};
+
+std::vector<std::string> lines_of_code(std::string_view code) {
+  std::vector<std::string> lines;
+  std::istringstream text{std::string(code)};
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  return lines;
+}
 
 class Terminal {
  public:
@@ -22,9 +50,10 @@ class Terminal {
 
   void line(const std::string& text) { out_ << printable(text) << '\n'; }
   void heading(const std::string& text) { out_ << '\n' << printable(text) << '\n'; }
-  void item(std::size_t number, const std::vector<std::string>& lines) {
-    for (const std::string& text : lines)
-      line((&text == lines.data() ? fmt::format("{}. ", number) : "   ") + text);
+  void item(std::size_t number, const Item& item) {
+    for (const std::string& text : item.lines)
+      line((&text == item.lines.data() ? fmt::format("{}. ", number) : "   ") + text);
+    for (const std::string& text : lines_of_code(item.code)) line("       " + text);
   }
   void table(const std::vector<Cells>& rows) { print_table(out_ << '\n', rows); }
 
@@ -38,9 +67,12 @@ class Markdown {
 
   void line(const std::string& text) { out_ << escaped(text) << '\n'; }
   void heading(const std::string& text) { out_ << "\n### " << escaped(text) << "\n\n"; }
-  void item(std::size_t number, const std::vector<std::string>& lines) {
-    for (const std::string& text : lines)
-      out_ << (&text == lines.data() ? fmt::format("{}. ", number) : "   - ") << escaped(text) << '\n';
+  void item(std::size_t number, const Item& item) {
+    for (const std::string& text : item.lines)
+      out_ << (&text == item.lines.data() ? fmt::format("{}. ", number) : "   - ") << escaped(text) << '\n';
+    if (item.code.empty()) return;
+    // A remedy's code holds nothing of the user's.
+    out_ << fmt::format("     ```\n     {}\n     ```\n", fmt::join(lines_of_code(item.code), "\n     "));
   }
   void table(const std::vector<Cells>& rows) {
     out_ << '\n';
@@ -76,6 +108,16 @@ std::string text_of(const NamedPlace& place, const std::string& program) {
   return place.source.empty() ? label : fmt::format("{}  ({})", label, place.sources());
 }
 
+// As in "Most at attn > softmax  (gpt.py:48), then :47, loss.py:9".
+std::string text_of(const PlacesOfFault& places, const std::string& program) {
+  const std::string file = places.main.source.substr(0, places.main.source.rfind(':'));
+  std::string others;
+  for (const std::string& line : places.other_lines)
+    append_item(others, ", ", line.starts_with(file + ":") ? line.substr(file.size()) : line);
+  return (places.all.size() > 1 ? "Most at " : "At ") + text_of(places.main, program) +
+         (others.empty() ? "" : ", then " + others);
+}
+
 std::string step_text(const KindOfStep& kind) {
   return fmt::format("{} takes {}, as the mean of {}.",
                      kind.name.empty() ? "A step" : "A step of " + shortened(kind.name),
@@ -109,13 +151,39 @@ std::vector<Cells> account_rows(const Account& account, bool has_steps) {
       rows.push_back({duration_text(account.per_step(time)),
                       percent_text(account.per_step(time), account.per_step(account.unprofiled())), name});
   };
-  add(account.of(Use::compute), "compute");
+  std::string phases;
+  for (const auto& [phase, ns] : compute_by_phase(account)) {
+    if (100 * ns > account.per_step(account.unprofiled()) &&
+        std::ranges::count(phases, ',') < kMostPhases - 1)
+      append_item(phases, ", ", fmt::format("{} {}", shortened(phase), duration_text(ns)));
+  }
+  add(account.of(Use::compute), phases.empty() ? "compute" : "compute: " + phases);
   add(account.of(Use::communication), "communication that no compute hides");
   const std::string size = rate_text(account.per_step(account.bytes_copied), "B");
   add(account.copies(),
       "copies that no compute hides" + (account.bytes_copied > 0 ? ", of " + size + " in all" : ""));
   add(account.idle(), causes.empty() ? "idle" : "idle: " + causes);
   return rows;
+}
+
+// The host's time is only shown where the host is what the GPU waits for.
+template <class Page>
+void print_costliest(Page& page, const KindOfStep& kind, std::vector<NamedSides> places, const char* heading,
+                     std::size_t most) {
+  const Account& account = kind.account;
+  std::ranges::stable_sort(places, std::greater{}, [](const NamedSides& each) { return each.cost.gpu_ns; });
+  const bool shows_host = 10 * account.idle() > account.unprofiled();
+  std::vector<Cells> rows{{"GPU", "share", "host", "launches", heading}};
+  for (const auto& [place, cost] : places) {
+    if (rows.size() > most || cost.gpu_ns == 0) break;
+    if (place.label.empty() && place.source.empty()) continue;
+    rows.push_back({duration_text(account.per_step(cost.gpu_ns)),
+                    percent_text(account.per_step(cost.gpu_ns), kind.unprofiled_ns()),
+                    shows_host && cost.host_ns > 0 ? duration_text(account.per_step(cost.host_ns)) : "",
+                    fmt::format("{:.0f}", std::max(account.per_step(cost.launches), 1.0)),
+                    text_of(place, kind.program)});
+  }
+  if (rows.size() > 1) page.table(rows);
 }
 
 std::string rate_of(const Cost& cost) {
@@ -125,11 +193,11 @@ std::string rate_of(const Cost& cost) {
                              : rate_text(cost.work.bytes / seconds, "B/s");
 }
 
-std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace> places,
-                             const char* heading) {
+std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace> places, const char* heading,
+                             std::size_t most) {
   const Account& account = kind.account;
   std::vector<Cells> rows{{"time", "launches", "rate", "roofline", "lost", heading}};
-  for (const NamedPlace& place : places.first(std::min(places.size(), kMostRows))) {
+  for (const NamedPlace& place : places.first(std::min(places.size(), most))) {
     const Cost& cost = place.cost;
     const bool has_roofline = cost.ns_with_roofline > 0;
     rows.push_back({duration_text(account.per_step(cost.ns)),
@@ -145,14 +213,15 @@ std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace>
 
 // A ranking by lost time would hide the sites whose work is not known, so those get a table of their own.
 template <class Page>
-void print_sites(Page& page, const KindOfStep& kind) {
+void print_sites(Page& page, const KindOfStep& kind, std::size_t most) {
   std::vector<NamedPlace> places = named_places(kind.account.places_of(Use::compute));
   std::vector<NamedPlace> losers = by_lost_time(places);
   for (NamedPlace& place : losers) {
     place.cost.ns = place.cost.ns_with_roofline;
     place.cost.count = place.cost.count_with_roofline;
   }
-  if (!losers.empty()) page.table(site_rows(kind, losers, "most time lost against the roofline (estimates)"));
+  if (!losers.empty())
+    page.table(site_rows(kind, losers, "most time lost against the roofline (estimates)", most));
   for (NamedPlace& place : places) {
     const Cost& all = place.cost;
     if (all.ns_with_roofline > 0)
@@ -163,8 +232,12 @@ void print_sites(Page& page, const KindOfStep& kind) {
   });
   std::ranges::stable_sort(places, std::greater{}, [](const NamedPlace& place) { return place.cost.ns; });
   if (!places.empty())
-    page.table(
-        site_rows(kind, places, losers.empty() ? "most compute" : "most compute with no known roofline"));
+    page.table(site_rows(kind, places,
+                         losers.empty() ? "most compute" : "most compute with no known roofline", most));
+}
+
+template <class Page>
+void print_unknown_peaks(Page& page, const KindOfStep& kind) {
   const Cost all = total_of(kind.account.places_of(Use::compute));
   if (!kind.peaks.device.empty() && 2 * all.ns_with_roofline < all.ns_with_work)
     page.line(fmt::format("The peaks of {} are not known for this work; give them with --peak.",
@@ -236,30 +309,29 @@ void print_stalls(Page& page, const Explanation& explanation) {
     const char* what = words_for_stall(stall.use);
     page.item(
         index + 1,
-        {fmt::format("Step {} takes {}; {} {}", stall.step, duration_text(static_cast<double>(stall.ns)),
-                     what, text_of(named_place(stall.where), explanation.kinds().front()->program))});
+        {{fmt::format("Step {} takes {}; {} {}", stall.step, duration_text(static_cast<double>(stall.ns)),
+                      what, text_of(named_place(stall.where), explanation.kinds().front()->program))}});
   }
 }
 
 template <class Page>
-void print_findings(Page& page, const Explanation& explanation, const KindOfStep& kind) {
-  const Account& account = kind.account;
+void print_findings(Page& page, const Explanation& explanation, const KindOfStep& kind,
+                    std::size_t with_code) {
   const std::vector<Finding> findings = explanation.findings_in(kind);
   page.heading(findings.empty() ? why_there_is_no_finding(explanation, kind) : "What to fix first");
   for (std::size_t index = 0; index < std::min(findings.size(), kMostFindings); ++index) {
     const Finding& finding = findings[index];
-    std::vector<std::string> lines{fmt::format(
-        "{}: {} a step, {}. {}", finding.kind, duration_text(finding.ns_per_step),
-        percent_text(finding.ns_per_step, account.per_step(account.unprofiled())), finding.evidence)};
-    if (const std::vector<NamedPlace> places = named_places(finding.places); !places.empty())
-      lines.push_back((places.size() > 1 ? "Most at " : "At ") + text_of(places[0], kind.program));
-    lines.emplace_back(finding.advice);
-    page.item(index + 1, lines);
+    Item item{{fmt::format("{}: {} {}", finding.kind, what_the_fix_gains(finding, kind), finding.evidence)},
+              index < with_code ? finding.remedy.code : ""};
+    if (const PlacesOfFault places = places_of_fault(finding.places); !places.all.empty())
+      item.lines.push_back(text_of(places, kind.program));
+    item.lines.push_back(advice_of(finding.remedy));
+    page.item(index + 1, item);
   }
 }
 
 template <class Page>
-void print_all(Page page, const Explanation& explanation) {
+void print_all(Page page, const Explanation& explanation, const Room& room) {
   const KindOfStep& main = *explanation.kinds().front();
   const Account& account = main.account;
   const bool has_steps = explanation.run().source != StepSource::none;
@@ -273,11 +345,14 @@ void print_all(Page page, const Explanation& explanation) {
   page.line(how_steps_were_found(explanation));
   if (has_steps) page.line(how_much_is_explained(explanation));
   page.table(account_rows(account, has_steps));
-  print_host(page, main);
   print_collectives(page, main);
-  print_findings(page, explanation, main);
+  print_costliest(page, main, named_modules(account), "module, forward and backward", room.rows);
+  print_costliest(page, main, named_lines(account), "line", room.rows);
+  print_host(page, main);
+  print_findings(page, explanation, main, room.remedies_with_code);
   print_stalls(page, explanation);
-  print_sites(page, main);
+  if (room.site_rows > 0) print_sites(page, main, room.site_rows);
+  print_unknown_peaks(page, main);
 
   const std::span others = std::span(explanation.kinds()).subspan(1);
   if (!others.empty()) page.heading("Other kinds of step");
@@ -286,8 +361,8 @@ void print_all(Page page, const Explanation& explanation) {
     const std::vector<Finding> findings = explanation.findings_in(kind);
     page.item(
         index + 1,
-        {fmt::format("{} of the run: {}", percent_text(kind.share, 1), step_text(kind)) +
-         (findings.empty() || kind.count < 2 ? "" : fmt::format(" First finding: {}.", findings[0].kind))});
+        {{fmt::format("{} of the run: {}", percent_text(kind.share, 1), step_text(kind)) +
+          (findings.empty() || kind.count < 2 ? "" : fmt::format(" First finding: {}.", findings[0].kind))}});
   }
   if (others.size() > kMostOtherKinds)
     page.line(fmt::format("--format json has {} more.", others.size() - kMostOtherKinds));
@@ -295,67 +370,19 @@ void print_all(Page page, const Explanation& explanation) {
 
 }  // namespace
 
-std::string how_the_program_ended(const Explanation& explanation) {
-  const Explanation::Run& run = explanation.run();
-  if (run.has_failed())
-    return fmt::format("The program failed, with status {}.", run.exit_status.value_or(0));
-  return run.ends_in_first_forward && !run.exit_status
-             ? "The run ended in its first forward pass, so the program may have failed."
-             : "";
-}
-
-std::string what_profiling_added(const KindOfStep& kind) {
-  const Account& account = kind.account;
-  if (kind.profiling.basis == ProfilingCost::Basis::unknown) {
-    const bool waits_for_host =
-        10 * (account.of(Use::waits_for_launch) + account.of(Use::after_sync)) > account.wall();
-    return waits_for_host ? "That is under the profiler, which slows the host down; this trace does not show "
-                            "by how much."
-                          : "";
-  }
-  if (100 * account.of(Use::profiler) < account.wall()) return "";
-  return fmt::format("That is without the profiler, {}. Profiled, it took {}.",
-                     kind.profiling.basis == ProfilingCost::Basis::timed_steps
-                         ? "from the steps that were only timed"
-                         : "as an estimate",
-                     duration_text(kind.wall_ns()));
-}
-
-std::string why_there_is_no_finding(const Explanation& explanation, const KindOfStep& kind) {
-  if (const std::string doubt = explanation.doubt(); !doubt.empty())
-    return "There is no advice, since " + doubt + ".";
-  const Account& account = kind.account;
-  // That is the time between launches that the host had made in time, or else many small causes.
-  const bool is_mostly_compute = 10 * account.of(Use::compute) >= 8 * account.unprofiled();
-  return is_mostly_compute
-             ? "No finding costs 3% of the step."
-             : fmt::format("No finding explains the {} of the step that is not compute.",
-                           percent_text(static_cast<double>(account.unprofiled() - account.of(Use::compute)),
-                                        static_cast<double>(account.unprofiled())));
-}
-
-std::string how_steps_were_found(const Explanation& explanation) {
-  constexpr std::array kBySource{
-      "Steps are marked by the optimizer, kernmark.step() or the map.",
-      "Steps are the program's numbered NVTX ranges.", "Steps are found from the calls of the model.",
-      "Steps are found from the way the launches repeat.",
-      "The launches do not repeat. Record more iterations, or end each with kernmark.step()."};
-  const Explanation::Run& run = explanation.run();
-  std::string text = run.step_ender == StepEnder::profiler
-                         ? "Steps are marked by torch.profiler's step()."
-                         : kBySource.at(static_cast<std::size_t>(run.source));
-  if (run.left_out > 0)
-    text += fmt::format(" Left out: {} at the start, with {}.", counted(run.left_out, "step"),
-                        duration_text(static_cast<double>(run.left_out_ns)));
-  return text;
-}
-
 void print_explanation(std::ostream& out, const Explanation& explanation) {
-  print_all(Terminal(out), explanation);
+  std::string screen;
+  for (const Room& room : kRooms) {
+    std::ostringstream text;
+    print_all(Terminal(text), explanation, room);
+    screen = text.str();
+    if (std::ranges::count(screen, '\n') <= kLinesOfScreen) break;
+  }
+  out << screen;
 }
 
 void print_explanation_markdown(std::ostream& out, const Explanation& explanation) {
-  print_all(Markdown(out), explanation);
+  print_all(Markdown(out), explanation, kRooms[0]);
 }
 
 }  // namespace kernmark

@@ -1,7 +1,7 @@
 #include "analysis/views/export.hpp"
 
-#include "analysis/findings/communication_kernels.hpp"
-#include "analysis/findings/peaks.hpp"
+#include "analysis/account/communication_kernels.hpp"
+#include "analysis/account/peaks.hpp"
 #include "analysis/system/progress.hpp"
 #include "analysis/views/grouping.hpp"
 #include "analysis/views/sqlite_writer.hpp"

@@ -8,9 +8,12 @@ page = configure_file(input: 'page_texts.hpp.in', output: 'page_texts.hpp', conf
 sources = files(
   'diff.cpp',
   'diff_formats.cpp',
+  'explanation_brief.cpp',
   'explanation_html.cpp',
   'explanation_json.cpp',
+  'explanation_keys.cpp',
   'explanation_text.cpp',
+  'explanation_wording.cpp',
   'export.cpp',
   'formats.cpp',
   'grouping.cpp',

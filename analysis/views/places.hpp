@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/findings/costs.hpp"
+#include "analysis/account/costs.hpp"
 
 namespace kernmark {
 
@@ -39,8 +39,18 @@ std::vector<NamedPlace> by_lost_time(std::vector<NamedPlace> places);
 // The costliest first. Places that differ only in the numbers of layers, steps or buffers are one.
 std::vector<NamedPlace> named_places(const Costs& costs);
 
-// These are sorted by the larger of the two times. A line's host time is that of its samples, and a module's
-// that of making its own launches.
+struct PlacesOfFault {
+  std::vector<NamedPlace> all;
+  NamedPlace main;                       // the costliest on the costliest line
+  std::vector<std::string> other_lines;  // a few that cost at least a quarter as much
+};
+PlacesOfFault places_of_fault(const Costs& costs);
+
+// Nanoseconds a step, the most first. Kernels that overlap share their time, and some have no phase.
+std::vector<std::pair<std::string_view, double>> compute_by_phase(const Account& account);
+
+// These add up forward and backward, and are sorted by the larger of the two times. A line's host time is
+// that of its samples, and a module's that of making its own launches.
 std::vector<NamedSides> named_lines(const Account& account);
 std::vector<NamedSides> named_modules(const Account& account);
 

@@ -11,19 +11,21 @@
 namespace kernmark {
 namespace {
 
-std::string scaled(double value, std::span<const std::string_view> units) {
+constexpr std::array<std::string_view, 4> kTimeUnits{"ns", "us", "ms", "s"};
+
+std::string scaled(double value, std::span<const std::string_view> units, int digits = 3) {
   std::size_t unit = 0;
   for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
   const double size = std::abs(value);
-  const int decimals = unit == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  const int decimals = unit == 0 || size >= 99.95 ? 0 : std::max(digits - (size >= 9.995 ? 2 : 1), 0);
   return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 
 }  // namespace
 
-std::string duration_text(double nanoseconds) {
-  return scaled(nanoseconds, std::array<std::string_view, 4>{"ns", "us", "ms", "s"});
-}
+std::string duration_text(double nanoseconds) { return scaled(nanoseconds, kTimeUnits); }
+
+std::string rough_duration_text(double nanoseconds) { return scaled(nanoseconds, kTimeUnits, 2); }
 
 std::string rate_text(double per_second, std::string_view unit) {
   return scaled(per_second, std::array<std::string_view, 6>{"", "k", "M", "G", "T", "P"}) + std::string(unit);

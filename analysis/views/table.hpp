@@ -12,6 +12,8 @@ namespace kernmark {
 
 // Three significant digits and a unit, such as "1.25 ms" or "48.0 TFLOP/s".
 std::string duration_text(double nanoseconds);
+// For a prediction: one decimal fewer.
+std::string rough_duration_text(double nanoseconds);
 std::string rate_text(double per_second, std::string_view unit);
 std::string percent_text(double part, double whole);
 // At most a line's worth of a name. The middle goes, since generated names differ at their end.

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "analysis/attribution/attributor.hpp"
+#include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/invocations.hpp"
 #include "analysis/views/perfetto.hpp"
 #include "analysis/views/summary_formats.hpp"
@@ -24,6 +25,12 @@ inline void report(const LaunchTable& table, TextPool& pool) {
   invocations.add(tables);
   invocations.print_csv(out);
   PerfettoWriter(out, grouping).add(tables);
+  const Tables steady(table, StepChoice::steady());
+  Explanation explanation(Explanation::Extent::findings_and_timelines);
+  explanation.add(steady);
+  explanation.finish();
+  print_explanation(out, explanation);
+  print_explanation_json(out, explanation);
 }
 
 // Aborts if a finished operation is lost on the way.

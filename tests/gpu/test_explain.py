@@ -12,7 +12,7 @@ from support.workloads import WORKLOADS
 FAULTS = {
     **dict.fromkeys(["item", "synchronize"], "sync"),
     **dict.fromkeys(["float32", "unaligned"], "slow_matmul"),
-    **{kind: kind for kind in ("host_bound", "input", "pageable_copy")},
+    **{kind: kind for kind in ("op_loop", "input", "pageable_copy")},
 }
 UNDER_NSYS_TOO = ["healthy", "item", "synchronize", "input", "pageable_copy", "unaligned"]
 PAIRS = 10

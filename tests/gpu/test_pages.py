@@ -54,7 +54,8 @@ def test_the_tutorial(reader, python_with):
     reader.has_command("bin/python", python_with("torch"))
     reader.follows("tutorial.md")
     before, after = (explained(reader.build, reader.folder / name) for name in ("before", "after"))
-    assert (before["findings"][0]["kind"], after["findings"]) == ("slow_matmul", [])
+    assert before["findings"][0]["kind"] == "slow_matmul"
+    assert "slow_matmul" not in [each["kind"] for each in after["findings"]]
     assert "head" in before["findings"][0]["label"]
     assert after["step"]["wall_ns"] < 0.9 * before["step"]["wall_ns"]
 

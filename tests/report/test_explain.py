@@ -24,7 +24,8 @@ def test_overlap_counts_once(build, export):
 
     found = explained(build, steps_of(export, work))
     assert in_microseconds(found["account"]) == {"compute": 110, "communication": 50, "copy": 30, "idle": 7}
-    assert findings(found) == [("exposed_communication", 50), ("exposed_copy", 30)]
+    # The update waits for the copy, so a shorter collective would gain nothing.
+    assert findings(found) == [("exposed_copy", 30)]
     assert found["copies"] == {"bytes_per_step": 2e6, "pageable_bytes_per_step": 0}
     assert [site["label"] for site in found["sites"]] == ["product", "update"]
 
@@ -197,7 +198,7 @@ def test_only_a_wait_for_cudnn_inside_a_models_call_is_planning(build, export, w
 def test_a_step_of_copies_is_not_called_healthy(build, export, copy, expected):
     trace = steps_of(export, lambda export, _: (op(export, "to", 900, copy), op(export, "product", 100)))
     assert findings(explained(build, trace)) == expected
-    assert "No finding costs" not in build.kernmark("explain", trace).stdout
+    assert "No fix that" not in build.kernmark("explain", trace).stdout
 
 
 def test_matmuls_on_three_streams_save_no_more_than_the_step(build, export):

@@ -47,7 +47,7 @@ def test_a_bad_peak_is_refused(build, export, setting):
     ("work", "duration", "cost", "cause"),
     [
         (product("float32"), 2000, 1667, "float32, without tensor cores"),
-        (product(unaligned_size=50257), 500, 333, "not a multiple of 16 bytes: 50257 elements"),
+        (product(unaligned_size=50257), 500, 333, "its size 50257 is not a multiple of 8"),
         (product(unaligned_size=50257), 150, None, None),
         (product(), 2000, None, None),
         (product("float32", flops=1e8), 2000, None, None),

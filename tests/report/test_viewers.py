@@ -9,7 +9,7 @@ from collections import defaultdict
 import pytest
 
 from support.build import program, run, site, write_map
-from support.explanation import US, op, product, steps_of
+from support.explanation import US, explained, op, product, steps_of
 from support.export import Export
 
 
@@ -128,8 +128,54 @@ def test_the_page_of_a_step_draws_every_part_and_sorts_its_sites(build, export, 
         return [texts("h1"), texts("#findings b"), byTime, texts("#sites td:first-child"), texts("#steps circle").length,
                 texts("#roofline circle"), byId("flame").contentDocument.querySelectorAll(".frame").length];"""
     assert in_browser(build, tmp_path, [steps_of(export, waits_after_a_product)], TEXTS + script, "explain") == [
-        ["A step takes 255 us"], ["sync: 50.1 us a step, 19.6%. "], ["mm", "add"], ["add", "mm"], 9,
+        ["A step takes 255 us"], ["sync: 255 us → about 205 us. "], ["mm", "add"], ["add", "mm"], 9,
         ["mm\n125 us, 328 TFLOP/s"], 5,
+    ]  # fmt: skip
+
+
+def test_the_timeline_has_the_host_beside_the_gpu_and_explains_a_gap(build, export, tmp_path):
+    script = """
+        const row = (name) => [...document.querySelectorAll(`#timeline [aria-label="${name}"] rect`)];
+        const shares = (name) => row(name).map((each) => Math.round(each.getAttribute("width") / 11.7)).filter(Boolean);
+        const whole = ["host", "GPU", "GPU idle"].map(shares);
+        row("GPU idle").at(-1).onpointerenter();
+        const svg = byId("timeline").firstChild, box = svg.getBoundingClientRect();
+        for (const [type, x] of [["pointerdown", 0.9], ["pointerup", 1]])
+          svg.dispatchEvent(new PointerEvent(type, { clientX: box.left + x * box.width }));
+        return [whole, pointed.textContent, texts("#gaps td"), shares("GPU")];"""
+    trace = steps_of(export, waits_after_a_product)
+    reason = "the host had waited for the GPU, so nothing was queued"
+    assert in_browser(build, tmp_path, [trace], TEXTS + script, "explain") == [
+        [[80], [49, 31], [20]], f"GPU idle, 50.0 us: {reason}. add", [reason, "50.0 us", "add"], [100],
+    ]  # fmt: skip
+
+
+def test_the_chart_has_every_kind_of_step(build, export, tmp_path):
+    def work(export, step):
+        for name in "abcd" if step % 4 else "wxyz":
+            op(export, name, 100, name)
+
+    script = """
+        const colours = [...document.querySelectorAll("#steps circle")].map((each) => each.getAttribute("fill"));
+        return [...new Set(colours)].map((colour) => colours.filter((each) => each === colour).length);"""
+    trace = steps_of(export, work, 24)
+    steady = [kind["step"]["steady"] for kind in explained(build, trace)["kinds"]]
+    assert len(steady) == 2
+    assert in_browser(build, tmp_path, [trace], script, "explain") == steady
+
+
+def test_each_line_of_the_source_has_its_time(build, export, tmp_path):
+    (tmp_path / "model.py").write_text("a = f(x)\nsecret = 1\nb = g(a,\n      '<img src=x>')\n")
+
+    def site_at(kernel, line):
+        places = {"source_file": str(tmp_path / "model.py"), "source_line": line}
+        return site(kernel, kernel, source=f"model.py:{line}", attributes=places)
+
+    model = write_map(tmp_path / "map.json", program("p", "f", site_at("f", 1), site_at("g", 3)))
+    trace = steps_of(export, lambda export, _: (export.launch("f", 300 * US), export.launch("g", 100 * US)))
+    script = 'return [[...document.querySelectorAll("#source tbody tr")].map((row) => [...row.cells].map((cell) => cell.textContent)), document.images.length];'
+    assert in_browser(build, tmp_path, [trace, "--map", model], script, "explain") == [
+        [["300 us", "", "1", "a = f(x)"], ["100 us", "", "3", "b = g(a,"], ["", "", "4", "      '<img src=x>')"]], 0,
     ]  # fmt: skip
 
 

@@ -43,8 +43,8 @@ def plant(loss, number):
         torch.cuda.synchronize()  # synchronize
     # The GPU's queue hides this much work on the host, unless the host has waited for it.
     time.sleep(0.001)
-    for _ in range(1500 * (CASE == "host_bound")):
-        loss = loss + 1  # host_bound
+    for _ in range(1500 * (CASE == "op_loop")):
+        loss = loss + 1  # op_loop
     if CASE == "input":
         next(loader)  # input
     if CASE == "pageable_copy":

@@ -1,0 +1,58 @@
+#include "analysis/account/peaks.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "analysis/account/devices.hpp"
+#include "core/base/wording.hpp"
+
+namespace kernmark {
+
+Peaks Peaks::of(const Process& process, std::uint32_t device, const Peaks& given) {
+  const auto listed = process.gpus.find(device);
+  const Gpu gpu = listed == process.gpus.end() ? Gpu{} : listed->second;
+  Peaks peaks = given;
+  peaks.device =
+      gpu.name.empty() && gpu.capability != 0
+          ? fmt::format("a GPU of compute capability {}.{}", gpu.capability / 10, gpu.capability % 10)
+          : gpu.name;
+  const DeviceModel* model = model_of(gpu);
+  if (!model) return peaks;
+  if (peaks.bytes == 0)
+    peaks.bytes = model->memory_bytes_per_second > 0 ? model->memory_bytes_per_second
+                                                     : static_cast<double>(gpu.memory_bytes_per_second);
+  const double cycles = static_cast<double>(gpu.multiprocessors) * static_cast<double>(gpu.clock_hz);
+  std::ranges::transform(model->per_cycle, given.flops, peaks.flops.begin(),
+                         [&](double per_cycle, double rate) { return rate > 0 ? rate : per_cycle * cycles; });
+  return peaks;
+}
+
+bool Peaks::set(std::string_view setting) {
+  const std::string text = normalised_word(setting);
+  const std::size_t sign = text.find('=');
+  if (sign == std::string::npos) return false;
+  const std::string name = text.substr(0, sign);
+  double rate = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data() + sign + 1, end, rate).ptr != end || !std::isfinite(rate) || rate < 1)
+    return false;
+  if (name != "memory" && data_type_named(name) == DataType::unknown) return false;
+  (name == "memory" ? bytes : flops.at(static_cast<std::size_t>(data_type_named(name)))) = rate;
+  return true;
+}
+
+double Peaks::least_ns(const Work& work, const Operands& operands) const {
+  double rate = flops_of(operands.dtype);
+  // A device that lacks these computes in plain float32, although they are allowed.
+  if (rate == 0 && (operands.dtype == DataType::tf32 || operands.dtype == DataType::bfloat16x9))
+    rate = flops_of(DataType::float32);
+  // Only a product's caller says whether float32 may be rounded to TF32. For the rest the library decides.
+  if (operands.dtype == DataType::float32 && operands.kind != WorkKind::product)
+    rate = std::max(rate, flops_of(DataType::tf32));
+  if (work.flops > 0 && rate == 0) return 0;
+  return 1e9 * std::max(work.flops > 0 ? work.flops / rate : 0, bytes > 0 ? work.bytes / bytes : 0);
+}
+
+}  // namespace kernmark

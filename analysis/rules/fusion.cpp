@@ -1,0 +1,126 @@
+// Chains of memory-bound kernels pass large temporaries along.
+#include <fmt/format.h>
+
+#include "analysis/rules/rules.hpp"
+#include "core/formats/phases.hpp"
+
+namespace kernmark::rules {
+namespace {
+
+// A shorter kernel moves a few megabytes at most, and is bound by its launch.
+constexpr Time kLargeKernelNs = 8000;
+
+void add_fused(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains,
+               std::string_view what, const Remedy& remedy, auto fused_ns) {
+  if (chains.empty()) return;
+  const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
+    for (const Nodes& chain : chains) {
+      const auto longest = static_cast<double>(evidence.node(longest_of(evidence, chain)).duration());
+      const auto all = static_cast<double>(duration_of(evidence, chain));
+      // A compiled kernel costs the host more than an eager one.
+      fuse(edit, evidence, chain, fused_ns(longest, all, outlook), outlook(0, 0.3, 0.8));
+    }
+  });
+  const Nodes all = flattened(chains);
+  findings.push_back({"fusion", evidence.ns_per_step(all), saves, evidence.places(all),
+                      fmt::format("{}, in {:.0f} kernels a step.", what, evidence.count_per_step(all)),
+                      remedy});
+  if (evidence.is_notable(saves)) evidence.claim(all);
+}
+
+std::vector<Nodes> chains_in(const Evidence& evidence) {
+  const auto fits = [&](Index node) {
+    const std::string_view phase = evidence.phase(node);
+    // A convolution's own bias and casts do fuse. A compiled graph's calls of PyTorch's kernels do not.
+    return is_eager_and_memory_bound(evidence.class_at(node)) && !evidence.is_claimed(node) &&
+           phase != phases::kCommunication && phase != phases::kInput && !evidence.is_in_compiled_graph(node);
+  };
+  std::vector<Nodes> chains =
+      runs_in(evidence, fits, [&](Index a, Index b) { return evidence.phase(a) == evidence.phase(b); });
+  const auto is_large = [&](Index node) { return evidence.node(node).duration() >= kLargeKernelNs; };
+  // The kernels of one op, such as a norm's two passes, are no chain.
+  const auto is_of_one_op = [&](const Nodes& chain) {
+    return evidence.node(chain[0]).site_run != 0 &&
+           evidence.class_at(longest_of(evidence, chain)) == KernelClass::norm &&
+           evidence.node(chain[0]).site_run == evidence.node(chain.back()).site_run;
+  };
+  std::erase_if(chains, [&](const Nodes& chain) {
+    return std::ranges::count_if(chain, is_large) < 2 || is_of_one_op(chain);
+  });
+  return chains;
+}
+
+// From a gather to the scatter after it. The rows between them need never exist.
+std::vector<Nodes> messages_in(const Evidence& evidence) {
+  std::vector<Nodes> messages;
+  for (const Nodes& chain : chains_in(evidence)) {
+    Nodes since_gather;
+    for (const Index node : chain) {
+      const bool is_large = evidence.node(node).duration() >= kLargeKernelNs;
+      const KernelClass kind = evidence.class_at(node);
+      const bool begins =
+          is_large && kind == KernelClass::gather && !mentions(evidence.op(node), {"embedding"});
+      if (begins || !since_gather.empty()) since_gather.push_back(node);
+      if (kind == KernelClass::softmax || kind == KernelClass::norm) since_gather.clear();
+      if (is_large && kind == KernelClass::scatter && !since_gather.empty())
+        messages.push_back(std::exchange(since_gather, {}));
+    }
+  }
+  return messages;
+}
+
+// Adam's foreach form makes eight passes over the parameters, with three times the traffic of one.
+std::vector<Nodes> foreach_updates_in(const Evidence& evidence) {
+  constexpr std::size_t kFewestPasses = 3;
+  const auto fits = [&](Index node) {
+    return evidence.class_at(node) == KernelClass::foreach &&
+           !mentions(evidence.kernel(node), {"Fused", "LpNorm"}) &&
+           (evidence.phase(node) == phases::kOptimizer || !evidence.node(node).op());
+  };
+  std::vector<Nodes> updates = runs_in(evidence, fits, [](Index, Index) { return true; });
+  std::erase_if(updates, [&](const Nodes& update) {
+    std::size_t passes = 0;
+    const OperationName* last = nullptr;
+    for (const Index node : update)
+      passes += std::exchange(last, evidence.node(node).name) != evidence.node(node).name;
+    return passes < kFewestPasses;
+  });
+  return updates;
+}
+
+Remedy remedy_for_chains(const Evidence& evidence) {
+  if (evidence.is_compiled) {
+    return {"These lines are outside the compiled code. Compile them too.",
+            "@torch.compile\ndef loss_of(logits, targets): ...", Numerics::rounding};
+  }
+  if (!evidence.is_training)
+    return {"Compile the model, which fuses each chain.", "model.compile()", Numerics::rounding};
+  return {"Compile the model together with its loss, which fuses each chain.",
+          "loss_of = torch.compile(lambda x, y: criterion(model(x), y))", Numerics::rounding};
+}
+
+}  // namespace
+
+void fusion(Evidence& evidence, Findings& findings) {
+  if (evidence.framework != Framework::pytorch) return;
+  add_fused(evidence, findings, foreach_updates_in(evidence),
+            "The optimizer passes over all parameters once for each op",
+            {"Give Adam, AdamW, SGD or Adagrad fused=True. For any other, compile its step().",
+             "optimizer = torch.optim.AdamW(model.parameters(), ..., fused=True)", Numerics::rounding},
+            [](double, double all, const Outlook& outlook) { return outlook(0.6, 0.45, 0.35) * all; });
+  add_fused(evidence, findings, messages_in(evidence),
+            "Rows are gathered into a large temporary, and scattered from it",
+            {"Do both in one sparse matmul. In PyG, pass the sparse matrix in the place of edge_index.",
+             "adjacency = torch.sparse_coo_tensor(torch.stack([to, of]), weights).to_sparse_csr()  # once\n"
+             "out = adjacency @ x",
+             Numerics::rounding},
+            [](double, double all, const Outlook& outlook) { return outlook(0.5, 0.2, 0.1) * all; });
+  // A fused kernel still reads what its longest part reads, and writes what backward needs.
+  add_fused(evidence, findings, chains_in(evidence),
+            "Elementwise ops, casts, norms and reductions pass large temporaries along",
+            remedy_for_chains(evidence), [](double longest, double all, const Outlook& outlook) {
+              return longest + outlook(0.7, 0.25, 0) * (all - longest);
+            });
+}
+
+}  // namespace kernmark::rules
