@@ -319,7 +319,9 @@ def test_a_fault_comes_first_with_its_line_and_gain(build, export, name):
     (finding,) = advised(found, kind, words)
     assert (finding["source"], finding["saves_ns"] / US) == (line, pytest.approx(saves, rel=0.03))
     assert finding["saves_ns"] == pytest.approx(found["findings"][0]["saves_ns"], rel=0.001)
-    assert finding["saves_range_ns"][0] <= finding["saves_ns"] <= finding["saves_range_ns"][1] <= found["step"]["wall_ns"]
+    assert (
+        finding["saves_range_ns"][0] <= finding["saves_ns"] <= finding["saves_range_ns"][1] <= found["step"]["wall_ns"]
+    )
     assert finding["ns_per_step"] <= found["step"]["wall_ns"]
 
 
