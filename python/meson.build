@@ -14,7 +14,7 @@ custom_target(
 )
 
 caches = []
-foreach package : ['.', 'emitters', 'emitters/inductor', 'emitters/iree', 'emitters/xla', 'live', 'live/pytorch', 'live/xla', 'startup']
+foreach package : ['.', 'emitters', 'emitters/inductor', 'emitters/iree', 'emitters/xla', 'live', 'live/engines', 'live/pytorch', 'live/xla', 'startup']
   caches += package / '__pycache__'
 endforeach
 install_subdir('kernmark', install_dir: python_parent, exclude_directories: caches)

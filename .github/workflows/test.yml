@@ -20,7 +20,7 @@ jobs:
     env:
       XDG_CACHE_HOME: /cache
       # The weekly run takes the newest releases, to show a break before users meet it. Others use scripts/compilers.txt.
-      TEST_COMPILERS: ${{ github.event_name == 'schedule' && 'torch jax[cuda13]' || '' }}
+      TEST_COMPILERS: ${{ github.event_name == 'schedule' && 'torch jax[cuda13] vllm sglang' || '' }}
     steps:
       - run: apt-get update -qq && apt-get install -y -qq git ca-certificates && git config --global safe.directory '*'
       - uses: actions/checkout@v4

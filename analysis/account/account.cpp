@@ -30,7 +30,11 @@ std::map<std::uint16_t, SidesByPlace> host_lines(const Tables& tables) {
   const Time end = tables.steps().rows().back().gpu_end;
   for (auto samples = tables.launches.host_samples.read(); const HostActivity* each = samples.get();
        samples.advance()) {
-    if (each->end <= end)
+    const StepRow& step = tables.steps().rows()[tables.steps().index_at(each->end)];
+    const bool is_idling = tables.steps().source() == StepSource::engine &&
+                           &step != tables.steps().rows().data() && step.gpu_start > (&step - 1)->gpu_end &&
+                           each->end < step.gpu_start;
+    if (each->end <= end && !is_idling)
       add(each->end, each->source, each->user_source, {.host_ns = each->end - each->start});
   }
   // A blocking copy and the synchronise call after it are one op's wait.
@@ -64,8 +68,8 @@ class DeviceSweep {
     const std::size_t index = tables_.steps().index_at(launch.call_start);
     const StepRow& step = rows_[index];
     pass_busy_time(launch.start);
-    // A pause is no gap.
-    if (tables_.launches.has_periods_of_one_step)
+    // A pause is no gap, and neither is a time with no request.
+    if (tables_.launches.has_periods_of_one_step || tables_.steps().source() == StepSource::engine)
       now_ = std::max(now_, std::min(step.gpu_start, launch.start));
     const Time added = profiler_gaps_.added_before(launch, now_);
     std::span<const IdleCauses::Part> gap;

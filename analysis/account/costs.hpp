@@ -47,6 +47,11 @@ inline const Text* innermost_name(const Frame* frame, FrameKind kind) {
   return frame ? frame->name : nullptr;
 }
 
+// The replays of a model's second graph are the program "Llama (graph 2)".
+inline std::string_view without_graph_number(std::string_view program) {
+  return program.substr(0, program.find(" (graph "));
+}
+
 // A place in the program.
 struct Where {
   const Frame* frame = nullptr;

@@ -100,15 +100,17 @@ void Attributor::add_step_marks(const Window& window) {
   std::vector<StepMark>& marks = table_.step_marks;
   for (const HostEvent& event : window.events) {
     // Each period lists the range that is open at its start.
-    if (event.kind != EventKind::step ||
-        (!marks.empty() && marks.back().start == event.start && marks.back().number == event.payload))
+    if (event.kind != EventKind::step) continue;
+    if (!marks.empty() && marks.back().start == event.start && marks.back().number == event.payload) {
+      marks.back().end = std::min(marks.back().end, event.end);
       continue;
+    }
     if (table_.has_periods_of_one_step && period_ && event.end <= period_->start) {
       table_.timed_steps.push_back({event.start, event.payload, event.end});
       continue;
     }
     while (!marks.empty() && marks.back().number >= event.payload) marks.pop_back();
-    marks.push_back({event.start, event.payload, event.end});
+    marks.push_back({event.start, event.payload, event.end, event.text});
     if (end_of_steps_)
       chosen_until_ = event.payload < end_of_steps_ ? kNever : std::min(chosen_until_, event.start);
   }

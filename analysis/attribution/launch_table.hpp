@@ -130,6 +130,7 @@ struct StepMark {
   Time start;
   std::uint64_t number;
   Time end = kNever;
+  const Text* name = nullptr;  // of its range
 };
 
 // What all threads have spent in kernmark's own code, in about 20 ms up to the time.

@@ -51,7 +51,7 @@ void add_run(std::vector<ComparedKind>& kinds, const Sides& sides, std::size_t s
         const KindOfStep& other = example_of(kind);
         if (kind.runs[side][run] || other.is_in_main_loop != own->is_in_main_loop) continue;
         const bool is_like =
-            own->kind.variant == other.kind.variant && own->kind.content.is_like(other.kind.content);
+            own->kind.phase == other.kind.phase && own->kind.content.is_like(other.kind.content);
         const double fit = !by_likeness ? other.share
                            : is_like    ? own->kind.content.likeness(other.kind.content)
                                         : 0;

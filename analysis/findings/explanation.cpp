@@ -72,7 +72,7 @@ KindOfStep& Explanation::shared_kind_for(const OwnKind& own, const StepKind& kin
   KindOfStep* best = nullptr;
   double best_likeness = 0;
   for (KindOfStep& other : kinds_) {
-    if (other.kind.variant != kind.variant || std::ranges::count(of_last_process_, &other) > 0) continue;
+    if (other.kind.phase != kind.phase || std::ranges::count(of_last_process_, &other) > 0) continue;
     const bool is_in_lockstep = own.communicates && other.account.has_collectives &&
                                 std::abs(wall - other.wall_ns()) <= kInLockstep * wall;
     const double likeness =
@@ -104,11 +104,13 @@ void Explanation::add(const Tables& tables) {
     previous = &step;
   }
   for (const StepRow& step : steps.rows()) {
-    if (step.role == StepRole::warm_up || step.role == StepRole::cut) continue;
+    if (step.role == StepRole::warm_up || step.role == StepRole::cut || step.role == StepRole::start_up)
+      continue;
     after_warm_up_ns_ += static_cast<double>(step.gpu_ns);
     // What the program has marked as a step is one, even if it comes only once.
-    const bool repeats =
-        own[step.kind].count > 1 || (steps.source() == StepSource::marks && step.is_in_main_loop);
+    const bool repeats = own[step.kind].count > 1 ||
+                         (steps.source() == StepSource::marks && step.is_in_main_loop) ||
+                         steps.source() == StepSource::engine;
     if (repeats && step.role != StepRole::ending) covered_ns_ += static_cast<double>(step.gpu_ns);
   }
   chosen_gpu_ns_ += chosen_gpu_ns;
@@ -162,6 +164,10 @@ void Explanation::add(const Tables& tables) {
       own_sums.add({account.steps, account.time});
     }
   }
+  if (steps.source() == StepSource::engine && !by_time.empty()) {
+    std::optional<Serving> serving = Serving::of(tables, of_last_process_[by_time[0]]->peaks);
+    if (serving && (!serving_ || serving->steps > serving_->steps)) serving_ = std::move(serving);
+  }
   if (job == runs_.size()) runs_.push_back(describe_run(tables));
   if (std::ranges::any_of(own, &OwnKind::communicates)) add_collectives(tables, accounts);
 }
@@ -209,11 +215,17 @@ void Explanation::name_kinds() {
     each.program = programs.empty() ? "" : programs[0];
     programs.resize(std::min<std::size_t>(programs.size(), 3));
     // The eager ops around a graph would only repeat its model's name.
-    const auto is_of_graph = [](std::string_view name) {
-      return name.find(" (graph ") != std::string_view::npos;
-    };
+    const auto is_of_graph = [](std::string_view name) { return without_graph_number(name) != name; };
     if (is_of_graph(each.program)) std::erase_if(programs, std::not_fn(is_of_graph));
     each.name = each.kind.is_mixed ? "other steps" : fmt::format("{}", fmt::join(programs, " + "));
+    // An engine has a graph for each size.
+    if (runs_.at(each.job).source == StepSource::engine)
+      each.name = each.program = without_graph_number(each.program);
+  }
+  for (KindOfStep& each : kinds_) {
+    if (each.kind.phase)
+      each.name = each.name.empty() ? std::string(phase_name(*each.kind.phase))
+                                    : fmt::format("{} ({})", each.name, phase_name(*each.kind.phase));
   }
   using Others = std::vector<const Content*>;
   const auto add_where_equal = [&](auto words_for) {
@@ -232,8 +244,7 @@ void Explanation::name_kinds() {
   };
   add_where_equal([](const KindOfStep& each, const Others& others, std::size_t) -> std::string {
     const Traits traits = each.kind.content.traits();
-    if (each.kind.variant != StepKind::Variant::plain)
-      return each.kind.variant == StepKind::Variant::prefill ? "prefill" : "decode";
+    if (each.kind.phase) return "";
     const auto differs = [&](const Content* other) {
       return has_any(other->traits() ^ traits, trait::backward);
     };

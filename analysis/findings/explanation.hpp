@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "analysis/account/account.hpp"
+#include "analysis/findings/serving.hpp"
 #include "analysis/replay/timeline.hpp"
 #include "analysis/rules/rules.hpp"
 
@@ -76,6 +77,8 @@ class Explanation : public View {
     bool has_failed() const;
   };
   const Run& run() const { return run_; }
+  // Of the engine that has run the most steps.
+  const std::optional<Serving>& serving() const { return serving_; }
   // Of the GPU time after the warm-up, the share in steps that repeat.
   double covered_share() const { return covered_ns_ / std::max(after_warm_up_ns_, 1.0); }
 
@@ -99,6 +102,7 @@ class Explanation : public View {
   std::vector<KindOfStep*> of_last_process_;
   std::vector<Run> runs_;  // by job
   Run run_;
+  std::optional<Serving> serving_;
   double chosen_gpu_ns_ = 0;
   double after_warm_up_ns_ = 0;
   double covered_ns_ = 0;

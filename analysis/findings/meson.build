@@ -4,6 +4,7 @@ sources = files(
   'comparison.cpp',
   'explanation.cpp',
   'noise.cpp',
+  'serving.cpp',
 )
 findings = declare_dependency(
   link_with: static_library('findings', sources, dependencies: uses),

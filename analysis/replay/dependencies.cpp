@@ -47,6 +47,7 @@ class NodesByEnd {
 // Each step's series, as the index of that one's first step.
 std::vector<Index> series_of_steps(const StepModel& model) {
   std::vector<Index> series;
+  series.reserve(model.steps.size());
   for (Index step = 0; step < model.steps.size(); ++step)
     series.push_back(model.steps[step].begins_series ? step : series.back());
   return series;

@@ -40,12 +40,14 @@ void number_steps(StepModel& model, const std::vector<std::size_t>& of_nodes, co
   rows.erase(std::ranges::unique(rows).begin(), rows.end());
   const auto follows = [&](std::size_t index) {
     return index > 0 && index < rows.size() && rows[index] == rows[index - 1] + 1 &&
-           !tables.launches.has_periods_of_one_step;
+           !tables.launches.has_periods_of_one_step &&
+           tables.steps().rows()[rows[index]].gpu_start == tables.steps().rows()[rows[index - 1]].gpu_end;
   };
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const StepRow& row = tables.steps().rows()[rows[index]];
     const bool leads_in = !follows(index) && follows(index + 1) && follows(index + 2);
-    model.steps.push_back({row.number, row.gpu_start, row.gpu_end, 0, !follows(index), !leads_in});
+    model.steps.push_back({row.number, row.gpu_start, row.gpu_end, 0, !follows(index), !leads_in,
+                           tables.steps().batch_of(row)});
     model.measured_steps += leads_in ? 0 : 1;
   }
   for (std::size_t node = 0; node < of_nodes.size(); ++node)

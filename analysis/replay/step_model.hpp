@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/account/costs.hpp"
+#include "analysis/steps/batch.hpp"
 
 namespace kernmark {
 
@@ -75,6 +76,7 @@ struct StepModel {
     bool begins_series = false;
     // The first step of a series only brings the host and the GPU into their steady state.
     bool is_measured = false;
+    std::optional<Batch> batch;
   };
 
   std::vector<Node> nodes;  // in order of their start

@@ -41,6 +41,9 @@ class Evidence {
   bool is_training = false;
   bool is_captured = false;  // most launches are in CUDA graphs
 
+  bool is_serving() const { return !model.steps.empty() && model.steps[0].batch; }
+  Batch batch_at(Index index) const { return model.steps[node(index).step].batch.value_or(Batch{}); }
+
   Index size() const { return static_cast<Index>(model.nodes.size()); }
   const StepModel::Node& node(Index index) const { return model.nodes[index]; }
   KernelClass class_at(Index index) const { return facts_[index].kind; }
@@ -96,6 +99,8 @@ class Evidence {
   double unedited_ns_;
 };
 
+// Between two nodes of a graph; between two launches it is about 1 us.
+inline constexpr double kGapInGraphNs = 400;
 // Of the step. A smaller saving is within the noise between two runs.
 inline constexpr double kNotableShare = 0.03;
 

@@ -10,9 +10,6 @@
 namespace kernmark::rules {
 namespace {
 
-// Between two nodes of a graph; between two launches it is about 1 us.
-constexpr double kGapInGraphNs = 400;
-
 // Whether a graph would spare the host its time before the call. It does not spare what comes before the
 // step's first launch or after a wait, nor a stretch that is too long for launching.
 bool is_inside_graph(const Evidence& evidence, Index index) {

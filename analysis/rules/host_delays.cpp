@@ -18,7 +18,11 @@ Delay compiling(const Evidence& evidence) {
   const auto builder = static_cast<Builder>(std::ranges::max_element(times) - times.begin());
   const bool is_pytorch = evidence.framework == Framework::pytorch;
   Remedy remedy{"Pad inputs to a few fixed shapes."};
-  if (is_pytorch && builder == Builder::planner) {
+  if (evidence.is_serving()) {
+    remedy = {
+        "Before real load, send requests of each size and sampling setting, and keep Triton's cache between "
+        "starts."};
+  } else if (is_pytorch && builder == Builder::planner) {
     remedy = {"Pad inputs to a few fixed shapes. For attention, use the kernels that need no plans.",
               "torch.backends.cuda.enable_cudnn_sdp(False)", Numerics::rounding};
   } else if (is_pytorch && evidence.is_compiled) {

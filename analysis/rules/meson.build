@@ -1,6 +1,7 @@
 # One file for each finding.
 uses = [replay]
 sources = files(
+  'between_replays.cpp',
   'evidence.cpp',
   'exposed_communication.cpp',
   'exposed_copy.cpp',
@@ -10,11 +11,14 @@ sources = files(
   'kernel_classes.cpp',
   'layout.cpp',
   'op_loop.cpp',
+  'padding.cpp',
   'pageable_copy.cpp',
   'recompute.cpp',
   'rules.cpp',
+  'sampler.cpp',
   'slow_matmul.cpp',
   'syncs.cpp',
+  'uncaptured.cpp',
   'uncompiled.cpp',
   'unfused_attention.cpp',
 )

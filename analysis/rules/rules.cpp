@@ -20,12 +20,17 @@ constexpr std::array kRules{rules::unfused_attention,
                             rules::host_bound,
                             rules::exposed_communication};
 
+// An engine's user changes its settings, and not its code.
+constexpr std::array kServingRules{rules::padding, rules::sampler, rules::uncaptured, rules::host_delays,
+                                   rules::between_replays};
+
 }  // namespace
 
 void DeviceFindings::add_device(Evidence& evidence) {
   if (evidence.model.measured_steps == 0) return;
   Findings found;
-  for (const auto rule : kRules) rule(evidence, found);
+  using Rules = std::span<void (*const)(Evidence&, Findings&)>;
+  for (const auto rule : evidence.is_serving() ? Rules(kServingRules) : Rules(kRules)) rule(evidence, found);
   const auto steps = static_cast<double>(evidence.account.steps);
   for (Finding& each : found) {
     each.ns_per_step *= steps;

@@ -32,6 +32,11 @@ void exposed_copy(Evidence& evidence, Findings& findings);
 void host_delays(Evidence& evidence, Findings& findings);
 void host_bound(Evidence& evidence, Findings& findings);
 void exposed_communication(Evidence& evidence, Findings& findings);
+// For a serving engine's steps.
+void padding(Evidence& evidence, Findings& findings);
+void sampler(Evidence& evidence, Findings& findings);
+void uncaptured(Evidence& evidence, Findings& findings);
+void between_replays(Evidence& evidence, Findings& findings);
 // Only all ranks together show how much of that is waiting for one another.
 void split_communication(const LateRanks::Result& ranks, Findings& findings);
 

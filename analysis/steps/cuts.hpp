@@ -5,7 +5,7 @@
 namespace kernmark {
 
 // What told where the steps begin.
-enum class StepSource : std::uint8_t { marks, ranges, model_calls, period, none };
+enum class StepSource : std::uint8_t { marks, ranges, model_calls, period, none, engine };
 
 // A step is what the host launched from here until the next cut.
 struct Cut {

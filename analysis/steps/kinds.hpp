@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/steps/batch.hpp"
 #include "analysis/steps/cuts.hpp"
 
 namespace kernmark {
@@ -36,10 +37,8 @@ class Content {
 };
 
 struct StepKind {
-  enum class Variant : std::uint8_t { plain, prefill, decode };
-
   Content content;
-  Variant variant = Variant::plain;
+  std::optional<Batch::Phase> phase;
   // Its steps are like no others, nor like one another.
   bool is_mixed = false;
 };

@@ -1,7 +1,9 @@
 # Cuts a process's launches into steps, sorts those into kinds, and hands both tables to a view.
 uses = [attribution]
 sources = files(
+  'batch.cpp',
   'cuts.cpp',
+  'engine_steps.cpp',
   'kinds.cpp',
   'loop.cpp',
   'main_loop.cpp',

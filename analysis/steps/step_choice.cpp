@@ -13,7 +13,8 @@ std::optional<StepChoice> StepChoice::parse(std::string_view text) {
 
 bool StepChoice::has(const StepRow& step) const {
   return numbers_ ? step.number >= numbers_->first && step.number < numbers_->second
-                  : step.role != StepRole::warm_up && step.role != StepRole::ending;
+                  : step.role != StepRole::warm_up && step.role != StepRole::ending &&
+                        step.role != StepRole::start_up;
 }
 
 }  // namespace kernmark

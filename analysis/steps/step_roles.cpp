@@ -163,8 +163,21 @@ void set_prefills_apart(std::vector<StepRow>& rows, std::vector<StepKind>& kinds
     // A last batch that is not full comes alone too, but after its run.
     if (alone.size() < 2 || alone.front() != steps.front() || alone.back() == steps.back()) continue;
     for (StepRow* row : alone) row->kind = static_cast<std::uint16_t>(kinds.size());
-    kinds.push_back({kinds[kind].content, StepKind::Variant::prefill});
-    kinds[kind].variant = StepKind::Variant::decode;
+    kinds.push_back({kinds[kind].content, Batch::Phase::prefill});
+    kinds[kind].phase = Batch::Phase::decode;
+  }
+}
+
+void assign_engine_roles(std::vector<StepRow>& rows, const std::vector<Time>& pauses) {
+  if (rows.size() == 1) return;
+  // A recording that begins under load begins inside a step.
+  if (rows[0].number != 1) rows[0].role = rows[0].number == 0 ? StepRole::start_up : StepRole::warm_up;
+  find_cut_steps(rows, pauses);
+  for (const auto& [kind, steps] : steady_by_kind(rows)) find_unfinished(steps, rows.back());
+  for (const auto& [kind, steps] : steady_by_kind(rows)) find_stalls(steps);
+  // A long prompt or a large batch is no stall.
+  for (StepRow& row : rows) {
+    if (row.role == StepRole::stall && 2 * row.gpu_ns > row.wall()) row.role = StepRole::steady;
   }
 }
 

@@ -11,5 +11,7 @@ void set_prefills_apart(std::vector<StepRow>& rows, std::vector<StepKind>& kinds
 
 // Tells the warm-up, the stalls, the ending and the steps that `pauses` have cut from the steady ones.
 void assign_roles(std::vector<StepRow>& rows, const std::vector<Time>& pauses);
+// An engine has warmed itself up before its first step.
+void assign_engine_roles(std::vector<StepRow>& rows, const std::vector<Time>& pauses);
 
 }  // namespace kernmark

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/steps/engine_steps.hpp"
 #include "analysis/steps/step_roles.hpp"
 #include "core/formats/phases.hpp"
 
@@ -24,20 +25,21 @@ bool is_generated(const Launch& launch) {
 
 // The end of the step before was not recorded. A step takes as long as the host took for it, or as the GPU
 // took from its first launch on, if the host was ahead.
-Time start_after_pause(const StepRow& step, const std::vector<StepMark>& marks) {
-  const auto mark = std::ranges::lower_bound(marks, step.number, {}, &StepMark::number);
-  if (mark == marks.end() || mark->number != step.number || mark->end == kNever) return step.gpu_start;
+Time start_after_pause(const StepRow& step, const LaunchTable& table) {
+  const StepMark* mark = mark_of(table, step.number);
+  if (!mark || mark->end == kNever) return step.gpu_start;
   const Time on_host = mark->end - std::max(mark->start, step.host_start);
   return std::min(step.gpu_start, step.gpu_end - on_host);
 }
 
 }  // namespace
 
-StepTable::StepTable(const LaunchTable& table) {
+StepTable::StepTable(const LaunchTable& table) : table_(table) {
   {
     const Outline outline(table);
-    const Cuts cuts = cut_into_steps(outline);
+    const Cuts cuts = is_of_engine(table) ? cut_at_engine_steps(outline, table) : cut_into_steps(outline);
     StepKinds sorted = sort_into_kinds(outline, cuts.list);
+    if (cuts.source == StepSource::engine) sorted = sort_into_phases(sorted, cuts, table);
     source_ = cuts.source;
     kinds_ = std::move(sorted.kinds);
     rows_.reserve(cuts.list.size());
@@ -50,8 +52,17 @@ StepTable::StepTable(const LaunchTable& table) {
     }
   }
   measure(table);
-  set_prefills_apart(rows_, kinds_);
-  assign_roles(rows_, table.pauses);
+  if (source_ == StepSource::engine) {
+    assign_engine_roles(rows_, table.pauses);
+  } else {
+    set_prefills_apart(rows_, kinds_);
+    assign_roles(rows_, table.pauses);
+  }
+}
+
+std::optional<Batch> StepTable::batch_of(const StepRow& step) const {
+  const StepMark* mark = source_ == StepSource::engine ? mark_of(table_, step.number) : nullptr;
+  return mark ? Batch::in_name(view_of(mark->name)) : std::nullopt;
 }
 
 std::size_t StepTable::index_at(Time on_host) const {
@@ -96,8 +107,9 @@ void StepTable::measure(const LaunchTable& table) {
   last_index_ = 0;
   if (table.has_periods_of_one_step) end = kBeforeAll;
   for (StepRow& step : rows_) {
-    step.gpu_start =
-        table.has_periods_of_one_step ? std::max(end, start_after_pause(step, table.step_marks)) : end;
+    step.gpu_start = table.has_periods_of_one_step   ? std::max(end, start_after_pause(step, table))
+                     : source_ == StepSource::engine ? start_of_engine_step(step, end, table)
+                                                     : end;
     step.gpu_end = end = std::max(end, step.gpu_end);
   }
 }

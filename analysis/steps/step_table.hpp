@@ -7,11 +7,12 @@ namespace kernmark {
 enum class StepRole : std::uint8_t {
   warm_up,
   steady,
-  stall,   // a rare step that takes several times the usual
-  cut,     // a pause of the recorder has taken a part of it, so it has no wall time of its own
-  ending,  // no step, but what the program did after its last one
+  stall,     // a rare step that takes several times the usual
+  cut,       // a pause of the recorder has taken a part of it, so it has no wall time of its own
+  ending,    // no step, but what the program did after its last one
+  start_up,  // no step, but what a serving engine did before its first one
 };
-inline constexpr std::array kStepRoleNames{"warm_up", "steady", "stall", "cut", "ending"};
+inline constexpr std::array kStepRoleNames{"warm_up", "steady", "stall", "cut", "ending", "start_up"};
 
 // One step of a process. On the GPU, it lasts from the end of the step before until the end of its own last
 // launch. So steps leave no gaps, and a wait counts towards the step that it has delayed.
@@ -48,11 +49,14 @@ class StepTable {
 
   // Of the step in which the host was at that moment.
   std::size_t index_at(Time on_host) const;
+  // Nothing unless it is an engine's step.
+  std::optional<Batch> batch_of(const StepRow& step) const;
   const StepRow& row_of(const Launch& launch) const { return rows_[index_at(launch.call_start)]; }
 
  private:
   void measure(const LaunchTable& table);
 
+  const LaunchTable& table_;
   StepSource source_ = StepSource::none;
   std::vector<StepRow> rows_;
   std::vector<StepKind> kinds_;

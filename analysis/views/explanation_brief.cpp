@@ -10,7 +10,7 @@ void print_explanation_brief(std::ostream& out, const Explanation& explanation) 
   const auto write_step = [&](const KindOfStep& kind) {
     write_text_or_null(json.key("name"), kind.name);
     json.key("share").number(kind.share);
-    json.key("step").object([&] { write_step_times(json, kind); });
+    json.key("step").object([&] { write_step_times(json, explanation, kind); });
   };
   const KindOfStep& main = *explanation.kinds().front();
   const Findings findings = explanation.findings_in(main);
@@ -21,6 +21,7 @@ void print_explanation_brief(std::ostream& out, const Explanation& explanation) 
     json.key("findings").list(at_most(kMostOfEach, findings), [&](const Finding& each) {
       json.object([&] { write_finding(json, each, places_of_fault(each.places)); });
     });
+    write_serving(json, explanation);
     write_account(json, main.account);
     write_costliest(json, main.account, kMostCostliest);
     write_stalls(json, at_most(kMostOfEach, explanation.stalls()));

@@ -68,6 +68,10 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
       json.key("about_kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
         json.object([&] { write_for_page(json, explanation, *kind); });
       });
+      json.key("serving_limits")
+          .list(explanation.serving() ? what_limits_serving(*explanation.serving())
+                                      : std::vector<std::string>{},
+                [&](const std::string& sentence) { json.text(sentence); });
       json.key("flame_graph").text(flame_graph.str());
     });
   });

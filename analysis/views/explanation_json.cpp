@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kMostSites = 2000;
 constexpr std::size_t kMostRowsOfHost = 200;
 constexpr std::size_t kMostPlacesOfFinding = 5;
-constexpr std::array kSourceNames{"marks", "ranges", "model_calls", "period", "none"};
+constexpr std::array kSourceNames{"marks", "ranges", "model_calls", "period", "none", "engine"};
 
 void write_number_or_null(JsonWriter& json, bool is_known, double value) {
   is_known ? json.number(value) : json.null();
@@ -100,7 +100,7 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
   json.key("share").number(kind.share);
   json.key("step").object([&] {
     json.key("count").count(kind.count);
-    write_step_times(json, kind);
+    write_step_times(json, explanation, kind);
     write_percentiles(json, kind);
     json.key("launches").number(account.per_step(account.launches));
   });
@@ -167,6 +167,7 @@ void write_explanation(JsonWriter& json, const Explanation& explanation, const M
   json.key("exit_status");
   run.exit_status ? json.integer(*run.exit_status) : json.null();
   write_stalls(json, explanation.stalls());
+  write_serving(json, explanation);
   json.key("kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
     json.object([&] {
       write_kind(json, explanation, *kind, more);

@@ -33,7 +33,42 @@ void write_name(JsonWriter& json, const NamedPlace& place) {
   if (!place.user_source.empty()) json.key("user_source").text(place.user_source);
 }
 
-void write_step_times(JsonWriter& json, const KindOfStep& kind) {
+void write_serving(JsonWriter& json, const Explanation& explanation) {
+  if (!explanation.serving()) return;
+  const Serving& serving = *explanation.serving();
+  const auto write_if_known = [&](const char* key, double value) {
+    json.key(key);
+    value > 0 ? json.integer(std::llround(value)) : json.null();
+  };
+  json.key("serving").object([&] {
+    json.key("phases").list(serving.phases, [&](const Serving::Phase& each) {
+      json.object([&] {
+        json.key("phase").text(phase_name(each.phase));
+        json.key("steps").count(each.steps);
+        json.key("share").number(static_cast<double>(each.ns) /
+                                 static_cast<double>(std::max<Time>(serving.busy_ns, 1)));
+        json.key("p50_ns").integer(each.p50_ns);
+        json.key("p99_ns").integer(each.p99_ns);
+        json.key("batch").count(each.median_requests);
+        json.key("tokens_per_second").integer(std::llround(each.tokens_per_second()));
+        json.key("padding_share").number(each.padding_share());
+      });
+    });
+    json.key("busy_ns").integer(serving.busy_ns);
+    json.key("without_requests_ns").integer(serving.idle_ns);
+    json.key("held_up_ns").integer(serving.held_up_ns);
+    json.key("longest_hold_up_ns").integer(serving.longest_hold_up_ns);
+    write_if_known("decode_read_bytes", serving.read_bytes);
+    write_if_known("least_decode_ns", serving.least_decode_ns);
+  });
+}
+
+void write_step_times(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind) {
+  if (const Serving::Phase* own =
+          explanation.serving() ? explanation.serving()->find(kind.kind.phase) : nullptr) {
+    json.key("phase").text(phase_name(own->phase));
+    json.key("batch").count(own->median_requests);
+  }
   json.key("steady").count(kind.in_mean.size());
   json.key("wall_ns").integer(std::llround(kind.wall_ns()));
   json.key("unprofiled_ns");

@@ -9,12 +9,14 @@ namespace kernmark {
 
 void write_text_or_null(JsonWriter& json, std::string_view text);
 void write_name(JsonWriter& json, const NamedPlace& place);
-void write_step_times(JsonWriter& json, const KindOfStep& kind);
+void write_step_times(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind);
 void write_account(JsonWriter& json, const Account& account);
 // Phases, and that many lines and modules.
 void write_costliest(JsonWriter& json, const Account& account, std::size_t most);
 void write_finding(JsonWriter& json, const Finding& finding, const PlacesOfFault& places);
 void write_stalls(JsonWriter& json, std::span<const Stall> stalls);
+// Only for an engine.
+void write_serving(JsonWriter& json, const Explanation& explanation);
 
 template <class Value>
 std::span<const Value> at_most(std::size_t count, const std::vector<Value>& sorted) {

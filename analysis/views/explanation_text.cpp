@@ -102,8 +102,10 @@ class Markdown {
 
 // The first line has named the program.
 std::string text_of(const NamedPlace& place, const std::string& program) {
-  const std::string known = program + " > ";
-  const std::string label = shortened(place.label.substr(place.label.starts_with(known) ? known.size() : 0));
+  const std::size_t end = place.label.find(" > ");
+  const bool is_known = end != std::string::npos &&
+                        without_graph_number(place.label.substr(0, end)) == without_graph_number(program);
+  const std::string label = shortened(place.label.substr(is_known ? end + 3 : 0));
   if (label.empty()) return place.sources();
   return place.source.empty() ? label : fmt::format("{}  ({})", label, place.sources());
 }
@@ -186,11 +188,15 @@ void print_costliest(Page& page, const KindOfStep& kind, std::vector<NamedSides>
   if (rows.size() > 1) page.table(rows);
 }
 
-std::string rate_of(const Cost& cost) {
+// A matmul with few rows is bound by reading its weights.
+std::string rate_of(const Cost& cost, const Peaks& peaks = {}) {
   const double seconds = static_cast<double>(cost.ns_with_work) / 1e9;
   if (seconds == 0) return "";
-  return cost.work.flops > 0 ? rate_text(cost.work.flops / seconds, "FLOP/s")
-                             : rate_text(cost.work.bytes / seconds, "B/s");
+  const bool is_bound_by_memory =
+      cost.main.operands.kind == WorkKind::product &&
+      cost.work.flops * peaks.bytes < cost.work.bytes * peaks.flops_of(cost.main.operands.dtype);
+  return cost.work.flops > 0 && !is_bound_by_memory ? rate_text(cost.work.flops / seconds, "FLOP/s")
+                                                    : rate_text(cost.work.bytes / seconds, "B/s");
 }
 
 std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace> places, const char* heading,
@@ -200,13 +206,13 @@ std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace>
   for (const NamedPlace& place : places.first(std::min(places.size(), most))) {
     const Cost& cost = place.cost;
     const bool has_roofline = cost.ns_with_roofline > 0;
-    rows.push_back({duration_text(account.per_step(cost.ns)),
-                    fmt::format("{:.0f}", std::max(account.per_step(cost.count), 1.0)), rate_of(cost),
-                    has_roofline ? percent_text(static_cast<double>(cost.ns_with_roofline) - cost.lost_ns(),
-                                                static_cast<double>(cost.ns_with_roofline))
-                                 : "",
-                    has_roofline ? duration_text(account.per_step(cost.lost_ns())) : "",
-                    text_of(place, kind.program)});
+    rows.push_back(
+        {duration_text(account.per_step(cost.ns)),
+         fmt::format("{:.0f}", std::max(account.per_step(cost.count), 1.0)), rate_of(cost, kind.peaks),
+         has_roofline ? percent_text(static_cast<double>(cost.ns_with_roofline) - cost.lost_ns(),
+                                     static_cast<double>(cost.ns_with_roofline))
+                      : "",
+         has_roofline ? duration_text(account.per_step(cost.lost_ns())) : "", text_of(place, kind.program)});
   }
   return rows;
 }
@@ -258,6 +264,22 @@ void print_collectives(Page& page, const KindOfStep& kind) {
       (ranks->is_paired
            ? "."
            : ". The ranks cannot be compared, since the trace does not say which of them form a group."));
+}
+
+template <class Page>
+void print_serving(Page& page, const Serving& serving) {
+  std::vector<Cells> rows{{"steps", "share", "median", "p99", "requests", "tokens/s", "padding",
+                           "the engine's steps, as profiled"}};
+  for (const Serving::Phase& each : serving.phases) {
+    rows.push_back({std::to_string(each.steps),
+                    percent_text(static_cast<double>(each.ns), static_cast<double>(serving.busy_ns)),
+                    duration_text(static_cast<double>(each.p50_ns)),
+                    duration_text(static_cast<double>(each.p99_ns)), std::to_string(each.median_requests),
+                    fmt::format("{:.0f}", each.tokens_per_second()), percent_text(each.padding_share(), 1),
+                    std::string(phase_name(each.phase))});
+  }
+  page.table(rows);
+  for (const std::string& sentence : what_limits_serving(serving)) page.line(sentence);
 }
 
 const char* words_for_stall(Use use) {
@@ -343,7 +365,8 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
       (main.devices.size() > 1 ? fmt::format(" Times are means over {} devices.", main.devices.size()) : ""));
   if (const std::string added = what_profiling_added(main); !added.empty()) page.line(added);
   page.line(how_steps_were_found(explanation));
-  if (has_steps) page.line(how_much_is_explained(explanation));
+  if (has_steps && !explanation.serving()) page.line(how_much_is_explained(explanation));
+  if (explanation.serving()) print_serving(page, *explanation.serving());
   page.table(account_rows(account, has_steps));
   print_collectives(page, main);
   print_costliest(page, main, named_modules(account), "module, forward and backward", room.rows);

@@ -49,17 +49,38 @@ std::string why_there_is_no_finding(const Explanation& explanation, const KindOf
 std::string how_steps_were_found(const Explanation& explanation) {
   constexpr std::array kBySource{
       "Steps are marked by the optimizer, kernmark.step() or the map.",
-      "Steps are the program's numbered NVTX ranges.", "Steps are found from the calls of the model.",
+      "Steps are the program's numbered NVTX ranges.",
+      "Steps are found from the calls of the model.",
       "Steps are found from the way the launches repeat.",
-      "The launches do not repeat. Record more iterations, or end each with kernmark.step()."};
+      "The launches do not repeat. Record more iterations, or end each with kernmark.step().",
+      "Steps are the serving engine's own, after its start-up."};
   const Explanation::Run& run = explanation.run();
   std::string text = run.step_ender == StepEnder::profiler
                          ? "Steps are marked by torch.profiler's step()."
                          : kBySource.at(static_cast<std::size_t>(run.source));
-  if (run.left_out > 0)
+  if (run.left_out > 0 && run.source != StepSource::engine)
     text += fmt::format(" Left out: {} at the start, with {}.", counted(run.left_out, "step"),
                         duration_text(static_cast<double>(run.left_out_ns)));
   return text;
+}
+
+std::vector<std::string> what_limits_serving(const Serving& serving) {
+  std::vector<std::string> sentences;
+  const auto text_of = [](Time ns) { return duration_text(static_cast<double>(ns)); };
+  if (serving.held_up_ns > 0) {
+    sentences.push_back(fmt::format(
+        "Prefills hold up decoding for {} of that time, and a token by at most {}.",
+        percent_text(static_cast<double>(serving.held_up_ns), static_cast<double>(serving.busy_ns)),
+        text_of(serving.longest_hold_up_ns)));
+  }
+  if (serving.least_decode_ns > 0) {
+    sentences.push_back(
+        fmt::format("A decode step must read {} of weights and KV cache, so it cannot take under {}.",
+                    rate_text(serving.read_bytes, "B"), duration_text(serving.least_decode_ns)));
+  }
+  if (100 * serving.idle_ns > serving.busy_ns)
+    sentences.push_back(fmt::format("For {} more, there was no request.", text_of(serving.idle_ns)));
+  return sentences;
 }
 
 std::string what_the_fix_gains(const Finding& finding, const KindOfStep& kind) {

@@ -43,7 +43,12 @@ class Export : public View {
     const std::int64_t process_id =
         database_.insert(processes_, kNewId, process.name, process.id, process.rank, process.trace);
     for (const StepRow& step : steps.rows()) {
-      if (!has_steps || !tables.is_chosen(step)) continue;
+      if (!has_steps || !tables.is_chosen(step) || step.role == StepRole::start_up) continue;
+      if (const std::optional<Batch> batch = steps.batch_of(step)) {
+        database_.insert(batches_, process_id, step.number, phase_name(batch->phase), batch->requests,
+                         batch->tokens, batch->padded, batch->decoding, batch->waiting,
+                         unless_zero(batch->read_bytes));
+      }
       database_.insert(steps_, process_id, step.number, std::uint32_t{step.kind},
                        std::string_view(kStepRoleNames.at(static_cast<std::size_t>(step.role))),
                        step.gpu_start, step.gpu_end, step.launches, step.gpu_ns,
@@ -58,16 +63,17 @@ class Export : public View {
       const Shape shape = launch.shape ? *launch.shape : Shape{};
       const Work work = launch.starts_work ? launch.work() : Work{};
       const double bytes = launch.work().empty() ? static_cast<double>(shape.bytes) : work.bytes;
-      database_.insert(operations_, process_id, launch.device, launch.stream, launch.start, launch.end,
-                       kernel_id(*launch.name), label_id(launch.frame), site_id(launch.site),
-                       unless_zero(launch.site_run),
-                       if_known(is_invoked, is_invoked ? table.invocations[launch.invocation].number : 0),
-                       if_known(has_steps && launch.has_call, steps.row_of(launch).number),
-                       if_known(launch.has_call, launch.thread), if_known(launch.has_call, launch.call_start),
-                       unless_zero(launch.graph_node), unless_zero(shape.grid[0]), unless_zero(shape.grid[1]),
-                       unless_zero(shape.grid[2]), unless_zero(shape.block[0]), unless_zero(shape.block[1]),
-                       unless_zero(shape.block[2]), unless_zero(work.flops), unless_zero(bytes),
-                       launch.host_ns, if_known(launch.has_call, launch.call_ns));
+      database_.insert(
+          operations_, process_id, launch.device, launch.stream, launch.start, launch.end,
+          kernel_id(*launch.name), label_id(launch.frame), site_id(launch.site), unless_zero(launch.site_run),
+          if_known(is_invoked, is_invoked ? table.invocations[launch.invocation].number : 0),
+          if_known(has_steps && launch.has_call && steps.row_of(launch).role != StepRole::start_up,
+                   steps.row_of(launch).number),
+          if_known(launch.has_call, launch.thread), if_known(launch.has_call, launch.call_start),
+          unless_zero(launch.graph_node), unless_zero(shape.grid[0]), unless_zero(shape.grid[1]),
+          unless_zero(shape.grid[2]), unless_zero(shape.block[0]), unless_zero(shape.block[1]),
+          unless_zero(shape.block[2]), unless_zero(work.flops), unless_zero(bytes), launch.host_ns,
+          if_known(launch.has_call, launch.call_ns));
       progress.step();
     });
   }
@@ -182,6 +188,7 @@ class Export : public View {
   SqliteWriter::Statement host_calls_ = database_.prepare_insert("host_calls", 5);
   SqliteWriter::Statement host_samples_ = database_.prepare_insert("host_samples", 8);
   SqliteWriter::Statement own_times_ = database_.prepare_insert("own_times", 3);
+  SqliteWriter::Statement batches_ = database_.prepare_insert("batches", 9);
   SqliteWriter::Statement timed_steps_ = database_.prepare_insert("timed_steps", 4);
   SqliteWriter::Statement invocations_ = database_.prepare_insert("invocations", 7);
   SqliteWriter::Statement devices_ = database_.prepare_insert("devices", 6);

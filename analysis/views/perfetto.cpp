@@ -51,7 +51,8 @@ void PerfettoWriter::add_steps(const Tables& tables, std::span<const Time> first
   const std::uint64_t track = packets_.add_track(process_, "steps");
   for (std::size_t index = 0; index < first_launches.size(); ++index) {
     const StepRow& step = tables.steps().rows()[index];
-    if (first_launches[index] == kNever || step.role == StepRole::ending) continue;
+    if (first_launches[index] == kNever || step.role == StepRole::ending || step.role == StepRole::start_up)
+      continue;
     // Slices on one track must not overlap.
     packets_.begin_slice({track, time_of(std::max(step.gpu_start, first_launches[index])),
                           own_names_.intern("step " + std::to_string(step.number)), "step"});

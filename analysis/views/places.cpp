@@ -16,8 +16,8 @@ enum class Passes : bool { apart, together };
 
 bool is_pass(const Frame& frame) {
   const std::string_view name = frame.name->view;
-  return frame.kind == FrameKind::phase &&
-         (name == phases::kForward || name == phases::kBackward || name == phases::kRecompute);
+  return frame.kind == FrameKind::phase && (name == phases::kForward || name == phases::kBackward ||
+                                            name == phases::kRecompute || name == phases::kInference);
 }
 
 std::string label_of(const Where& where, const KernelTitles& titles, const Siblings* to_fold,
@@ -28,6 +28,8 @@ std::string label_of(const Where& where, const KernelTitles& titles, const Sibli
     const std::string_view name = frame->name->view;
     if (frame->kind == FrameKind::app_range) {
       append_item(label, " > ", fold_range(name));
+    } else if (frame->kind == FrameKind::program && passes == Passes::together) {
+      append_item(label, " > ", without_graph_number(name));
     } else if (to_fold && frame->kind != FrameKind::program && !to_fold->keeps_number(frame)) {
       append_item(label, " > ", frame->kind == FrameKind::op ? fold_buffer(name) : fold_scope(name));
     } else {

@@ -27,6 +27,9 @@ CREATE TABLE operations (
 CREATE TABLE steps (
   process INTEGER REFERENCES processes, number INTEGER, kind INTEGER, role TEXT, start_ns INTEGER, end_ns INTEGER,
   launches INTEGER, gpu_ns INTEGER, host_start_ns INTEGER);
+CREATE TABLE batches (
+  process INTEGER REFERENCES processes, step INTEGER, phase TEXT, requests INTEGER, tokens INTEGER,
+  padded_tokens INTEGER, decoding INTEGER, waiting INTEGER, read_bytes INTEGER);
 CREATE TABLE waits (
   process INTEGER REFERENCES processes, start_ns INTEGER, end_ns INTEGER, cause TEXT,
   frame INTEGER REFERENCES frames, source TEXT, user_source TEXT);

@@ -22,8 +22,10 @@ std::string shown_source(const std::string& file, std::int64_t line, const std::
 }
 
 bool is_of_package(std::string_view file) {
-  return std::ranges::any_of(
-      kPackageFolders, [&](std::string_view folder) { return file.find(folder) != std::string_view::npos; });
+  // Libraries generate such code, and multiprocessing starts its workers with it.
+  return file == "<string>" || std::ranges::any_of(kPackageFolders, [&](std::string_view folder) {
+           return file.find(folder) != std::string_view::npos;
+         });
 }
 
 std::string source_attributes(const std::string& file, std::int64_t line, std::string_view user_source) {

@@ -33,6 +33,7 @@ def library() -> Any:
         "python_helpers_begin": (None, c_void_p, c_void_p),
         "python_helpers_end": (None,),
         "python_map_written": (None, c_char_p),
+        "python_engine_step": (None, c_char_p),
         "frame_make": (c_void_p, c_int, c_char_p),
         "frame_enter": (None, c_void_p),
         "frame_leave": (None,),

@@ -74,6 +74,14 @@ extern "C" [[gnu::visibility("default")]] void kernmark_python_site_work(double 
   });
 }
 
+// A serving engine begins a step with that batch, or with null has no more work.
+extern "C" [[gnu::visibility("default")]] void kernmark_python_engine_step(const char* batch) {
+  give([&](ThreadState&) {
+    kernmark::StepMarks& steps = Session::running()->steps();
+    batch ? steps.begin_engine_step(batch) : steps.begin_idling();
+  });
+}
+
 // It starts no session, since one that starts later reads every map anyway.
 extern "C" [[gnu::visibility("default")]] void kernmark_python_map_written(const char* file_name) {
   if (Session* session = Session::running()) kernmark::guarded([&] { session->note_own_map(file_name); });

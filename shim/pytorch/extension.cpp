@@ -65,6 +65,8 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
   settings.wrapped_names = items_of(item("wrapped_names"), text_of);
   settings.internal_paths = items_of(item("internal_paths"), text_of);
   settings.package_paths = items_of(item("package_paths"), text_of);
+  settings.engine_paths = items_of(item("engine_paths"), text_of);
+  settings.model_paths = items_of(item("model_paths"), text_of);
   settings.current_folder = text_of(item("current_folder"));
   settings.rules = items_of(item("rules"), rule_of);
   auto* install_op_hooks = address_in<KernmarkInstallOpHooks*>(item("install_op_hooks"));

@@ -24,6 +24,14 @@ Role role_of(const std::string& file, const std::string& name) {
   return rule == settings.rules.end() ? Role::none : rule->role;
 }
 
+python::Slot parameter_of(PyObject* code, std::string_view name) {
+  constexpr int kMostTried = 6;
+  for (int position = 0; position < kMostTried; ++position) {
+    if (const python::Slot slot = python::slot_of(code, position, name); slot.index >= 0) return slot;
+  }
+  return {};
+}
+
 }  // namespace
 
 const SourceLine* Function::source(python::StackFrame frame, const SourceLine* users) {
@@ -50,12 +58,14 @@ Function* Functions::add(PyObject* code) {
       .code = python::WeakReference(code),
       .serial = ++made_,
       .self = python::slot_of(code, 0, "self"),
+      .layer = longest_match(settings.engine_paths, file) > 0 ? parameter_of(code, "layer") : python::Slot{},
       .closure = python::slot_of(code, 1, "closure"),
       .optimizer =
           role == Role::optimizer && name == "wrapper" ? python::slot_of(code, "self") : python::Slot{},
       .role = role,
       .is_users = longest_match(settings.internal_paths, file) <= longest_match(settings.package_paths, file),
       .is_of_package = is_of_package(file),
+      .defines_model = longest_match(settings.model_paths, file) > 0,
       .is_module_call = name == "forward" || name == "__call__" || name.ends_with("_call_impl"),
       .is_constructor = name == "__init__",
       .file = file,

@@ -12,11 +12,13 @@ struct Function {
   python::WeakReference code;
   std::uint64_t serial = 0;  // unlike the code's address, it never comes again
   python::Slot self;
+  python::Slot layer;      // the module for which an engine's attention back end or quantiser works
   python::Slot closure;    // of an optimizer's `step`
   python::Slot optimizer;  // in the wrapper that PyTorch puts around every `step`
   Role role = Role::none;
   bool is_users = false;  // neither PyTorch's nor Python's own
   bool is_of_package = false;
+  bool defines_model = false;  // in an engine
   // These go by its name, and matter only if `self` is a module or an optimizer.
   bool is_module_call = false;
   bool is_constructor = false;

@@ -19,7 +19,9 @@ enum class Role : std::uint8_t {
   checkpoint,
   backward,
   optimizer,
-  communication
+  communication,
+  input,
+  sampling
 };
 
 struct RoleRule {
@@ -47,6 +49,9 @@ struct Settings {
   // The starts of the paths of files that are not the user's, and of those among them that are after all.
   std::vector<std::string> internal_paths;
   std::vector<std::string> package_paths;
+  // The same for serving engines, and for the files in which those define models.
+  std::vector<std::string> engine_paths;
+  std::vector<std::string> model_paths;
   std::string current_folder;  // with a slash at its end
   std::vector<RoleRule> rules;
 };

@@ -7,6 +7,13 @@ namespace {
 
 bool is_a(PyObject* object, PyTypeObject* type) { return object && PyType_IsSubtype(Py_TYPE(object), type); }
 
+// The frame's `self`, unless that is no module and the frame works for one.
+PyObject* subject_of(python::StackFrame frame, const Function& function) {
+  PyObject* self = frame.variable(function.self);
+  PyObject* layer = frame.variable(function.layer);
+  return is_a(layer, settings.module_type) && !is_a(self, settings.module_type) ? layer : self;
+}
+
 }  // namespace
 
 // False while a compiler traces or tunes the model, which is no part of the step.
@@ -49,7 +56,7 @@ std::size_t StackReader::position() {
   for (auto frame = python::StackFrame::innermost(); frame; frame = frame.caller()) {
     const Function* function = functions_.of(frame.code());
     if (!function || function->role == Role::compiler) return 1;
-    PyObject* self = frame.variable(function->self);
+    PyObject* self = subject_of(frame, *function);
     const bool is_of_module = self && (self == last_module || is_a(self, settings.module_type));
     if (is_of_module && std::exchange(last_module, self) != self) boost::hash_combine(hash, self);
     if (!has_users_line) {
@@ -77,8 +84,14 @@ bool StackReader::is_users(python::StackFrame frame) {
 }
 
 const SourceLine* StackReader::innermost_line() const {
-  const auto shown =
-      std::ranges::find_if(stack_, [](const Entry& entry) { return entry.function->is_users; });
+  // An engine's model has the line, unless generated code has taken the place of its inner frames.
+  auto shown = std::ranges::find_if(stack_, [](const Entry& entry) {
+    const Function& function = *entry.function;
+    return function.defines_model || function.file.starts_with('<') ||
+           (function.is_users && !function.is_of_package);
+  });
+  if (shown == stack_.end() || !shown->function->defines_model)
+    shown = std::ranges::find_if(stack_, [](const Entry& entry) { return entry.function->is_users; });
   if (shown == stack_.end()) return nullptr;
   const auto own = std::find_if(shown, stack_.end(), [](const Entry& entry) {
     return entry.function->is_users && !entry.function->is_of_package;
@@ -108,7 +121,7 @@ Reading StackReader::read(python::StackFrame limit, const CodeLocation* forward)
       enter_role(reading, function->role, frame);
     }
 
-    PyObject* self = frame.variable(function->self);
+    PyObject* self = subject_of(frame, *function);
     if (!self) continue;
     if (self != last_module) {
       if (!is_a(self, settings.module_type)) {

@@ -24,13 +24,15 @@ constexpr std::uint64_t kMostNodesOfOneOp = 1U << 16U;
 const Text* name_of(Phase phase) {
   using namespace phases;
   const auto intern = settings.shim->intern;
-  static const std::array<const Text*, 7> names{nullptr,
+  static const std::array<const Text*, 9> names{nullptr,
                                                 intern(kForward),
                                                 intern(kInference),
                                                 intern(kBackward),
                                                 intern(kRecompute),
                                                 intern(kOptimizer),
-                                                intern(kCommunication)};
+                                                intern(kCommunication),
+                                                intern(kInput),
+                                                intern(kSampling)};
   return names[static_cast<std::size_t>(phase)];
 }
 
@@ -303,6 +305,10 @@ Phase Tracker::phase_of(const Reading& reading) {
       return Phase::communication;
     case Role::backward:
       return Phase::backward;
+    case Role::input:
+      return Phase::input;
+    case Role::sampling:
+      return Phase::sampling;
     default:
       if (reading.called) return is_inferring_ ? Phase::inference : Phase::forward;
       // Gradients are also off while a training script updates weights by hand.

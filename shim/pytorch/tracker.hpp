@@ -11,7 +11,17 @@
 
 namespace kernmark::pytorch {
 
-enum class Phase : std::uint8_t { none, forward, inference, backward, recompute, optimizer, communication };
+enum class Phase : std::uint8_t {
+  none,
+  forward,
+  inference,
+  backward,
+  recompute,
+  optimizer,
+  communication,
+  input,
+  sampling
+};
 
 // Follows what PyTorch does on one thread, and answers when the shim asks what is running. It reads the
 // Python stack as each outermost op begins, since no library holds a lock then, and it may need the GIL.

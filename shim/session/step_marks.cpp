@@ -22,6 +22,21 @@ void StepMarks::end_step() {
   begin_step(number, StepEnder::program);
 }
 
+void StepMarks::begin_engine_step(std::string_view batch) {
+  auto lock = lock_session();
+  if (number_ > 1) return;
+  const std::uint64_t number = ++engine_steps_;
+  lock.unlock();
+  if (number == 1 && every_ > 1) publish_process_note(ProcessNote::kEvery, every_);
+  // The batch shows what has ended it.
+  begin_step(number, StepEnder::unknown, batch);
+}
+
+void StepMarks::begin_idling() {
+  if (published_ender_ == StepEnder::unknown)
+    Session::running()->sink().end_process_range(step_range_.exchange(0));
+}
+
 void StepMarks::note_update(StepCounter::Optimizer optimizer) {
   auto lock = lock_session();
   if (has_own_steps_) return;
@@ -38,16 +53,18 @@ CapturedUpdates StepMarks::take_captured_updates() {
   return std::exchange(captured_, {});
 }
 
-void StepMarks::begin_step(std::uint64_t number, StepEnder ender) {
+void StepMarks::begin_step(std::uint64_t number, StepEnder ender, std::string_view batch) {
   if (published_ender_.exchange(ender) != ender) {
     publish_process_note(ProcessNote::kStepEnder, static_cast<std::uint32_t>(ender));
     if (every_ > 1) publish_process_note(ProcessNote::kEvery, every_);
   }
+  std::string name = "step " + std::to_string(number);
+  if (!batch.empty()) name.append(": ").append(batch);
   Sink& sink = Session::running()->sink();
   sink.end_process_range(step_range_.exchange(0));
   switch_profiler(number);
   // Another thread may have ended a step in the meantime.
-  sink.end_process_range(step_range_.exchange(sink.begin_step(number)));
+  sink.end_process_range(step_range_.exchange(sink.begin_step(number, name)));
 }
 
 void StepMarks::switch_recorder_for_one_step(std::uint64_t number) {

@@ -36,6 +36,10 @@ class StepMarks {
   void begin_first_step() { switch_profiler(1); }
   // For kernmark_step(). From then on, optimizers end no step.
   void end_step();
+  // These count only until kernmark_step() or an optimizer ends a step, since the engine is then a part of
+  // that.
+  void begin_engine_step(std::string_view batch);
+  void begin_idling();
   // During a capture, the update counts at each replay of the graph instead.
   void note_update(StepCounter::Optimizer optimizer);
   CapturedUpdates take_captured_updates();
@@ -43,7 +47,7 @@ class StepMarks {
   void reset_in_child();
 
  private:
-  void begin_step(std::uint64_t number, StepEnder ender);
+  void begin_step(std::uint64_t number, StepEnder ender, std::string_view batch = {});
   void end_capture();
   void switch_profiler(std::uint64_t number);
   void switch_recorder_for_one_step(std::uint64_t number);
@@ -54,6 +58,7 @@ class StepMarks {
   CapturedUpdates captured_;
   std::uint64_t number_ = 1;
   bool has_own_steps_ = false;
+  std::uint64_t engine_steps_ = 0;
 
   enum class Window : std::uint8_t { unset, ahead, open, past };
   std::atomic<Window> window_{Window::unset};

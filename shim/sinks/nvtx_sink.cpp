@@ -276,11 +276,10 @@ class NvtxSink final : public Sink {
   void add(const Definition& definition, const NodeTable& /*table*/) override { publish(definition.text); }
   void add(const ProcessNote& note) override { publish(encode_process_note(note)); }
 
-  std::uint64_t begin_step(std::uint64_t number) override {
+  std::uint64_t begin_step(std::uint64_t number, const std::string& name) override {
     if (!domain_) return 0;
     if (!is_category_named_.exchange(true)) nvtxDomainNameCategoryA(domain_, kStepCategory, "step");
-    const std::string text = name_of_step(number);
-    nvtxEventAttributes_t attributes = with_payload(event_with_text(text.c_str()), number);
+    nvtxEventAttributes_t attributes = with_payload(event_with_text(name.c_str()), number);
     attributes.category = kStepCategory;
     return nvtxDomainRangeStartEx(domain_, &attributes);
   }

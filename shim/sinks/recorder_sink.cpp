@@ -112,8 +112,8 @@ class RecorderSink final : public Sink {
   }
   void add(const ProcessNote& note) override { events_.add_process_note(encode_process_note(note)); }
 
-  std::uint64_t begin_step(std::uint64_t number) override {
-    return events_.begin_step(number, name_of_step(number));
+  std::uint64_t begin_step(std::uint64_t number, const std::string& name) override {
+    return events_.begin_step(number, name);
   }
   // The shim starts and stops the recorder itself.
   std::uint64_t begin_step_window() override { return 0; }

@@ -78,11 +78,9 @@ class Sink {
   virtual void add(const ProcessNote& note) = 0;
 
   // Any thread may end these. The handle 0 is no range.
-  virtual std::uint64_t begin_step(std::uint64_t number) = 0;
+  virtual std::uint64_t begin_step(std::uint64_t number, const std::string& name) = 0;
   virtual std::uint64_t begin_step_window() = 0;
   virtual void end_process_range(std::uint64_t handle) = 0;
 };
-
-inline std::string name_of_step(std::uint64_t number) { return "step " + std::to_string(number); }
 
 }  // namespace kernmark

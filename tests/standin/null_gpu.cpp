@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -97,6 +98,16 @@ int allocate(void** memory, std::size_t size) {
   return 0;
 }
 
+// The size of each pinned allocation. Never freed, since a framework may ask while the process ends.
+struct Pinned {
+  std::mutex mutex;
+  std::map<const char*, std::size_t> sizes;
+};
+Pinned& pinned() {
+  static auto* const all = new Pinned;
+  return *all;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
@@ -131,6 +142,7 @@ int cudaFuncGetAttributes(cudaFuncAttributes* attributes) {
   return 0;
 }
 int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks) { return give(blocks, 1); }
+int cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks) { return give(blocks, 1); }
 SUCCEEDS(cudaFuncSetAttribute)
 
 int cudaGetDeviceCount(int* count) { return driver("cuInit", 0U) + give(count, 1); }
@@ -143,6 +155,7 @@ int cudaDeviceGetAttribute(int* value, int attribute) {
 int cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return give(least, 0) + give(greatest, -1);
 }
+int cudaRuntimeGetVersion(int* version) { return give(version, 13000); }
 int cudaDriverGetVersion(int* version) { return driver("cuDriverGetVersion", version); }
 int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version, std::uint64_t flags,
                                      int* status) {
@@ -158,13 +171,23 @@ SUCCEEDS(cudaPeekAtLastError)
 
 int cudaMalloc(void** memory, std::size_t size) { return allocate(memory, size); }
 int cudaFree(void* memory) { return memory ? driver("cuMemFree_v2", memory) : 0; }
-int cudaHostAlloc(void** memory, std::size_t size) { return allocate(memory, size); }
+int cudaHostAlloc(void** memory, std::size_t size) {
+  allocate(memory, size);
+  const std::lock_guard lock(pinned().mutex);
+  return give(&pinned().sizes[static_cast<const char*>(*memory)], size);
+}
+int cudaHostGetDevicePointer(void** device, void* host) { return give(device, host); }
 int cudaMemGetInfo(std::size_t* unused, std::size_t* total) { return give(unused, *total = 80UL << 30U); }
 int cudaMemcpyAsync(void* to, const void* from, std::size_t size) {
   return std::memmove(to, from, size) == to ? 0 : 1;
 }
-int cudaPointerGetAttributes(cudaPointerAttributes* attributes) {
-  return give(attributes, cudaPointerAttributes{});
+int cudaPointerGetAttributes(cudaPointerAttributes* attributes, const char* address) {
+  const std::lock_guard lock(pinned().mutex);
+  const auto next = pinned().sizes.upper_bound(address);
+  const bool is_pinned =
+      next != pinned().sizes.begin() && address < std::prev(next)->first + std::prev(next)->second;
+  return give(attributes,
+              cudaPointerAttributes{.type = is_pinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice});
 }
 SUCCEEDS(cudaMemsetAsync)
 SUCCEEDS(cudaFreeHost)
@@ -205,6 +228,19 @@ int cudaGraphInstantiateWithFlags(void** executable, void* graph, std::uint64_t 
 int cudaGraphLaunch(void* executable, void* stream) { return driver("cuGraphLaunch", executable, stream); }
 SUCCEEDS(cudaGraphDestroy)
 SUCCEEDS(cudaGraphExecDestroy)
+
+// The serving engines' libraries link these of the driver's.
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuDevicePrimaryCtxRetain)
+SUCCEEDS(cuMemAddressFree)
+SUCCEEDS(cuMemAddressReserve)
+SUCCEEDS(cuMemCreate)
+SUCCEEDS(cuMemGetAllocationGranularity)
+SUCCEEDS(cuMemMap)
+SUCCEEDS(cuMemRelease)
+SUCCEEDS(cuMemSetAccess)
+SUCCEEDS(cuMemUnmap)
+SUCCEEDS(cuTensorMapEncodeTiled)
 
 MAKES_HANDLE(cublasCreate_v2)
 int cublasSetStream_v2(void*, void* stream) { return give(&blas_stream, stream); }

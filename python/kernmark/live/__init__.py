@@ -15,6 +15,8 @@ _EMITTERS = {
     "triton.compiler.compiler": "triton",
     "dace.codegen.compiler": "dace",
     "iree.runtime": "iree",
+    "vllm.v1.worker.gpu_worker": "engines.vllm",
+    "sglang.srt.managers.scheduler": "engines.sglang",
 }
 #: The other modules that the emitters hook. One of them may be in mid-import when its emitter starts.
 _HOOKED = (

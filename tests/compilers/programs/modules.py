@@ -88,7 +88,7 @@ def nested_region():
 
 
 def reused_pieces():
-    """As vLLM does: cuts the graph at each sine, and compiles only one of the pieces that are alike."""
+    """A backend that cuts the graph at each sine, and compiles only one of the pieces that are alike."""
 
     def backend(graph, _inputs):
         numbers, number = {}, 0

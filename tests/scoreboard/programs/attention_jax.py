@@ -42,5 +42,6 @@ layers = [
 ]
 momenta = jax.tree.map(jnp.zeros_like, layers)
 inputs = jax.random.normal(next(keys), (BATCH, LENGTH, WIDTH), jnp.bfloat16)
-for _ in Stopwatch(lambda: jax.block_until_ready(layers)).iterations(30):
+watch = Stopwatch(lambda: jax.block_until_ready(layers))
+for _ in watch.iterations(30):
     layers, momenta = update(layers, momenta, gradient(layers, inputs))

@@ -12,6 +12,7 @@ import tempfile
 from typing import Any
 
 from kernmark import shim
+from kernmark.live import engines
 from kernmark.live.output import say_once, warn_on_error
 from kernmark.live.pytorch.grad_scaler import count_skipped_updates
 
@@ -31,6 +32,8 @@ class Role(enum.IntEnum):
     BACKWARD = enum.auto()
     OPTIMIZER = enum.auto()
     COMMUNICATION = enum.auto()
+    INPUT = enum.auto()
+    SAMPLING = enum.auto()
 
 
 #: PyTorch's own files or folders that say what a launch is for, and after a colon a single function in one.
@@ -139,13 +142,18 @@ def _paths(torch: Any) -> dict[str, Any]:
     own = os.path.dirname(shim.__file__) + os.sep
     cache = os.environ.get("TORCHINDUCTOR_CACHE_DIR")
     generated = os.path.abspath(cache) + os.sep if cache else os.path.join(tempfile.gettempdir(), "torchinductor_")
+    roles = [(pytorch, role, places) for role, places in _ROLES.items()]
+    for folder, layout in engines.installed().items():
+        roles += [(folder, Role.INPUT, layout.input), (folder, Role.SAMPLING, layout.sampling)]
     return {
+        "engine_paths": list(engines.installed()),
+        "model_paths": list(engines.model_paths()),
         "internal_paths": [pytorch, standard, own, generated, "<eval_with_key>", "<frozen "],
         "package_paths": [standard + "site-packages", standard + "dist-packages"],
         "current_folder": os.path.join(os.getcwd(), ""),
         "rules": [
-            (pytorch + file, function, role)
-            for role, places in _ROLES.items()
+            (folder + file, function, role)
+            for folder, role, places in roles
             for file, _, function in (place.partition(":") for place in places)
         ],
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kernmark.emitters.files import source_line
+from kernmark.live import engines
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 # The names under which Dynamo knows the module that was compiled.
@@ -69,5 +70,8 @@ def origin_of(node: Any) -> Origin | None:
     if not stack and (not frames or node.meta.get("is_gradient_acc")):
         return None
     own_frames = [frame for frame in frames if f"{os.sep}torch{os.sep}" not in frame[0].rsplit("-packages", 1)[-1]]
-    source = source_line(*((own_frames or frames)[-1])) if frames else ""
-    return Origin(module_path(list(stack.values())[-1][0]) if stack else "", source)
+    of_model = [frame for frame in own_frames if engines.defines_model(frame[0])]
+    source = source_line(*((of_model or own_frames or frames)[-1])) if frames else ""
+    # Hugging Face's `kernels` wraps plain functions in modules, which are globals of the file that defines them.
+    paths = [path for path, *_ in (stack or {}).values() if "__import_" not in path]
+    return Origin(module_path(paths[-1]) if paths else "", source)

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import operator
-import sys
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -28,8 +26,6 @@ class Op:
     origin: Origin
     #: Every place in the model where that code may run.
     places: list[Origin]
-    #: The parameters that it reads, in a graph that Dynamo has just traced.
-    weights: list[weakref.ref[Any]]
 
 
 class Outline:
@@ -40,8 +36,6 @@ class Outline:
         structure = repr([(op.name, op.inputs) for op in self.ops])
         #: Equal for graphs whose ops correspond by position.
         self.signature = hashlib.sha256(structure.encode(errors="replace")).hexdigest()[:16]
-        #: The stretches of the whole graph that are like this piece of it, if there are several.
-        self.twins: list[list[Op]] = []
         #: Whether it may run in the place of another piece.
         self.is_shared = False
 
@@ -56,7 +50,6 @@ class Outline:
         ]
         if any([op.origin for op in twin] == [op.origin for op in self.ops] for twin in twins):
             self.is_shared = len(twins) > 1
-            self.twins = twins if self.is_shared else []
             for position, op in enumerate(self.ops):
                 op.places = list({place for twin in twins for place in twin[position].places})
         elif not others or not {op.origin.module for op in others} <= {op.origin.module for op in self.ops} | {""}:
@@ -78,11 +71,6 @@ def _subgraphs(graph_module: Any, node: Any) -> Iterator[Any]:
             yield inner
 
 
-def _weights_of(node: Any) -> list[weakref.ref[Any]]:
-    given = (getattr(each.meta.get("grapharg"), "example", None) for each in node.all_input_nodes)
-    return [weakref.ref(value) for value in given if isinstance(value, sys.modules["torch"].nn.Parameter)]
-
-
 def _ops_of(graph_module: Any) -> list[Op]:
     # Backends move `getitem` about when they cut a graph.
     nodes = [node for node in graph_module.graph.nodes if node.op.startswith("call") and _name_of(node) != "getitem"]
@@ -96,7 +84,7 @@ def _ops_of(graph_module: Any) -> list[Op]:
     positions = {node: position for position, node in enumerate(nodes)}
     for node in nodes:
         inputs = [positions[node] - positions[each] for each in node.all_input_nodes if each in positions]
-        call = Op(_name_of(node), inputs, origins[node], [origins[node]], _weights_of(node))
+        call = Op(_name_of(node), inputs, origins[node], [origins[node]])
         ops.append(call)
         for subgraph in _subgraphs(graph_module, node):
             inner = _ops_of(subgraph)

@@ -17,12 +17,10 @@ from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper, read_jit_wrap
 from kernmark.emitters.inductor.wrapper import Wrapper
 from kernmark.live.output import publish, say_problems, warn_on_error
 from kernmark.live.pytorch import inductor_cache, inductor_origins, inductor_requests, inductor_schedule
-from kernmark.live.pytorch.fx_outline import Op
+from kernmark.live.pytorch.fx_outline import Outline
 from kernmark.live.pytorch.inductor_hints import Hints, ProgramHints
 from kernmark.live.pytorch.inductor_kernels import ask_module
-from kernmark.live.pytorch.inductor_requests import Request
-from kernmark.live.pytorch.inductor_schedule import Work
-from kernmark.live.pytorch.inductor_twins import TwinChooser
+from kernmark.live.pytorch.inductor_weights import DataFlow, ProgramByWeights
 from kernmark.maps import Map, Program
 
 _NO_MAP = "some Inductor graphs have no map"
@@ -63,40 +61,36 @@ def _describe(module: ModuleType) -> None:
     work = None
     with warn_on_error(inductor_requests.WITHOUT_ORIGINS):
         work = inductor_origins.work_of(program, wrapper.subgraph_results if wrapper else {}, path, request)
-    if program.sites:
-        twins = request.piece.twins if request.piece else []
-        _map_and_hint(module, wrapper, functools.partial(_placed, program, work, request), twins)
-
-
-def _placed(program: Program, work: list[Work] | None, request: Request, twin: list[Op] | None) -> Program:
-    placed = copy.deepcopy(program)
+    if not program.sites:
+        return
     if request.frame and request.piece:
-        placed.name = request.frame.name
+        program.name = request.frame.name
     with warn_on_error(inductor_requests.WITHOUT_ORIGINS):
         if work and request.piece:
-            inductor_origins.add_origins(placed, work, request.piece, request.frame.root if request.frame else "", twin)
-    return placed
+            inductor_origins.add_origins(program, work, request.piece, request.frame.root if request.frame else "")
+    _map_and_hint(module, wrapper, program, request.piece)
 
 
-def _map_and_hint(
-    module: ModuleType, wrapper: Wrapper | None, place: Callable[[list[Op] | None], Program], twins: list[list[Op]]
-) -> None:
-    program = place(None)
+def _map_and_hint(module: ModuleType, wrapper: Wrapper | None, program: Program, piece: Outline | None) -> None:
     hints: Hints | ProgramHints | None = None
+    flow = None
     with warn_on_error("some Inductor graphs get no hints, so their sites are inferred from order"):
+        flow = DataFlow(wrapper) if wrapper and (not piece or piece.is_shared) else None
         hints = Hints(module, wrapper, program) if wrapper else ProgramHints(module)
     if not hints or not shim.shows_any("program", "phase", "scope", "buffer"):
         program.hinted = hints is not None
         publish(Map([program]), "inductor")
         return
 
-    def program_for(twin: list[Op]) -> int | None:
-        with warn_on_error("some shared pieces of a graph have no layer numbers"):
-            return _publish_hinted(place(twin))
-        return None
+    def publish_layer(place: Callable[[Program], None]) -> int:
+        place(placed := copy.deepcopy(program))
+        return _publish_hinted(placed)
 
-    found = _publish_hinted(program)
-    hints.install(TwinChooser(twins, program_for, found) if twins else lambda _: found)
+    # Publishing changes a program's paths.
+    found = _publish_hinted(copy.deepcopy(program) if flow else program)
+    hints.install(
+        ProgramByWeights(flow, publish_layer, found, was_traced=piece is not None) if flow else lambda _: found
+    )
 
 
 def _publish_hinted(program: Program) -> int:

@@ -15,7 +15,7 @@ from kernmark.emitters.inductor.cpp_wrapper import is_cpp_wrapper
 from kernmark.live.output import say_once, warn_on_error
 from kernmark.live.pytorch import inductor_costs, inductor_schedule
 from kernmark.live.pytorch.fx_origins import Origin, is_inside, scope_of, shared_path
-from kernmark.live.pytorch.fx_outline import Op, Outline
+from kernmark.live.pytorch.fx_outline import Outline
 from kernmark.live.pytorch.inductor_requests import Request
 from kernmark.live.pytorch.inductor_schedule import Work
 from kernmark.maps import Program, Site, write_whole
@@ -101,10 +101,6 @@ def work_of(
 ) -> list[Work] | None:
     """Also for a program with no sites, since a wrapper with nothing saved would be compiled again in every run."""
     if not request.piece:
-        if program.sites:
-            say_once(
-                "a compiled graph was loaded without being traced, as from a saved artifact, so it has no module paths"
-            )
         return None
     sites = _work(
         wrapper, lambda: inductor_schedule.work_by_site(program.sites, subgraph_results), request, request.piece
@@ -118,9 +114,9 @@ def work_of(
     return None
 
 
-def add_origins(program: Program, sites: list[Work], piece: Outline, root: str, twin: list[Op] | None = None) -> None:
-    """Without a twin, the sites get what is true of every place where the piece may run."""
-    modules, sources = _tables([(op.origin, at.places) for op, at in zip(piece.ops, twin or piece.ops, strict=True)])
+def add_origins(program: Program, sites: list[Work], piece: Outline, root: str) -> None:
+    """The sites get what is true of every place where the piece may run."""
+    modules, sources = _tables([(op.origin, op.places) for op in piece.ops])
     for site, work in zip(program.sites, sites, strict=True):
         caller = "" if piece.is_shared else shared_path(origin.module for origin in work.callers)
         found = (_find(modules, origin.module) for origin in work.origins)

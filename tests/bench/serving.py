@@ -1,0 +1,90 @@
+"""vLLM's start-up and time per token: bare, paused and recording, in turns. Needs vLLM, and a GPU with room for three engines."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import ROOT
+
+VARIANTS = {"bare": None, "paused": ["--paused"], "recording": ["--profiler=cupti"]}
+#: Those of Qwen3-8B.
+SIZES = {"hidden_size": 4096, "intermediate_size": 12288, "num_attention_heads": 32, "num_key_value_heads": 8}
+BATCH, TOKENS = 9, 100
+ON_LOOPBACK = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+OFFLINE = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1"}
+
+
+def work(model):
+    """Times one round for each line that it reads."""
+    from vllm import LLM, SamplingParams
+
+    limits = {"max_model_len": 512, "max_num_seqs": 16, "kv_cache_memory_bytes": 1 << 30, "gpu_memory_utilization": 0.1}
+    llm = LLM(model, load_format="dummy", skip_tokenizer_init=True, **limits)
+    prompts = [{"prompt_token_ids": list(range(3 + row, 19 + row))} for row in range(BATCH)]
+    print("\nresult 0", flush=True)
+    for _ in sys.stdin:
+        started = time.perf_counter()
+        llm.generate(prompts, SamplingParams(temperature=0, max_tokens=TOKENS, ignore_eos=True), use_tqdm=False)
+        print("\nresult", (time.perf_counter() - started) / TOKENS, flush=True)
+
+
+class Engine:
+    def __init__(self, prefix, model):
+        started = time.perf_counter()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        command = [*prefix, sys.executable, __file__, "--worker", model]
+        self.process = subprocess.Popen(command, env=os.environ | ON_LOOPBACK | OFFLINE, **pipes)
+        self.result()
+        self.start_up = time.perf_counter() - started
+
+    def result(self):
+        return float(next(line for line in self.process.stdout if line.startswith("result ")).split()[1])
+
+    def time_round(self):
+        print(file=self.process.stdin, flush=True)
+        return self.result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--layers", type=int, default=36)
+    parser.add_argument("--worker", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.worker:
+        return work(options.worker)
+    with tempfile.TemporaryDirectory() as model:
+        config = {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3", "torch_dtype": "bfloat16", **SIZES}
+        Path(model, "config.json").write_text(json.dumps(config | {"num_hidden_layers": options.layers}))
+        # This one fills the cache.
+        Engine([], model).process.communicate()
+        engines = {
+            name: Engine(
+                [options.build / "kernmark", "run", *flags, "-o", f"{model}/{name}", "--"] if flags else [], model
+            )
+            for name, flags in VARIANTS.items()
+        }
+        rounds = [{name: engine.time_round() for name, engine in engines.items()} for _ in range(options.rounds + 1)][
+            1:
+        ]
+        for engine in engines.values():
+            engine.process.communicate()
+    for name, engine in engines.items():
+        ratios = [each[name] / each["bare"] for each in rounds]
+        print(
+            f"{name:10} starts in {engine.start_up:.1f} s, {engine.start_up / engines['bare'].start_up:.2f}x;",
+            f"{1e3 * statistics.median(each[name] for each in rounds):.2f} ms a token, {statistics.median(ratios):.3f}x;",
+            "by round:", *(f"{ratio:.2f}" for ratio in ratios),
+        )  # fmt: skip
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
