@@ -51,8 +51,9 @@ void syncs(Evidence& evidence, Findings& findings) {
     if (calls[call].kind != StepModel::Call::Kind::sync || evidence.is_claimed(calls[call])) continue;
     waits.push_back(call);
   }
-  // With under 2% of the step, the GPU's gaps have other causes, and those name the better fix.
-  if (waits.empty() || 50 * account.of(Use::after_sync) < account.unprofiled()) return;
+  // With less, the GPU's gaps have other causes, and those name the better fix.
+  if (!evidence.is_notable({.likely = account.per_step(account.of(Use::after_sync))}) || waits.empty())
+    return;
   // Any wait that stays empties the queue again, so the gain is that of removing them all.
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook&) {
     for (const Index call : waits) edit.skip_wait(call);

@@ -32,6 +32,6 @@ TESTED = {
     "xla": Tested("JAX", "jax", (0, 11), (0, 12)),
     "iree": Tested("IREE", "iree-base-compiler", (3, 14), (3, 14)),
     "dace": Tested("DaCe", "dace", (1, 0), (2, 0)),
-    "vllm": Tested("vLLM", "vllm", (0, 36), (0, 36)),
+    "vllm": Tested("vLLM", "vllm", (0, 26), (0, 36)),
     "sglang": Tested("SGLang", "sglang", (0, 5), (0, 5)),
 }

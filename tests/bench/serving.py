@@ -22,6 +22,7 @@ OFFLINE = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1
 
 def work(model):
     """Times one round for each line that it reads."""
+    os.environ.update(ON_LOOPBACK | OFFLINE)
     from vllm import LLM, SamplingParams
 
     limits = {"max_model_len": 512, "max_num_seqs": 16, "kv_cache_memory_bytes": 1 << 30, "gpu_memory_utilization": 0.1}
@@ -39,7 +40,7 @@ class Engine:
         started = time.perf_counter()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         command = [*prefix, sys.executable, __file__, "--worker", model]
-        self.process = subprocess.Popen(command, env=os.environ | ON_LOOPBACK | OFFLINE, **pipes)
+        self.process = subprocess.Popen(command, **pipes)
         self.result()
         self.start_up = time.perf_counter() - started
 

@@ -178,3 +178,21 @@ def test_the_numbers_are_the_headers(python):
     kinds = {name.lower(): int(number) for name, number in re.findall(r"KERNMARK_FRAME_(\w+) = (\d)", header)}
     levels = {name: int(number) for number, name in re.findall(r"(\d) (\w+)", re.search(r"gets ranges: .*", header)[0])}
     assert python("print(kernmark.shim.FRAME_KINDS, kernmark.shim.LEVELS)").result.stdout == f"{kinds} {levels}\n"
+
+
+def test_an_engine_marks_steps_until_the_program_ends_its_own(python):
+    script = """
+from kernmark.live import engines
+for decoding in (0, 1, 2, 2):
+    engines.begin_step(lambda: engines.Batch(requests=2, tokens=9, padded=16, decoding=decoding))
+    launch("a")
+    if decoding == 2:
+        kernmark.step()
+"""
+    assert [event.text for event in python(script).of("start")] == [
+        "step 1: prefill requests=2 tokens=9 padded=16",
+        "step 2: mixed requests=2 tokens=9 padded=16 decoding=1",
+        "step 3: decode requests=2 tokens=9 padded=16 decoding=2",
+        "step 2",
+        "step 3",
+    ]

@@ -158,6 +158,19 @@ def test_syncs_and_the_time_to_launch_are_counted_by_place(build, export):
     assert "A step waits for the GPU 3 times, 3 of them at train.py:41." in build.kernmark("explain", trace).stdout
 
 
+@pytest.mark.parametrize(("early", "expected"), [(3, "sync"), (100, "host_bound")])
+def test_a_blocking_copy_may_seem_to_return_just_before_its_end(build, export, early, expected):
+    def work(export, _):
+        op(export, "product", 1000)
+        export.enter()
+        export.operation(PINNED_TO_GPU, 5 * US)
+        export.now = export.gpu_now - early * US
+        export.leave()
+        export.now += 400 * US
+
+    assert [each["kind"] for each in explained(build, steps_of(export, work))["findings"]] == [expected]
+
+
 def long_wait_before(kernel):
     def work(export, step):
         if step == 7:

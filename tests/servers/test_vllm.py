@@ -28,10 +28,10 @@ SETTINGS = {
 }
 
 
-def check_lines(launches, file):
+def check_lines(launches):
     lines = {each["scope"].split("/")[-1]: each["source"] for each in launches if each["scope"].endswith("_proj")}
-    assert {line.split(":")[0] for line in lines.values()} == {f"vllm/model_executor/models/{file}"}
-    assert len(set(lines.values())) == len(lines)
+    assert all(line.startswith("vllm/model_executor/models/qwen") for line in lines.values())
+    assert len(set(lines.values())) == len(lines) > 1
 
 
 def check_steps(build, run, own):
@@ -52,7 +52,7 @@ def check_steps(build, run, own):
 )
 def test_without_the_compiler(build, vllm, tmp_path, settings, is_padded):
     own = vllm.serve(tmp_path, "with_vllm.py", "dense", **SETTINGS, **settings)
-    check_lines(check_labels(build, tmp_path / "run", [*DENSE, "mlp/act_fn"]), "qwen3.py")
+    check_lines(check_labels(build, tmp_path / "run", [*DENSE, "mlp/act_fn"]))
     serving, phases = check_steps(build, tmp_path / "run", own)
     assert (phases["decode"]["padding_share"] > 0, phases["prefill"]["padding_share"]) == (is_padded, 0)
     # Two bytes for each of 4 layers' weights and the head's, and a little for the KV cache.
@@ -62,9 +62,7 @@ def test_without_the_compiler(build, vllm, tmp_path, settings, is_padded):
 
 def test_a_cold_start_of_quantised_experts(build, vllm, tmp_path):
     own = vllm.serve(tmp_path, "with_vllm.py", "experts", **SETTINGS, moe_backend="triton", quantization="fp8")
-    check_lines(
-        check_labels(build, tmp_path / "run", [*PROJECTIONS[:2], "self_attn/attn", "mlp/experts"]), "qwen3_moe.py"
-    )
+    check_lines(check_labels(build, tmp_path / "run", [*PROJECTIONS[:2], "self_attn/attn", "mlp/experts"]))
     serving, _ = check_steps(build, tmp_path / "run", own)
     assert serving["decode_read_bytes"] is None
 
@@ -125,5 +123,5 @@ def test_a_server_that_starts_from_a_cache_made_without_kernmark(build, vllm, tm
     assert len(screen.splitlines()) <= 40
     whole = explained(build, job)["steps"]
     steps = f"--steps={whole[1]['number']}:{whole[-2]['number']}"
-    check_lines(check_labels(build, job, DENSE, steps), "qwen3.py")
+    check_lines(check_labels(build, job, DENSE, steps))
     assert {each["phase"] for each in exported(build, job, steps)} == {"input", "inference", "sampling"}
