@@ -37,7 +37,7 @@ std::optional<Use> cause_of_delay(const IdleCauses::Part& part, Time gap) {
 void number_steps(StepModel& model, const std::vector<std::size_t>& of_nodes, const Tables& tables) {
   std::vector<std::size_t> rows = of_nodes;
   std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
   const auto follows = [&](std::size_t index) {
     return index > 0 && index < rows.size() && rows[index] == rows[index - 1] + 1 &&
            !tables.launches.has_periods_of_one_step &&
