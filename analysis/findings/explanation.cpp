@@ -15,6 +15,8 @@
 namespace kernmark {
 namespace {
 
+// Sums over devices must stay far from what a Time can hold.
+constexpr double kLongestRunNs = 30 * 86'400e9;
 constexpr double kLeastCoveredShare = 0.5;
 constexpr std::size_t kFewestStepsBeforeFailure = 3;
 // The stages of a pipeline do unlike work, but in steps of one length.
@@ -112,6 +114,10 @@ void Explanation::add(const Tables& tables) {
                          (steps.source() == StepSource::marks && step.is_in_main_loop) ||
                          steps.source() == StepSource::engine;
     if (repeats && step.role != StepRole::ending) covered_ns_ += static_cast<double>(step.gpu_ns);
+  }
+  if (std::max(chosen_wall, chosen_gpu_ns) > kLongestRunNs) {
+    throw TraceError(fmt::format("{}: the chosen steps take over 30 days, so the trace's clock is damaged",
+                                 tables.launches.process.trace));
   }
   chosen_gpu_ns_ += chosen_gpu_ns;
 

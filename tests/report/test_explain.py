@@ -171,6 +171,12 @@ def test_a_blocking_copy_may_seem_to_return_just_before_its_end(build, export, e
     assert [each["kind"] for each in explained(build, steps_of(export, work))["findings"]] == [expected]
 
 
+def test_steps_that_take_years_are_refused(build, export):
+    trace = steps_of(export, lambda export, _: op(export, "product", 10**14))
+    result = build.kernmark("explain", trace, check=False)
+    assert (result.returncode, "clock is damaged" in result.stderr) == (1, True)
+
+
 def long_wait_before(kernel):
     def work(export, step):
         if step == 7:
