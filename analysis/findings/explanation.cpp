@@ -227,8 +227,6 @@ void Explanation::name_kinds() {
     // An engine has a graph for each size.
     if (runs_.at(each.job).source == StepSource::engine)
       each.name = each.program = without_graph_number(each.program);
-  }
-  for (KindOfStep& each : kinds_) {
     if (each.kind.phase)
       each.name = each.name.empty() ? std::string(phase_name(*each.kind.phase))
                                     : fmt::format("{} ({})", each.name, phase_name(*each.kind.phase));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/findings/percentile.hpp"
+
 namespace kernmark {
 namespace {
 
@@ -9,12 +11,6 @@ struct EngineStep {
   const StepRow* row;
   Batch batch;
 };
-
-template <class Value>
-Value at_percent(std::vector<Value> values, std::size_t percent) {
-  std::ranges::sort(values);
-  return values[(values.size() * percent + 99) / 100 - 1];
-}
 
 Serving::Phase sum_of(Batch::Phase phase, const std::vector<EngineStep>& steps) {
   Serving::Phase sum{phase};

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "analysis/findings/percentile.hpp"
 #include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/explanation_keys.hpp"
 
@@ -85,10 +86,8 @@ void write_collectives(JsonWriter& json, const LateRanks::Result& ranks) {
 void write_percentiles(JsonWriter& json, const KindOfStep& kind) {
   std::vector<Time> walls(kind.in_mean.size());
   std::ranges::transform(kind.in_mean, walls.begin(), &std::pair<std::uint64_t, Time>::second);
-  std::ranges::sort(walls);
-  const auto at_percent = [&](std::size_t percent) { return walls[(walls.size() * percent + 99) / 100 - 1]; };
-  json.key("p50_ns").integer(at_percent(50));
-  json.key("p99_ns").integer(at_percent(99));
+  json.key("p50_ns").integer(at_percent(walls, 50));
+  json.key("p99_ns").integer(at_percent(walls, 99));
 }
 
 void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind,

@@ -32,10 +32,14 @@ def module_path(expression: str) -> str:
     return ".".join(names[1:] if names and names[0] in _ROOTS else names)
 
 
+def common_module(modules: Iterable[str]) -> str:
+    """The innermost one that holds them all."""
+    return ".".join(os.path.commonprefix([module.split(".") for module in modules]))
+
+
 def scope_of(modules: Iterable[str]) -> list[str]:
     """The module that holds them all, with each index beside its container: ["layers.7", "mlp"]."""
-    shared = ".".join(os.path.commonprefix([module.split(".") for module in modules]))
-    return re.findall(r"[^.]+(?:\.\d+(?=\.|$))?", shared)
+    return re.findall(r"[^.]+(?:\.\d+(?=\.|$))?", common_module(modules))
 
 
 def shared_path(modules: Iterable[str]) -> str:

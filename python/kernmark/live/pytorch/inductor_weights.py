@@ -22,7 +22,7 @@ from kernmark.emitters.files import source_line
 from kernmark.emitters.inductor.wrapper import Wrapper
 from kernmark.live import engines
 from kernmark.live.output import say_once, warn_on_error
-from kernmark.live.pytorch.fx_origins import module_path, scope_of
+from kernmark.live.pytorch.fx_origins import common_module, module_path, scope_of
 from kernmark.maps import Program
 
 #: No model has more layers. A piece that gets new weights in every call must not get a map for each.
@@ -133,10 +133,6 @@ def _line_that_calls(path: str, model: Any) -> str | None:
     return _calls_in(forwards[depth]).get(parts[depth])
 
 
-def _shared(paths: list[str]) -> str:
-    return ".".join(os.path.commonprefix([path.split(".") for path in paths]))
-
-
 class _Layer:
     """The modules of a piece's sites, in one call."""
 
@@ -158,13 +154,13 @@ class _Layer:
     def module_of(self, site: int) -> tuple[str, bool]:
         """The module, and whether the site is known to be in it, and not just next to it."""
         if self._own[site]:
-            return _shared(self._own[site]), True
+            return common_module(self._own[site]), True
         before, after = self._next_to(site, -1), self._next_to(site, 1)
-        near = _shared(before + after)
+        near = common_module(before + after)
         # All layers share one rotary embedding, which has a name in each.
         if self.weights[site] and near:
-            closeness = {path: len(_shared([path, near])) for path in self.weights[site][0]}
-            return _shared([path for path, each in closeness.items() if each == max(closeness.values())]), True
+            closeness = {path: len(common_module([path, near])) for path in self.weights[site][0]}
+            return common_module([path for path, each in closeness.items() if each == max(closeness.values())]), True
         return near, bool(before and after)
 
 
@@ -192,11 +188,11 @@ class ProgramByWeights:
         self._was_traced = was_traced
         self._publish = publish
         self._fallback = fallback
-        self._positions: list[int] | None = None
+        self._positions: list[int] = []
         self._programs: dict[tuple[object, ...], tuple[int, list[weakref.ref[Any]]]] = {}
 
     def _key(self, arguments: list[Any]) -> tuple[object, ...]:
-        return tuple(_name_in(arguments[at]) or id(arguments[at]) for at in self._positions or ())
+        return tuple(_name_in(arguments[at]) or id(arguments[at]) for at in self._positions)
 
     def __call__(self, arguments: list[Any]) -> int:
         known = self._programs.get(self._key(arguments))
@@ -206,7 +202,7 @@ class ProgramByWeights:
         if len(self._programs) < _MOST_LAYERS:
             with warn_on_error("some shared pieces of a graph have no layer numbers"):
                 program = self._learn(arguments)
-            weights = [weakref.ref(arguments[at]) for at in self._positions or () if not _name_in(arguments[at])]
+            weights = [weakref.ref(arguments[at]) for at in self._positions if not _name_in(arguments[at])]
             self._programs[self._key(arguments)] = program, weights
         return program
 
