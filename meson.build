@@ -96,7 +96,7 @@ if get_option('command')
   sqlite = dependency('sqlite3')
   zlib = dependency('zlib')
   reading = ['system', 'storage', 'trace', 'readers/older', 'readers', 'attribution', 'steps']
-  foreach folder : reading + ['account', 'replay', 'rules', 'findings', 'views']
+  foreach folder : reading + ['account', 'memory', 'replay', 'rules', 'findings', 'views']
     subdir('analysis' / folder)
   endforeach
 endif
@@ -104,7 +104,7 @@ if get_option('fuzzers')
   subdir('tests/fuzz')
   subdir_done()
 endif
-foreach folder : ['graph', 'sinks', 'session', 'sources', 'sampler', 'context', 'patcher', 'hooks', 'cupti', 'recorder']
+foreach folder : ['graph', 'sinks', 'memory', 'session', 'sources', 'sampler', 'context', 'patcher', 'hooks', 'cupti', 'recorder']
   subdir('shim' / folder)
 endforeach
 if get_option('command')

@@ -8,7 +8,7 @@
 namespace kernmark {
 namespace {
 
-constexpr int kSlowerThanGate = 3;
+constexpr int kBeyondGate = 3;
 constexpr int kCannotTell = 4;
 
 std::array<std::vector<std::string>, 2> runs_of(const DiffRequest& request) {
@@ -22,6 +22,26 @@ std::array<std::vector<std::string>, 2> runs_of(const DiffRequest& request) {
       std::ranges::copy(runs_at(path), std::back_inserter(runs[side]));
   }
   return runs;
+}
+
+int judge_time(const Diff& found) {
+  if (found.judgement.verdict == Verdict::no_slower) return 0;
+  const bool is_slower = found.judgement.verdict == Verdict::slower;
+  warn(is_slower ? headline_of(found) + "; that is more than --gate allows"
+                 : "--gate cannot tell whether B is slower: " + why_it_cannot_be_told(found));
+  return is_slower ? kBeyondGate : kCannotTell;
+}
+
+int judge_memory(const Diff& found, double percent) {
+  if (!found.peak_bytes) {
+    warn("--gate-memory cannot tell whether B needs more: a run has no memory profile");
+    return kCannotTell;
+  }
+  const auto [a, b] = *found.peak_bytes;
+  if (b <= a * (1 + percent / 100)) return 0;
+  warn("Memory peaks at " + size_text(static_cast<Bytes>(a)) + " in A and " + size_text(static_cast<Bytes>(b)) +
+       " in B; that is more than --gate-memory allows");
+  return kBeyondGate;
 }
 
 }  // namespace
@@ -56,11 +76,9 @@ int diff(const DiffRequest& request) {
                         : print_diff_html)(output.stream(), found);
   }
   output.finish();
-  if (!request.gate || found.judgement.verdict == Verdict::no_slower) return 0;
-  const bool is_slower = found.judgement.verdict == Verdict::slower;
-  warn(is_slower ? headline_of(found) + "; that is more than --gate allows"
-                 : "--gate cannot tell whether B is slower: " + why_it_cannot_be_told(found));
-  return is_slower ? kSlowerThanGate : kCannotTell;
+  const int of_time = request.gate ? judge_time(found) : 0;
+  const int of_memory = request.memory_gate ? judge_memory(found, *request.memory_gate) : 0;
+  return of_time == kBeyondGate || of_memory == 0 ? of_time : of_memory;
 }
 
 }  // namespace kernmark

@@ -10,6 +10,7 @@
 #include "cli/export_command.hpp"
 #include "cli/installation.hpp"
 #include "cli/map_command.hpp"
+#include "cli/memory_command.hpp"
 #include "cli/record_command.hpp"
 #include "cli/report_command.hpp"
 #include "cli/run_command.hpp"
@@ -128,6 +129,13 @@ void add_map(CLI::App& app) {
 constexpr const char* kTraceHelp =
     "A .nsys-rep, its .sqlite export, a .kmrec recording, a trace of torch.profiler, or a folder of them";
 
+void add_symbols_option(CLI::App& command, Sources& sources) {
+  command
+      .add_option("--symbols", sources.symbols,
+                  "An unstripped copy of a program or library, or a folder of them, to name call stacks")
+      ->allow_extra_args(false);
+}
+
 // Options take one value each, so that a trace may follow them.
 void add_source_options(CLI::App& command, Sources& sources, std::optional<StepChoice>& steps) {
   command
@@ -143,10 +151,7 @@ void add_source_options(CLI::App& command, Sources& sources, std::optional<StepC
       .add_option("-m,--map", sources.maps,
                   "A map or a folder of maps, to label launches that the trace does not")
       ->allow_extra_args(false);
-  command
-      .add_option("--symbols", sources.symbols,
-                  "An unstripped copy of a program or library, or a folder of them, to name call stacks")
-      ->allow_extra_args(false);
+  add_symbols_option(command, sources);
   command.add_option("--skip", sources.warm_up.invocations, "Leave out each program's first N invocations")
       ->check(kCount);
   command
@@ -240,6 +245,18 @@ void add_explain(CLI::App& app) {
   command->callback([request] { explain(*request); });
 }
 
+void add_memory(CLI::App& app) {
+  auto request = std::make_shared<MemoryReportRequest>();
+  CLI::App* command = app.add_subcommand("memory", "Show what fills the GPU at the peak, and why a job ran out");
+  command->add_option("TRACE", request->sources.traces, "A folder from `kernmark run`, or a trace in one")->required();
+  add_symbols_option(*command, request->sources);
+  command->add_option("-f,--format", request->format, "The default is text")
+      ->transform(CLI::IsMember({"text", "json", "html"}, CLI::ignore_case));
+  command->add_option("-o,--output", request->output, "The file to write; standard output by default");
+  command->footer("Examples:\n  kernmark memory kernmark-out\n  kernmark memory kernmark-out --format html -o memory.html");
+  command->callback([request] { report_memory(*request); });
+}
+
 void add_diff(CLI::App& app, int& status) {
   auto request = std::make_shared<DiffRequest>();
   request->limits.children = 20;
@@ -254,6 +271,11 @@ void add_diff(CLI::App& app, int& status) {
   command
       ->add_option("--gate", request->gate,
                    "Exit with 3 if the step got slower by more than this, or with 4 if the runs cannot tell")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(0.0, 1e6).description(""));
+  command
+      ->add_option("--gate-memory", request->memory_gate,
+                   "Exit with 3 if the peak of memory grew by more than this, or with 4 if a run has none")
       ->type_name("PERCENT")
       ->check(CLI::Range(0.0, 1e6).description(""));
   command->footer(
@@ -319,6 +341,7 @@ int run(int argc, char** argv) {
   add_map(app);
   add_check(app, status);
   add_explain(app);
+  add_memory(app);
   add_report(app);
   add_diff(app, status);
   add_export(app);

@@ -11,6 +11,7 @@ command_sources = files(
   'installation.cpp',
   'main.cpp',
   'map_command.cpp',
+  'memory_command.cpp',
   'record_command.cpp',
   'report_command.cpp',
   'run_command.cpp',

@@ -14,6 +14,7 @@
 #include "cli/run/nsys_command.hpp"
 #include "cli/run/running_job.hpp"
 #include "cli/run/supervisor.hpp"
+#include "core/formats/memory_profile.hpp"
 #include "core/formats/record_requests.hpp"
 #include "core/formats/recorder_control.hpp"
 #include "core/formats/recording.hpp"
@@ -171,7 +172,10 @@ int run_profiled(const RunRequest& request) {
   const RunFolder folder(request.folder, request.force, std::move(membership));
 
   std::optional<Wrapper> wrapper;
-  if (profiler != Profiler::none) setenv("KERNMARK_HOST_SAMPLES", "on", 0);
+  if (profiler != Profiler::none) {
+    setenv("KERNMARK_HOST_SAMPLES", "on", 0);
+    setenv(kMemoryStemVariable, folder.trace().c_str(), 1);
+  }
   if (profiler == Profiler::cupti) turn_recorder_on(request, folder);
   if (profiler == Profiler::nsys) {
     setenv(recording::kSideStemVariable, folder.trace().c_str(), 1);
@@ -189,8 +193,9 @@ int run_profiled(const RunRequest& request) {
 
   try {
     folder.note_ending(status, notes_in(folder, ".version"));
-    if (folder.rank().value_or(0) != 0) return status;
-    keep_given_maps(folder);
+    const bool is_first_rank = folder.rank().value_or(0) == 0;
+    if (is_first_rank) keep_given_maps(folder);
+    if ((status != 0 && print_if_out_of_memory(folder)) || !is_first_rank) return status;
     const bool awaits_trace =
         profiler == Profiler::cupti || (profiler == Profiler::nsys && !request.steps.empty());
     if (awaits_trace && !folder.has_trace() && status > kEndedBySignal && status < kEndedBySignal + NSIG) {

@@ -30,16 +30,6 @@ bool is_in_run_folder(const fs::path& trace) {
          fs::is_regular_file(trace.parent_path() / (owner_of(trace) + kCommandExtension));
 }
 
-// One rank's failure is the job's.
-std::optional<int> exit_status_of_job(const fs::path& folder) {
-  std::optional<int> status;
-  const Manifest manifest = read_manifest(folder).value_or(Manifest{});
-  for (const RankRecord& record : manifest.ranks) {
-    if (record.exit_status && status.value_or(0) == 0) status = record.exit_status;
-  }
-  return status;
-}
-
 // A folder from `kernmark run` has its maps inside, and one of its traces has them beside it.
 std::optional<std::string> maps_of_run(const fs::path& trace) {
   const std::string folder =
@@ -237,6 +227,7 @@ std::vector<std::string> Sources::files() const {
       if (file.extension() != recording::kExtension)
         std::ranges::copy(side_files_of(file), std::back_inserter(all));
     }
+    std::ranges::copy(memory_files_at(path), std::back_inserter(all));
     if (const std::optional<std::string> own = maps_of_run(path))
       std::ranges::copy(map_files_at(*own), std::back_inserter(all));
   }

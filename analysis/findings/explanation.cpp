@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/account/communication_kernels.hpp"
+#include "analysis/memory/memory_files.hpp"
 #include "analysis/replay/model_builder.hpp"
 #include "analysis/system/process.hpp"
 #include "analysis/trace/trace.hpp"
@@ -127,6 +128,10 @@ void Explanation::add(const Tables& tables) {
     if (models) models->add(launch, use, gap);
   });
   const bool has_failed = Run{.exit_status = tables.launches.process.exit_status}.has_failed();
+  const std::vector<GpuMemory> memories = memory_of(tables.launches.process);
+  memories_.insert(memories_.end(), memories.begin(), memories.end());
+  // The driver and the profiler may number the devices differently.
+  const GpuMemory* memory = fullest_of(memories);
   of_last_process_.assign(own.size(), nullptr);
   // A process joins the job of the first whose kinds it shares.
   std::size_t job = runs_.size();
@@ -154,7 +159,7 @@ void Explanation::add(const Tables& tables) {
       shared.account.add(account);
       const Peaks peaks = Peaks::of(tables.launches.process, device, given_peaks_);
       if (models)
-        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed);
+        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed, memory);
       if (shared.devices.empty()) {
         shared.peaks = peaks;
         shared.profiling = accounts.profiling;
@@ -179,8 +184,9 @@ void Explanation::add(const Tables& tables) {
 }
 
 void Explanation::apply_rules(KindOfStep& kind, const Account& account, const StepModel& model,
-                              const Peaks& peaks, bool has_failed) const {
+                              const Peaks& peaks, bool has_failed, const GpuMemory* memory) const {
   Evidence evidence(account, model, peaks, has_failed);
+  if (memory && memory->allocator == Allocator::pytorch && memory->headroom()) evidence.memory = memory;
   kind.findings.add_device(evidence);
   if (!kind.devices.empty()) return;
   kind.replay = {model.measured_steps, model.recorded_ns, model.replayed_ns};
@@ -298,11 +304,12 @@ std::string Explanation::doubt() const {
 
 Findings Explanation::findings_in(const KindOfStep& kind) const {
   Findings findings = kind.findings.notable(kind.account, kind.ranks.result());
-  if (doubt().empty() && runs_.at(kind.job).source != StepSource::none) return findings;
-  // A slow matmul is slow whatever the step is, but making it fast mends no failure.
-  const bool may_have_failed = run_.has_failed() || run_.ends_in_first_forward;
-  std::erase_if(findings,
-                [&](const Finding& finding) { return may_have_failed || finding.kind != "slow_matmul"; });
+  if (!doubt().empty() || runs_.at(kind.job).source == StepSource::none) {
+    // A slow matmul is slow whatever the step is, but making it fast mends no failure.
+    const bool may_have_failed = run_.has_failed() || run_.ends_in_first_forward;
+    std::erase_if(findings, [&](const Finding& finding) { return may_have_failed || finding.kind != "slow_matmul"; });
+  }
+  if (&kind == sorted_.front() && memory()) rules::memory_growth(*memory(), findings);
   return findings;
 }
 

@@ -79,6 +79,8 @@ class Explanation : public View {
   const Run& run() const { return run_; }
   // Of the engine that has run the most steps.
   const std::optional<Serving>& serving() const { return serving_; }
+  // Of the device that has run out, or is the fullest. Null if the run has no memory profile.
+  const GpuMemory* memory() const { return fullest_of(memories_); }
   // Of the GPU time after the warm-up, the share in steps that repeat.
   double covered_share() const { return covered_ns_ / std::max(after_warm_up_ns_, 1.0); }
 
@@ -91,7 +93,7 @@ class Explanation : public View {
   struct OwnKind;
   KindOfStep& shared_kind_for(const OwnKind& own, const StepKind& kind, std::size_t job);
   void apply_rules(KindOfStep& kind, const Account& account, const StepModel& model, const Peaks& peaks,
-                   bool has_failed) const;
+                   bool has_failed, const GpuMemory* memory) const;
   void add_collectives(const Tables& tables, const Accounts& accounts);
   void name_kinds();
 
@@ -103,6 +105,7 @@ class Explanation : public View {
   std::vector<Run> runs_;  // by job
   Run run_;
   std::optional<Serving> serving_;
+  std::vector<GpuMemory> memories_;
   double chosen_gpu_ns_ = 0;
   double after_warm_up_ns_ = 0;
   double covered_ns_ = 0;

@@ -12,6 +12,7 @@
 #include "analysis/readers/run_files.hpp"
 #include "core/formats/export.hpp"
 #include "core/formats/manifest.hpp"
+#include "core/formats/memory_profile.hpp"
 #include "core/formats/recording_reader.hpp"
 
 namespace kernmark {
@@ -123,6 +124,8 @@ Trace read_any(const std::string& file, ReadContext& context) {
         "this is from `kernmark export`, for SQL or kernmark.load(); name the trace that it was made from");
   if (file.ends_with(recording::kSideExtension))
     throw TraceError("this has only the host's samples; name the trace of nsys beside it, or their folder");
+  if (file.ends_with(kMemoryExtension))
+    throw TraceError("this is a memory profile, for `kernmark memory`; name the trace beside it, or their folder");
   if (file.ends_with(".qdstrm")) {
     throw TraceError("nsys left this raw file because its importer failed; install libdw1 and profile again");
   }
@@ -140,10 +143,10 @@ Trace read_any(const std::string& file, ReadContext& context) {
 std::vector<std::string> trace_files_at(const std::string& path) {
   if (!fs::is_directory(path)) return {path};
   std::vector<std::string> files;
-  bool is_of_a_run = false;
+  bool has_command = false;
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
     const fs::path extension = entry.path().extension();
-    is_of_a_run = is_of_a_run || extension == kCommandExtension;
+    has_command = has_command || extension == kCommandExtension;
     const bool is_trace = std::ranges::count(kReaders, extension.native(), &Reader::extension) > 0 &&
                           !is_redundant_copy(entry) &&
                           !exports::is_export(head_of(std::ifstream(entry.path(), std::ios::binary)));
@@ -155,7 +158,7 @@ std::vector<std::string> trace_files_at(const std::string& path) {
   }
   if (files.empty()) {
     throw TraceError(path + ": the folder holds no trace; " +
-                     (is_of_a_run ? "its run has not ended, launched nothing on a GPU, or had no profiler"
+                     (has_command ? "its run has not ended, launched nothing on a GPU, or had no profiler"
                                   : "name a folder from `kernmark run`, or a trace file"));
   }
   std::sort(files.begin(), files.end(), comes_before);

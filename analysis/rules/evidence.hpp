@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/account/peaks.hpp"
+#include "analysis/memory/gpu_memory.hpp"
 #include "analysis/replay/replay.hpp"
 #include "analysis/rules/finding.hpp"
 #include "analysis/rules/kernel_classes.hpp"
@@ -35,6 +36,10 @@ class Evidence {
   const Peaks& peaks;
   // Such a job may have run out of memory, so it is not told to use more.
   const bool has_failed;
+  // Null unless the profile has PyTorch's tensors and the device's size.
+  const GpuMemory* memory = nullptr;
+  // Fragmentation takes some of the headroom.
+  double spare_bytes() const { return 0.9 * static_cast<double>(memory->headroom().value_or(0)); }
 
   Framework framework = Framework::other;
   bool is_compiled = false;  // by Inductor, at least in part

@@ -1,5 +1,5 @@
 # One file for each finding.
-uses = [replay]
+uses = [replay, memory_analysis]
 sources = files(
   'between_replays.cpp',
   'evidence.cpp',
@@ -10,6 +10,7 @@ sources = files(
   'host_delays.cpp',
   'kernel_classes.cpp',
   'layout.cpp',
+  'memory_growth.cpp',
   'op_loop.cpp',
   'padding.cpp',
   'pageable_copy.cpp',

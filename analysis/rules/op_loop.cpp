@@ -141,6 +141,22 @@ void add_loops(Evidence& evidence, Findings& findings, const std::vector<PythonL
   if (evidence.is_notable(saves)) evidence.claim(all, Evidence::Claim::on_host_too);
 }
 
+void add_micro_batches(Evidence& evidence, Findings& findings) {
+  const std::vector<PythonLoop> loops = micro_batches_in(evidence);
+  const Remedy remedy{"Make each micro-batch larger, and accumulate fewer of them.", "", Numerics::rounding};
+  const Bytes of_batch = evidence.memory ? bytes_of_batch(by_kind(evidence.memory->peak.rows)) : 0;
+  if (loops.empty() || of_batch == 0) {
+    return add_loops(evidence, findings, loops, "micro-batches", remedy, {0.5, 0.9, 1},
+                     "the trace does not show how large a micro-batch fits into memory");
+  }
+  const auto trips = static_cast<double>(loops[0].trips);
+  const double times = std::min(trips, std::floor(1 + evidence.spare_bytes() / static_cast<double>(of_batch)));
+  if (times < 2) return;
+  const double share = (1 - 1 / times) / (1 - 1 / trips);
+  add_loops(evidence, findings, loops, "micro-batches", remedy, {0.7 * share, 0.9 * share, share});
+  findings.back().evidence += fmt::format(" The memory allows {:.0f} times their size.", times);
+}
+
 }  // namespace
 
 void op_loop(Evidence& evidence, Findings& findings) {
@@ -162,10 +178,7 @@ void op_loop(Evidence& evidence, Findings& findings) {
              "torch._foreach_lerp_(averages, parameters, 1 - decay)  # also _add_, _mul_, _norm",
              Numerics::rounding},
             {0.7, 0.9, 1});
-  if (evidence.has_failed) return;
-  add_loops(evidence, findings, micro_batches_in(evidence), "micro-batches",
-            {"Make each micro-batch larger, and accumulate fewer of them.", "", Numerics::rounding},
-            {0.5, 0.9, 1}, "the trace does not show how large a micro-batch fits into memory");
+  if (!evidence.has_failed) add_micro_batches(evidence, findings);
 }
 
 }  // namespace kernmark::rules

@@ -1,9 +1,14 @@
 // Activation checkpointing runs forward a second time.
+#include <fmt/format.h>
+
 #include "analysis/rules/rules.hpp"
 #include "core/formats/phases.hpp"
 
 namespace kernmark::rules {
 namespace {
+
+constexpr std::string_view kOffInTransformers = "model.gradient_checkpointing_disable()";
+constexpr std::string_view kSomeLayers = "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
 
 Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   if (evidence.framework == Framework::jax) {
@@ -12,10 +17,27 @@ Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   }
   if (view_of(evidence.node(node).source()).starts_with("transformers/")) {
     return {"If the memory allows, turn checkpointing off. The Trainer's setting is gradient_checkpointing.",
-            "model.gradient_checkpointing_disable()"};
+kOffInTransformers};
   }
   return {"If the memory allows, turn checkpointing off, or keep it for only some of the layers.",
-          "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)"};
+          kSomeLayers};
+}
+
+// The share of the checkpoints that memory allows to drop.
+void drop_what_fits(Evidence& evidence, const Nodes& again, Findings& findings) {
+  const Bytes needed = evidence.memory->recomputed;
+  const double share = std::min(1.0, evidence.spare_bytes() / static_cast<double>(needed));
+  const Saving saves = evidence.saving([&](Edit& edit, const Outlook&) {
+    for (const Index node : again) edit.remove(node);
+  });
+  const bool is_of_transformers = view_of(evidence.node(again[0]).source()).starts_with("transformers/");
+  findings.push_back(
+      {"recompute", evidence.ns_per_step(again), saves * share, evidence.places(again),
+       fmt::format("Activation checkpointing runs the forward pass again to save {}, and {} are free{}.", size_text(needed),
+                   size_text(evidence.memory->headroom().value_or(0)),
+                   share < 1 ? fmt::format(": enough for {:.0f}% of the layers", std::floor(100 * share)) : ""),
+       share < 1 ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
+                 : Remedy{"Turn checkpointing off.", is_of_transformers ? kOffInTransformers : "x = layer(x)"}});
 }
 
 }  // namespace
@@ -29,6 +51,7 @@ void recompute(Evidence& evidence, Findings& findings) {
     return kind == KernelClass::matmul || kind == KernelClass::convolution || kind == KernelClass::attention;
   };
   if (evidence.has_failed || std::ranges::none_of(again, is_heavy)) return;
+  if (evidence.memory && evidence.memory->recomputed > 0) return drop_what_fits(evidence, again, findings);
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     if (outlook(0, 1, 1) == 0) return;
     for (const Index node : again) edit.remove(node);

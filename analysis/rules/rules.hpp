@@ -37,6 +37,8 @@ void padding(Evidence& evidence, Findings& findings);
 void sampler(Evidence& evidence, Findings& findings);
 void uncaptured(Evidence& evidence, Findings& findings);
 void between_replays(Evidence& evidence, Findings& findings);
+// This one is about the whole run.
+void memory_growth(const GpuMemory& memory, Findings& findings);
 // Only all ranks together show how much of that is waiting for one another.
 void split_communication(const LateRanks::Result& ranks, Findings& findings);
 

@@ -144,6 +144,18 @@ ComparedJob of_whole_runs(const Sides& sides, std::span<const LabelChange> label
   return whole;
 }
 
+std::optional<Pair> peaks_of(const Sides& sides) {
+  Pair peaks;
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    for (const DiffRun& run : sides[side]) {
+      if (!run.explanation.memory()) return std::nullopt;
+      peaks[side] += static_cast<double>(run.explanation.memory()->peak_bytes());
+    }
+    peaks[side] /= static_cast<double>(sides[side].size());
+  }
+  return peaks;
+}
+
 }  // namespace
 
 void DiffRun::add(const Tables& tables) {
@@ -187,6 +199,7 @@ Diff::Diff(const Sides& sides, const Grouping& grouping, double gate_percent)
     : comparison(explanations_of(sides)),
       judgement(comparison.judge(gate_percent)),
       runs{static_cast<double>(sides[0].size()), static_cast<double>(sides[1].size())},
+      peak_bytes(peaks_of(sides)),
       labels(changes_of_labels(sides, comparison, grouping)),
       titles(grouping.kernels()) {
   step = comparison.have_all_steps() ? *judgement.job : of_whole_runs(sides, labels);

@@ -57,6 +57,8 @@ struct Diff {
   // whole runs.
   ComparedJob step;
   Pair runs;
+  // The mean over the runs of each one's fullest device, if all have a memory profile.
+  std::optional<Pair> peak_bytes;
   bool has_chosen_steps = false;  // by --steps
   // The label that lost the most time first. Equal layers that have changed alike are one.
   std::vector<LabelChange> labels;

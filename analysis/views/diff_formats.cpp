@@ -80,6 +80,11 @@ std::vector<Cells> compared_account_rows(const Diff& diff) {
   rows.push_back({count_text(launches.a), count_text(launches.b),
                   with_sign(launches.change(), count_text(launches.change())), percent_of(launches), "",
                   "launches"});
+  if (const std::optional<Pair>& peak = diff.peak_bytes) {
+    const auto text = [](double bytes) { return size_text(static_cast<Bytes>(std::abs(bytes))); };
+    rows.push_back({text(peak->a), text(peak->b), with_sign(peak->change(), (peak->change() < 0 ? "-" : "") + text(peak->change())),
+                    percent_of(*peak), "", "peak memory"});
+  }
   return rows;
 }
 
@@ -205,6 +210,9 @@ void print_diff_json(std::ostream& out, const Diff& diff) {
         json.key("is_beyond_noise").boolean(diff.step.is_beyond_noise());
         json.key("noise_ns").number(diff.step.noise_ns);
         json.key("verdict").text(kVerdictNames.at(static_cast<std::size_t>(diff.judgement.verdict)));
+        if (!diff.peak_bytes) return;
+        json.key("a_peak_bytes").integer(std::llround(diff.peak_bytes->a));
+        json.key("b_peak_bytes").integer(std::llround(diff.peak_bytes->b));
       }
     });
   });

@@ -4,6 +4,7 @@
 #include "analysis/views/explanation_keys.hpp"
 #include "analysis/views/explanation_wording.hpp"
 #include "analysis/views/listings.hpp"
+#include "analysis/views/memory_formats.hpp"
 #include "analysis/views/page.hpp"
 #include "analysis/views/page_texts.hpp"
 #include "analysis/views/summary_formats.hpp"
@@ -65,6 +66,7 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
       listings.write_all(json.key("listings"));
       json.key("ending").text(how_the_program_ended(explanation));
       json.key("method").text(how_steps_were_found(explanation));
+      json.key("about_memory").text(explanation.memory() ? peak_and_headroom_text(*explanation.memory()) : "");
       json.key("about_kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
         json.object([&] { write_for_page(json, explanation, *kind); });
       });

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/views/memory_formats.hpp"
+
 namespace kernmark {
 
 void write_text_or_null(JsonWriter& json, std::string_view text) {
@@ -31,6 +33,10 @@ void write_name(JsonWriter& json, const NamedPlace& place) {
   json.key("label").text(place.label);
   write_text_or_null(json.key("source"), place.source);
   if (!place.user_source.empty()) json.key("user_source").text(place.user_source);
+}
+
+void write_memory_in_brief(JsonWriter& json, const Explanation& explanation) {
+  if (explanation.memory()) json.key("memory").object([&] { write_peak_and_headroom(json, *explanation.memory()); });
 }
 
 void write_serving(JsonWriter& json, const Explanation& explanation) {

@@ -6,6 +6,7 @@
 
 #include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/explanation_wording.hpp"
+#include "analysis/views/memory_formats.hpp"
 #include "analysis/views/places.hpp"
 #include "analysis/views/table.hpp"
 #include "core/base/printable.hpp"
@@ -366,6 +367,7 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
   if (const std::string added = what_profiling_added(main); !added.empty()) page.line(added);
   page.line(how_steps_were_found(explanation));
   if (has_steps && !explanation.serving()) page.line(how_much_is_explained(explanation));
+  if (explanation.memory()) page.line(peak_and_headroom_text(*explanation.memory()));
   if (explanation.serving()) print_serving(page, *explanation.serving());
   page.table(account_rows(account, has_steps));
   print_collectives(page, main);

@@ -84,6 +84,7 @@ std::vector<std::string> what_limits_serving(const Serving& serving) {
 }
 
 std::string what_the_fix_gains(const Finding& finding, const KindOfStep& kind) {
+  if (finding.ns_per_step == 0) return "no time to gain.";
   const double step_ns = kind.unprofiled_ns();
   // Rounding must not hide a small gain.
   const auto text_of = 10 * finding.saves.likely < step_ns ? duration_text : rough_duration_text;

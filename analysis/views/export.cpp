@@ -2,8 +2,10 @@
 
 #include "analysis/account/communication_kernels.hpp"
 #include "analysis/account/peaks.hpp"
+#include "analysis/memory/memory_files.hpp"
 #include "analysis/system/progress.hpp"
 #include "analysis/views/grouping.hpp"
+#include "analysis/views/places.hpp"
 #include "analysis/views/sqlite_writer.hpp"
 #include "core/formats/export.hpp"
 
@@ -57,6 +59,7 @@ class Export : public View {
     add_host(tables, process_id);
     add_profiling(tables, process_id);
     add_devices(process, process_id);
+    for (const GpuMemory& memory : memory_of(process)) add_memory(memory, process_id);
     Progress progress("writing", table.size());
     tables.for_each_chosen([&](const Launch& launch) {
       const bool is_invoked = launch.invocation != kNoInvocation;
@@ -136,6 +139,19 @@ class Export : public View {
     }
   }
 
+  void add_memory(const GpuMemory& memory, std::int64_t process_id) {
+    database_.insert(memory_, process_id, memory.device, kAllocatorNames.at(static_cast<std::size_t>(memory.allocator)),
+                     memory.peak_bytes(), unless_zero(memory.peak.step), unless_zero(memory.most_reserved),
+                     unless_zero(memory.total), memory.headroom());
+    for (const std::vector<MemoryRow>* rows : {&memory.peak.rows, &memory.peak.outside}) {
+      for (const MemoryRow& row : *rows) {
+        const std::string label = named_place(memory.where(row.site)).label;
+        database_.insert(allocations_, process_id, memory.device, name_of(row.kind), std::string_view(label), row.site.source,
+                         row.site.user_source, row.bytes, row.count, rows == &memory.peak.outside);
+      }
+    }
+  }
+
   RowId kernel_id(const OperationName& name) {
     RowId& id = ids_[&name];
     if (!id)
@@ -193,6 +209,8 @@ class Export : public View {
   SqliteWriter::Statement invocations_ = database_.prepare_insert("invocations", 7);
   SqliteWriter::Statement devices_ = database_.prepare_insert("devices", 6);
   SqliteWriter::Statement peaks_ = database_.prepare_insert("peaks", 4);
+  SqliteWriter::Statement memory_ = database_.prepare_insert("memory", 8);
+  SqliteWriter::Statement allocations_ = database_.prepare_insert("allocations", 9);
   Grouping whole_label_;
   boost::unordered_flat_map<const void*, RowId> ids_;
   boost::unordered_flat_map<const Frame*, RowId> label_ids_;

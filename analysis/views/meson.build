@@ -1,7 +1,7 @@
 # Prints what attribution found.
 uses = [findings]
 pages = {}
-foreach name : ['flame_graph', 'explanation', 'diff']
+foreach name : ['flame_graph', 'explanation', 'diff', 'memory']
   pages += {name: fs.read('pages' / name + '.html').replace('<!-- common.html -->', fs.read('pages/common.html'))}
 endforeach
 page = configure_file(input: 'page_texts.hpp.in', output: 'page_texts.hpp', configuration: pages)
@@ -20,6 +20,9 @@ sources = files(
   'invocations.cpp',
   'kernel_titles.cpp',
   'listings.cpp',
+  'memory_html.cpp',
+  'memory_json.cpp',
+  'memory_text.cpp',
   'page.cpp',
   'perfetto.cpp',
   'perfetto_packets.cpp',

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "analysis/views/page_texts.hpp"
+
 namespace kernmark {
 
 void print_page(std::ostream& out, std::string_view page,
@@ -16,6 +18,15 @@ void print_page(std::ostream& out, std::string_view page,
   // With no "<" in it, no label can end the script element.
   for (const char c : data.str()) c == '<' ? out << "\\u003c" : out << c;
   out << page.substr(slot + kSlot.size());
+}
+
+void print_flame_page(std::ostream& out, std::string_view measure, const std::function<void(JsonWriter&)>& write_root) {
+  print_page(out, kFlameGraphPage, [&](JsonWriter& json) {
+    json.object([&] {
+      json.key("measure").text(measure);
+      write_root(json.key("root"));
+    });
+  });
 }
 
 }  // namespace kernmark

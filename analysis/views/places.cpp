@@ -98,6 +98,12 @@ NamedPlace named_place(const Where& where) {
           std::string(view_of(where.user_source))};
 }
 
+std::string folded_label(const Where& where) {
+  static const Siblings kAllEqual;
+  static const KernelTitles kNoKernels({});
+  return label_of(where, kNoKernels, &kAllEqual);
+}
+
 std::vector<NamedPlace> by_lost_time(std::vector<NamedPlace> places) {
   std::erase_if(places, [](const NamedPlace& place) { return place.cost.ns_with_roofline == 0; });
   std::ranges::stable_sort(places, std::greater{},

@@ -33,6 +33,9 @@ struct HostPlace {
 
 NamedPlace named_place(const Where& where);
 
+// With the numbers of all layers and buffers folded away.
+std::string folded_label(const Where& where);
+
 // By the time that each loses against its roofline. Those that have none are left out.
 std::vector<NamedPlace> by_lost_time(std::vector<NamedPlace> places);
 

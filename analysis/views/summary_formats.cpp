@@ -5,7 +5,6 @@
 
 #include "analysis/views/kernel_titles.hpp"
 #include "analysis/views/page.hpp"
-#include "analysis/views/page_texts.hpp"
 #include "analysis/views/places.hpp"
 #include "analysis/views/table.hpp"
 #include "core/formats/colours.hpp"
@@ -98,11 +97,10 @@ void write_flame_node(JsonWriter& json, const TreeNode& node) {
   const Totals& totals = node.totals;
   json.object([&] {
     json.key("name").text(node.name);
-    json.key("ns").integer(totals.gpu_ns);
-    json.key("time").text(duration_text(static_cast<double>(totals.gpu_ns)));
-    json.key("launches").count(totals.launches);
+    json.key("width").integer(totals.gpu_ns);
+    json.key("amount").text(duration_text(static_cast<double>(totals.gpu_ns)));
     json.key("rgb").count(range_colour(phase_colour(view_of(node.phase)), level_like(node.part)) & 0xFFFFFFU);
-    const Cells notes{source_text(view_of(totals.source), view_of(totals.user_source)),
+    const Cells notes{counted(totals.launches, "launch"), source_text(view_of(totals.source), view_of(totals.user_source)),
                       rate_of(totals.flops, "FLOP/s"), rate_of(totals.bytes, "B/s"), spread_of(totals)};
     json.key("notes").list(notes, [&](const std::string& note) {
       if (!note.empty()) json.text(note);
@@ -168,7 +166,7 @@ void print_json(std::ostream& out, const Summary& summary) {
 }
 
 void print_flame_graph(std::ostream& out, const Summary& summary, const TreeLimits& limits) {
-  print_page(out, kFlameGraphPage,
+  print_flame_page(out, "GPU time",
              [&](JsonWriter& json) { write_flame_node(json, build_tree(summary, limits)); });
 }
 

@@ -3,8 +3,10 @@
 #include <fstream>
 #include <iostream>
 
+#include "analysis/memory/memory_files.hpp"
 #include "analysis/system/progress.hpp"
 #include "analysis/views/explanation_formats.hpp"
+#include "analysis/views/memory_formats.hpp"
 #include "analysis/views/table.hpp"
 #include "core/base/printable.hpp"
 #include "core/map/files.hpp"
@@ -51,7 +53,24 @@ void explain_missing_labels(const UnlabelledTime& time, const RunFolder& folder)
   for (const auto& [name, note] : notes) warn("  " + note);
 }
 
+Sources own_files_in(const RunFolder& folder) {
+  return {.traces = {folder.path()}, .only_files_named = folder.rank() ? folder.trace().filename() : ""};
+}
+
+std::string shown_path(const RunFolder& folder) {
+  const fs::path relative = fs::proximate(folder.path());
+  return *relative.begin() == ".." ? folder.path() : relative;
+}
+
 }  // namespace
+
+bool print_if_out_of_memory(const RunFolder& folder) {
+  const std::vector<GpuMemory> all = read_memory(own_files_in(folder));
+  if (all.empty() || !fullest_of(all)->has_run_out()) return false;
+  print_memory(std::cerr << '\n', all);
+  std::cerr << "\nFor a page with every row: kernmark memory " << printable(shown_path(folder)) << " --format html -o memory.html\n";
+  return true;
+}
 
 std::map<std::string, std::string> notes_in(const RunFolder& folder, const char* extension) {
   std::map<std::string, std::string> notes;
@@ -63,18 +82,15 @@ std::map<std::string, std::string> notes_in(const RunFolder& folder, const char*
 }
 
 void print_closing_summary(const RunFolder& folder) {
-  Sources sources{.traces = {folder.path()}};
-  if (folder.rank()) sources.only_files_named = folder.trace().filename();
   TextPool pool;
   UnlabelledTime unlabelled;
   Explanation explanation;
   SourceStatements statements(folder.start_ns());
   LaunchingStatements launching(statements);
-  read_tables(sources, StepChoice::steady(), pool, {&unlabelled, &explanation, &launching});
+  read_tables(own_files_in(folder), StepChoice::steady(), pool, {&unlabelled, &explanation, &launching});
   print_explanation(std::cerr << '\n', explanation);
   statements.keep_in(folder.code());
-  const fs::path relative = fs::proximate(folder.path());
-  const std::string path = *relative.begin() == ".." ? folder.path() : relative;
+  const std::string path = shown_path(folder);
   std::cerr << "\nFor a page with every site: kernmark explain " << printable(path)
             << " --format html -o step.html\n";
   explain_missing_labels(unlabelled, folder);

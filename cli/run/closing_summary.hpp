@@ -11,4 +11,7 @@ std::map<std::string, std::string> notes_in(const RunFolder& folder, const char*
 // launch.
 void print_closing_summary(const RunFolder& folder);
 
+// False, with nothing printed, unless that has ended one of this rank's processes.
+bool print_if_out_of_memory(const RunFolder& folder);
+
 }  // namespace kernmark

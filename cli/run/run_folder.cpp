@@ -31,11 +31,6 @@ void make_private_folder(const fs::path& path) {
     throw std::system_error(error, std::generic_category(), path.string() + ": the folder cannot be made");
 }
 
-bool is_trace(const fs::path& file) {
-  const fs::path kind = file.extension();
-  return kind == ".nsys-rep" || kind == ".sqlite" || kind == ".qdstrm" || kind == recording::kExtension;
-}
-
 // In maps/ and code/: an emitter's name and a hash of the content, or the number of a map that was given.
 bool is_named_by_a_run(const fs::path& file) {
   std::string digest;
@@ -78,7 +73,7 @@ RunFolder::~RunFolder() {
 
 bool RunFolder::has_trace() const {
   return std::ranges::any_of(fs::directory_iterator(path_),
-                             [&](const fs::path& file) { return is_trace(file) && owner_of(file) == name_; });
+                             [&](const fs::path& file) { return is_trace_file(file) && owner_of(file) == name_; });
 }
 
 void RunFolder::note_ending(int exit_status, const std::map<std::string, std::string>& versions) const {
@@ -177,13 +172,7 @@ RunFolder::Relation RunFolder::relation_to(const Manifest& manifest) const {
 std::vector<fs::path> RunFolder::files_of_runs() const {
   std::vector<fs::path> files;
   for (const fs::path& file : fs::directory_iterator(path_)) {
-    // Only these have more than their owner in their names.
-    const bool is_recording =
-        file.extension() == recording::kExtension || file.extension() == recording::kSideExtension;
-    const bool is_named_by_owner =
-        (is_trace(file) || file.extension() == kCommandExtension) && file.stem() == owner_of(file);
-    if ((is_recording || is_named_by_owner) && (owner_of(file) == "trace" || rank_of(file)))
-      files.push_back(file);
+    if (is_of_a_run(file)) files.push_back(file);
   }
   return files;
 }

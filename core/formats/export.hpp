@@ -47,6 +47,12 @@ CREATE TABLE devices (
   process INTEGER REFERENCES processes, device INTEGER, name TEXT, capability INTEGER, multiprocessors INTEGER,
   clock_hz INTEGER);
 CREATE TABLE peaks (process INTEGER REFERENCES processes, device INTEGER, name TEXT, per_second REAL);
+CREATE TABLE memory (
+  process INTEGER REFERENCES processes, device INTEGER, allocator TEXT, peak_bytes INTEGER, step INTEGER,
+  reserved_bytes INTEGER, total_bytes INTEGER, headroom_bytes INTEGER);
+CREATE TABLE allocations (
+  process INTEGER REFERENCES processes, device INTEGER, kind TEXT, label TEXT, source TEXT, user_source TEXT,
+  bytes INTEGER, count INTEGER, is_outside INTEGER);
 CREATE VIEW launches AS SELECT
   processes.name AS process, device, stream, start_ns, end_ns, kernels.name AS kernel, step,
   ifnull(program, '') AS program, ifnull(phase, '') AS phase, ifnull(scope, '') AS scope,

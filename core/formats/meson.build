@@ -6,6 +6,7 @@ sources = files(
   'dictionary.cpp',
   'launchers.cpp',
   'manifest.cpp',
+  'memory_profile.cpp',
   'range_attributes.cpp',
   'record_requests.cpp',
   'recording_file.cpp',

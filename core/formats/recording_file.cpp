@@ -29,14 +29,14 @@ int write_at(int file, std::uint64_t offset, const void* data, std::size_t size)
   return 0;
 }
 
+}  // namespace
+
 // Some network file systems give no sizes.
-bool leaves_reserve(int file, std::uint64_t added, std::uint64_t reserve) {
+bool leaves_reserve(const std::filesystem::path& file, std::uint64_t added, std::uint64_t reserve) {
   struct statvfs disk {};
-  return added == 0 || fstatvfs(file, &disk) != 0 || disk.f_blocks == 0 ||
+  return added == 0 || statvfs(file.parent_path().c_str(), &disk) != 0 || disk.f_blocks == 0 ||
          disk.f_bavail * disk.f_frsize >= reserve + added;
 }
-
-}  // namespace
 
 // Enough for a checkpoint. On a disk that has less, the recording still gets a part.
 std::uint64_t reserve_on_disk_of(const std::filesystem::path& file) {
@@ -81,7 +81,7 @@ RecordingFile::Failure RecordingFile::write(std::uint64_t reserve) {
   const int file = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (exists_ ? 0 : O_CREAT | O_EXCL), 0600);
   if (error_ == 0)
     error_ = file < 0                                      ? errno
-             : leaves_reserve(file, block.size(), reserve) ? append(file, block)
+             : leaves_reserve(path_, block.size(), reserve) ? append(file, block)
                                                            : kAtReserve;
   const Failure failure{error_, error_ == 0 ? 0 : records_};
   header_.unwritten += failure.records;

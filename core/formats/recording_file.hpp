@@ -9,6 +9,7 @@ namespace kernmark::recording {
 
 // The bytes that recordings leave free on that file's disk.
 std::uint64_t reserve_on_disk_of(const std::filesystem::path& file);
+bool leaves_reserve(const std::filesystem::path& file, std::uint64_t added, std::uint64_t reserve);
 
 // One period's file, or a side file. It is made at the first write, and is open only while it is written,
 // since programs close descriptors that they do not know.

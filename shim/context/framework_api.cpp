@@ -1,5 +1,5 @@
 #include "core/base/guarded.hpp"
-#include "shim/context/launch.hpp"
+#include "shim/context/allocations.hpp"
 
 namespace kernmark {
 namespace {
@@ -26,6 +26,7 @@ void work_for(const ParentThread* parent) {
 }
 
 constexpr ShimServices kServices{
+    .memory = &kMemoryServices,
     .attach =
         [](const Framework* framework) {
           follow_pauses(framework->follow);

@@ -101,7 +101,9 @@ ThreadState* begin_launch(Begin begin) noexcept {
 [[gnu::destructor]] void finish_process() {
   guarded([] {
     close_ranges_of_this_thread();
-    if (Session* session = Session::running()) session->print_summary();
+    Session* session = Session::running();
+    if (session) session->print_summary();
+    if (session && session->ledger()) session->ledger()->finish();
   });
 }
 

@@ -1,6 +1,7 @@
 # Joins the parts into each thread's context, and serves the hooks and the C API.
 uses = [label_sources, sampler, graph]
 sources = files(
+  'allocations.cpp',
   'api.cpp',
   'framework_api.cpp',
   'graphs.cpp',

@@ -29,6 +29,9 @@ class ThreadState {
   Context context() const;
   std::uint64_t site_run() const { return ranges_.open_label().buffer ? sink_->site_run() : 0; }
 
+  // Of memory that the thread asks for now.
+  AllocationSite allocation_site();
+
   // False if the kernel has no name at this layer; nothing is opened then.
   bool begin_kernel(const void* handle, const NameQuery& query);
   void begin_graph(const void* executable);

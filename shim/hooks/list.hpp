@@ -31,6 +31,17 @@
   KERNMARK_FOR_BOTH_STREAMS(X, cuStreamSynchronize, "cuStreamSynchronize", 2000, synchronise_stream) \
   X(cuEventSynchronize, "cuEventSynchronize", 2000, any, synchronise<CUevent>) \
   \
+  X(cuMemAlloc_v2, "cuMemAlloc", 3020, any, allocate_memory<>) \
+  X(cuMemAllocPitch_v2, "cuMemAllocPitch", 3020, any, allocate_rows) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemAllocAsync, "cuMemAllocAsync", 11020, allocate_in_stream) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemAllocFromPoolAsync, "cuMemAllocFromPoolAsync", 11020, allocate_from_pool) \
+  X(cuMemFree_v2, "cuMemFree", 3020, any, free_memory<>) \
+  KERNMARK_FOR_BOTH_STREAMS(X, cuMemFreeAsync, "cuMemFreeAsync", 11020, free_in_stream) \
+  X(cuMemCreate, "cuMemCreate", 10020, any, create_memory) \
+  X(cuMemRelease, "cuMemRelease", 10020, any, release_memory) \
+  X(cuMemMap, "cuMemMap", 10020, any, map_memory) \
+  X(cuMemUnmap, "cuMemUnmap", 10020, any, unmap_memory) \
+  \
   X(cuModuleLoadData, "cuModuleLoadData", 2000, any, load_module<>) \
   X(cuModuleLoadDataEx, "cuModuleLoadDataEx", 2010, any, (load_module<unsigned, void*, void*>)) \
   X(cuModuleGetFunction, "cuModuleGetFunction", 2000, any, (look_up_kernel<CUfunction, CUmodule>)) \

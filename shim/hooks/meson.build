@@ -14,6 +14,7 @@ hook_sources = files(
   'last_save.cpp',
   'libraries.cpp',
   'loader.cpp',
+  'memory.cpp',
   'python_extension.cpp',
   'recorder.cpp',
   'runtime.cpp',

@@ -9,6 +9,7 @@
 #include "shim/hooks/libraries.hpp"
 #include "shim/hooks/list.hpp"
 #include "shim/hooks/loader.hpp"
+#include "shim/hooks/memory.hpp"
 #include "shim/hooks/recorder.hpp"
 #include "shim/hooks/runtime.hpp"
 

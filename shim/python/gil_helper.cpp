@@ -21,6 +21,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kPatience{200};
 
 constinit thread_local bool is_in_launch = false;
+constinit thread_local bool is_in_allocator = false;
 
 class GilHelper {
  public:
@@ -90,7 +91,11 @@ class GilHelper {
 InLaunch::InLaunch() { is_in_launch = true; }
 InLaunch::~InLaunch() { is_in_launch = false; }
 
+InAllocator::InAllocator() { is_in_allocator = true; }
+InAllocator::~InAllocator() { is_in_allocator = false; }
+
 bool with_gil(const std::function<void()>& work) {
+  if (is_in_allocator) return false;
   if (is_in_launch && PyGILState_Check() == 0) {
     const NoCancellation while_waiting;
     return GilHelper::instance().run(work);

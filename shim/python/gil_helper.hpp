@@ -16,6 +16,16 @@ class InLaunch {
   InLaunch& operator=(const InLaunch&) = delete;
 };
 
+// While this lasts, the thread holds the allocator's lock. Even with the GIL at hand it must not touch Python,
+// whose garbage collector frees tensors.
+class InAllocator {
+ public:
+  InAllocator();
+  ~InAllocator();
+  InAllocator(const InAllocator&) = delete;
+  InAllocator& operator=(const InAllocator&) = delete;
+};
+
 // Runs `work` with the GIL, on this thread or while this one waits. False if it has not run.
 bool with_gil(const std::function<void()>& work);
 

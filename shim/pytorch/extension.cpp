@@ -2,6 +2,8 @@
 #include <pthread.h>
 
 #include "shim/python/stack.hpp"
+#include "shim/pytorch/allocator.hpp"
+#include "shim/pytorch/census.hpp"
 #include "shim/pytorch/op_switch.hpp"
 #include "shim/pytorch/threads.hpp"
 
@@ -81,9 +83,27 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
     stop_tracking();
     python::Gil::forget_other_threads();
   });
-  static constexpr Framework kFramework{describe_this_thread, untold_parent_of_this_thread,
+  static constexpr Framework kFramework{describe_this_thread, describe_allocation_of_this_thread, untold_parent_of_this_thread,
                                         op_switch::follow};
   settings.shim->attach(&kFramework);
+  return Py_BuildValue("");
+}
+
+PyObject* wants_allocator(PyObject* /*module*/, PyObject* /*nothing*/) {
+  return PyBool_FromLong(settings.shim->memory->is_followed() ? 1 : 0);
+}
+
+PyObject* follow_allocator(PyObject* /*module*/, PyObject* given) {
+  auto* install = address_in<KernmarkInstallAllocatorHooks*>(PyDict_GetItemString(given, "install"));
+  const auto* allocator = address_in<const void*>(PyDict_GetItemString(given, "allocator"));
+  if (PyErr_Occurred()) return nullptr;
+  census::start(given);
+  install(allocator, &kAllocatorListener);
+  return Py_BuildValue("");
+}
+
+PyObject* note_uncaught_error(PyObject* /*module*/, PyObject* is_out_of_memory) {
+  settings.shim->memory->note_uncaught_error(is_out_of_memory == Py_True);
   return Py_BuildValue("");
 }
 
@@ -113,6 +133,9 @@ PyMethodDef functions[] = {
     {"knows_python", knows_python, METH_O, nullptr},
     {"stack", stack, METH_NOARGS, nullptr},
     {"start", start, METH_O, nullptr},
+    {"wants_allocator", wants_allocator, METH_NOARGS, nullptr},
+    {"follow_allocator", follow_allocator, METH_O, nullptr},
+    {"note_uncaught_error", note_uncaught_error, METH_O, nullptr},
     {"updates", updates, METH_NOARGS, nullptr},
     {"follows_ops", follows_ops, METH_NOARGS, nullptr},
     {"note_update", note_update, METH_O, nullptr},

@@ -48,6 +48,7 @@ class LearnedOps {
 
   // Takes a hash of all that can be seen of the next occasion without the op hooks. The rest is about that.
   void move_to(std::size_t occasion);
+  std::size_t history() const { return key_; }
 
   // Null if the answer is not certain.
   const Lesson* recall() const;

@@ -3,6 +3,9 @@
 uses = [python, torch, label_sources]
 pytorch = [python, torch, label_sources.partial_dependency(includes: true), dl, threads]
 pytorch_sources = python_sources + gil_helper_sources + files(
+  'allocation_sites.cpp',
+  'allocator.cpp',
+  'census.cpp',
   'extension.cpp',
   'forward_log.cpp',
   'frame_watch.cpp',

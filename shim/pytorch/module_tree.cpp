@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <deque>
 #include <list>
 #include <map>
 #include <unordered_set>
@@ -231,6 +232,22 @@ Module* common_owner(Module* a, Module* b) {
     }
   }
   return nullptr;
+}
+
+void for_each_module(PyObject* model, const std::function<void(PyObject*, const Label&)>& visit) {
+  const Text* program = settings.shim->intern(name_of_class(type_inside_wrappers(model)));
+  std::unordered_set<PyObject*> seen{model};
+  std::deque<std::pair<Owned, std::string>> waiting;
+  for (waiting.emplace_back(Py_NewRef(model), ""); !waiting.empty(); waiting.pop_front()) {
+    PyObject* module = waiting.front().first.get();
+    const std::string& path = waiting.front().second;
+    visit(module, {.program = program, .scope = scope_of(path)});
+    for_each_child(module, [&](PyObject* key, PyObject* child) {
+      if (!seen.insert(child).second) return;
+      const std::string name = text_of(key);
+      waiting.emplace_back(Py_NewRef(child), is_wrapped(module, name) ? path : path.empty() ? name : path + "." + name);
+    });
+  }
 }
 
 bool ModuleLinks::is_unchanged(Module& module) {

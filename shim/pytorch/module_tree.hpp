@@ -3,6 +3,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
 
 #include "shim/pytorch/settings.hpp"
 
@@ -33,6 +34,9 @@ struct Module {
 
 // The innermost module that holds both. Null if they are of different models, or one is null.
 Module* common_owner(Module* a, Module* b);
+
+// Visits a model and each module in it once, with the label that it would get. It needs the GIL.
+void for_each_module(PyObject* model, const std::function<void(PyObject* module, const Label& label)>& visit);
 
 // One thread's copies of the tree's links. It takes the GIL only for a link that is new.
 class ModuleLinks {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "shim/python/gil_helper.hpp"
+#include "shim/pytorch/census.hpp"
 #include "shim/pytorch/forward_log.hpp"
 #include "shim/pytorch/tracker.hpp"
 
@@ -110,7 +111,10 @@ Running Tracker::recall(const Lesson& lesson, std::uint64_t first_node) {
   for (const CodeLocation& place : answer.new_nodes) forward_log::note(thread, first_node++, place, true);
   last_.is_in_backward = settings.backward_pass() >= 0;
   if (answer.begins_call) last_.call() = new_token();
-  if (answer.called) ModuleLinks::check_soon(*answer.called);
+  if (answer.called) {
+    ModuleLinks::check_soon(*answer.called);
+    census::note_model_call();
+  }
   last_.op_run = !answer.is_in_op ? 0 : answer.begins_op ? ++runs_ : last_.op_run;
   last_.is_inferring = answer.is_inferring;
   last_.goes_on_in_call = answer.is_in_call && !lesson.ends_call;

@@ -3,6 +3,8 @@
 #include "core/base/guarded.hpp"
 #include "core/base/own_timer.hpp"
 #include "core/formats/nvtx_names.hpp"
+#include "shim/python/gil_helper.hpp"
+#include "shim/pytorch/census.hpp"
 #include "shim/pytorch/tracker.hpp"
 
 namespace kernmark::pytorch {
@@ -74,7 +76,11 @@ void tell_op_ended_elsewhere(const void* key, std::uint64_t thread) {
 }
 
 void tell_optimizer_ended() {
-  with_tracker(this_thread, [](Tracker& tracker) { tell_update(tracker.running_optimizer()); });
+  with_tracker(this_thread, [](Tracker& tracker) {
+    const PyObject* optimizer = tracker.running_optimizer();
+    census::at_update_of(optimizer);
+    tell_update(optimizer);
+  });
 }
 
 void tell_update(const void* optimizer) {
@@ -92,6 +98,21 @@ Running describe_this_thread(const Occasion& occasion) {
   Running running;
   with_tracker(this_thread, [&](Tracker& tracker) { running = tracker.describe(occasion); });
   return running;
+}
+
+AllocationSite describe_allocation_of_this_thread() {
+  AllocationSite site;
+  with_tracker(this_thread, [&](Tracker& tracker) { site = tracker.describe_allocation(); });
+  return site;
+}
+
+void tell_out_of_memory() {
+  with_tracker(this_thread, [](Tracker& tracker) {
+    // The op that has failed may hold a library's lock.
+    const python::InLaunch in_launch;
+    tracker.learn_stack();
+    census::at_failure();
+  });
 }
 
 const ParentThread* untold_parent_of_this_thread() {

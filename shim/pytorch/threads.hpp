@@ -14,6 +14,9 @@ void tell_update(const void* optimizer);
 std::uint64_t updates_of_this_thread();
 void tell_return(std::uint64_t token);
 Running describe_this_thread(const Occasion& occasion);
+AllocationSite describe_allocation_of_this_thread();
+// An allocation has failed. The allocator's lock is no longer held.
+void tell_out_of_memory();
 const ParentThread* untold_parent_of_this_thread();
 
 // From now on, all of these do nothing.

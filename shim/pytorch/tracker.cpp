@@ -8,6 +8,7 @@
 
 #include "core/formats/phases.hpp"
 #include "shim/python/gil_helper.hpp"
+#include "shim/pytorch/census.hpp"
 #include "shim/pytorch/forward_log.hpp"
 #include "shim/pytorch/frame_watch.hpp"
 #include "shim/pytorch/sharded_layers.hpp"
@@ -21,7 +22,17 @@ constexpr std::uint64_t kAccumulates = UINT64_MAX;
 // A bound on the work for one op, should the program set the sequence number itself.
 constexpr std::uint64_t kMostNodesOfOneOp = 1U << 16U;
 
-const Text* name_of(Phase phase) {
+// Gives the parent thread that has the mark. One that is not null is added first.
+const ParentThread* parent_with_mark(std::uint64_t mark, const ParentThread* added = nullptr) {
+  static constinit std::mutex mutex;
+  static auto* const callers = new std::map<std::uint64_t, const ParentThread*>;
+  const std::lock_guard lock(mutex);
+  return callers->try_emplace(mark, added).first->second;
+}
+
+}  // namespace
+
+const Text* Tracker::name_of(Phase phase) {
   using namespace phases;
   const auto intern = settings.shim->intern;
   static const std::array<const Text*, 9> names{nullptr,
@@ -35,16 +46,6 @@ const Text* name_of(Phase phase) {
                                                 intern(kSampling)};
   return names[static_cast<std::size_t>(phase)];
 }
-
-// Gives the parent thread that has the mark. One that is not null is added first.
-const ParentThread* parent_with_mark(std::uint64_t mark, const ParentThread* added = nullptr) {
-  static constinit std::mutex mutex;
-  static auto* const callers = new std::map<std::uint64_t, const ParentThread*>;
-  const std::lock_guard lock(mutex);
-  return callers->try_emplace(mark, added).first->second;
-}
-
-}  // namespace
 
 std::uint64_t Tracker::new_token() {
   static constinit std::atomic<std::uint64_t> tokens{0};
@@ -278,7 +279,9 @@ bool Tracker::follow_call(const Reading& reading) {
     call_.is_watched = watch_frame(frame, tell_return, call_.token, may_add_variable);
     call_.object = reading.outermost.object();
     is_unchanged = !reading.called || ModuleLinks::is_unchanged(*reading.called);
+    if (reading.called) census::at_call_of(reading.called->model());
   });
+  if (reading.called && resumed == 0) census::note_model_call();
   return is_unchanged;
 }
 
@@ -296,10 +299,17 @@ Phase Tracker::phase_of(const Reading& reading) {
     call_.has_gradients = call_.has_gradients || makes_gradients;
     is_inferring_ = !call_.has_gradients;
   }
-  switch (reading.role) {
+  // What follows belongs to training, although a teacher or a metric may have been called last.
+  if (reading.role == Role::optimizer) is_inferring_ = false;
+  if (const Phase phase = phase_of_role(reading.role); phase != Phase::none) return phase;
+  if (reading.called) return is_inferring_ ? Phase::inference : Phase::forward;
+  // Gradients are also off while a training script updates weights by hand.
+  return reading.role == Role::none && is_inferring_ && !makes_gradients ? Phase::inference : Phase::none;
+}
+
+Phase Tracker::phase_of_role(Role role) {
+  switch (role) {
     case Role::optimizer:
-      // What follows belongs to training, although a teacher or a metric may have been called last.
-      is_inferring_ = false;
       return Phase::optimizer;
     case Role::communication:
       return Phase::communication;
@@ -310,9 +320,7 @@ Phase Tracker::phase_of(const Reading& reading) {
     case Role::sampling:
       return Phase::sampling;
     default:
-      if (reading.called) return is_inferring_ ? Phase::inference : Phase::forward;
-      // Gradients are also off while a training script updates weights by hand.
-      return reading.role == Role::none && is_inferring_ && !makes_gradients ? Phase::inference : Phase::none;
+      return Phase::none;
   }
 }
 

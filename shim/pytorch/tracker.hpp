@@ -32,6 +32,9 @@ class Tracker {
   void begin_op(const void* key, const char* name, bool is_range);
   void end_op(const void* key);
   Running describe(const Occasion& occasion);
+  AllocationSite describe_allocation();
+  // So that the next allocation can be described, although it may not take the GIL.
+  void learn_stack() { reader_.read(); }
   const ParentThread* untold_parent();
   // The innermost optimizer whose `step` is running, or null.
   const PyObject* running_optimizer() { return reader_.stepping_optimizer(); }
@@ -107,6 +110,13 @@ class Tracker {
     std::uint64_t missed_run = 0;
   };
 
+  // What the hooks have shown of the op that makes an allocation. It is empty if that has varied.
+  struct AllocatingOp {
+    const Text* name = nullptr;
+    bool is_differentiable = false;
+  };
+
+  static const Text* name_of(Phase phase);
   static const KernmarkTorch& torch() { return *settings.torch.load(std::memory_order_acquire); }
   static std::uint64_t new_token();
 
@@ -117,12 +127,16 @@ class Tracker {
   Running recall(const Lesson& lesson, std::uint64_t first_node);
   void learn(const Running& running, std::size_t position, std::uint64_t first_node);
 
+  Situation look_from_allocator();
+  AllocatingOp allocating_op(const CodeLocation& place);
+
   Running describe_with_hooks();
   void show_op(Op& op, Running& running);
   Situation look();
   Situation look_in_forward();
   Situation look_in_backward(const Op& node);
   bool follow_call(const Reading& reading);
+  static Phase phase_of_role(Role role);
   Phase phase_of(const Reading& reading);
 
   void forget_ops_ended_elsewhere();
@@ -157,6 +171,8 @@ class Tracker {
   bool has_unseen_op_ = false;  // no op has begun since the hooks came on, so one may be running
   std::uint64_t resumed_call_ = 0;
   int partly_seen_pass_ = -1;
+
+  boost::unordered_flat_map<std::size_t, AllocatingOp> allocating_ops_;
 
   const ParentThread* as_parent_ = nullptr;
   std::uint64_t last_mark_ = 0;

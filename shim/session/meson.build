@@ -1,5 +1,5 @@
 # The state of the process: its options, maps, steps and sink.
-uses = [sinks, threads]
+uses = [sinks, memory, threads]
 sources = files(
   'launch_advice.cpp',
   'map_store.cpp',

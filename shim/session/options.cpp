@@ -57,6 +57,10 @@ std::string read_host_samples(std::string_view value, Options& options) {
   return read_switch(value, options.samples_host);
 }
 
+std::string read_memory(std::string_view value, Options& options) {
+  return read_switch(value, options.follows_memory);
+}
+
 std::string read_steps(std::string_view value, Options& options) {
   options.steps = parse_step_range(value);
   return options.steps || value.empty() ? "" : "'" + std::string(value) + "' is not A:B with A below B";
@@ -81,7 +85,7 @@ constexpr std::array kVariables{
     Variable{"KERNMARK_LOG", read_log},     Variable{"KERNMARK_CALLERS", read_callers},
     Variable{"KERNMARK_PATCH", read_patch}, Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
     Variable{"KERNMARK_STEPS", read_steps}, Variable{"KERNMARK_HOST_SAMPLES", read_host_samples},
-    Variable{"KERNMARK_EVERY", read_every},
+    Variable{"KERNMARK_EVERY", read_every}, Variable{"KERNMARK_MEMORY", read_memory},
 };
 
 }  // namespace

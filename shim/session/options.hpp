@@ -21,6 +21,7 @@ struct Options {
   bool sends_sources = false;
   bool finds_callers = false;
   bool samples_host = false;
+  bool follows_memory = true;
   std::optional<StepRange> steps;
   std::uint64_t every = 1;
   // What was wrong with the variables; their defaults apply.

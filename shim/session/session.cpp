@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "core/base/messages.hpp"
+#include "core/base/paths.hpp"
 #include "core/formats/launchers.hpp"
 #include "core/map/kernel_name.hpp"
 #include "shim/session/launch_advice.hpp"
@@ -75,6 +76,8 @@ Session::Session(const Options& options, std::unique_ptr<Sink> sink)
   for (const std::string& complaint : options.complaints) say(complaint);
   for (const std::string& message : early_messages()) say(message);
   maps_.reload(pool_);
+  if (std::string stem = variable(kMemoryStemVariable); options.follows_memory && !stem.empty())
+    ledger_ = new Ledger(std::move(stem), membership_from_environment().record.rank);
   granularity_ = options.granularity.value_or(
       Granularity::down_to(maps_.expects_maps() ? Level::buffer : Level::kernel));
   wants_callers = options.finds_callers && granularity_.has(Level::scope);
@@ -180,6 +183,7 @@ void Session::print_summary() {
 
 void Session::reset_in_child() {
   steps_.reset_in_child();
+  if (ledger_) ledger_ = ledger_->for_child();
   statistics_.reset();
   for (const auto& [name, kernel] : kernels_) kernel.unknown_launches = 0;
 }

@@ -14,6 +14,7 @@
 #include <unordered_map>
 
 #include "core/match/invocations.hpp"
+#include "shim/memory/ledger.hpp"
 #include "shim/session/map_store.hpp"
 #include "shim/session/options.hpp"
 #include "shim/session/statistics.hpp"
@@ -63,6 +64,8 @@ class Session {
   Statistics& statistics() { return statistics_; }
   Sink& sink() { return *sink_; }
   StepMarks& steps() { return steps_; }
+  // Null unless memory is followed.
+  Ledger* ledger() const { return ledger_; }
 
   // Without `force`, this looks at the files only now and then. It locks only if they changed.
   void look_for_maps(bool force);
@@ -98,6 +101,7 @@ class Session {
   LogLevel log_level_;
   bool samples_host_;
   StepMarks steps_;
+  Ledger* ledger_ = nullptr;
   Statistics statistics_;
   std::unordered_map<const Text*, Kernel> kernels_;
   std::map<std::pair<const Text*, const Text*>, InvocationCounter> invocations_;

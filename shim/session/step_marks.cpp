@@ -58,6 +58,8 @@ void StepMarks::begin_step(std::uint64_t number, StepEnder ender, std::string_vi
     publish_process_note(ProcessNote::kStepEnder, static_cast<std::uint32_t>(ender));
     if (every_ > 1) publish_process_note(ProcessNote::kEvery, every_);
   }
+  if (Ledger* ledger = Session::running()->ledger())
+    ledger->for_each_heap([&](Heap& heap) { heap.begin_step(number); });
   std::string name = "step " + std::to_string(number);
   if (!batch.empty()) name.append(": ").append(batch);
   Sink& sink = Session::running()->sink();

@@ -19,9 +19,12 @@ class CallerLabels {
  public:
   // Empty if the stack says nothing. `kernel` is null for a copy or a memset.
   KnownStack find(const Text* kernel);
+  // The whole stack, as call_stack.hpp encodes it, or null. The trace does not get it.
+  const Text* find_for_allocation();
 
  private:
-  std::unique_ptr<CallerFinder> finder_;
+  std::unique_ptr<CallerFinder> of_launches_;
+  std::unique_ptr<CallerFinder> of_allocations_;
 };
 
 }  // namespace kernmark

@@ -7,11 +7,13 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "core/formats/recorder_control.hpp"
 #include "core/formats/workload.hpp"
 #include "core/match/label.hpp"
+#include "shim/memory/events.hpp"
 
 namespace kernmark {
 
@@ -21,6 +23,7 @@ struct SourceLine {
   std::string attributes;       // of a site on it
   // A library's line exists once for each line of the user's that has led to it, and once alone.
   const SourceLine* alone = nullptr;
+  const Text* user_source = nullptr;
 };
 
 // One run of an op or a library call, which may launch several kernels.
@@ -65,17 +68,34 @@ struct Occasion {
   const void* code = nullptr;  // the kernel or the program, if there is one
 };
 
-// What the shim asks of the tracker. The first two are about the calling thread.
+// What the shim asks of the tracker. The first three are about the calling thread.
 struct Framework {
   Running (*describe)(const Occasion& occasion);
+  // It may be called under an allocator's lock, so it never waits for the GIL.
+  AllocationSite (*describe_allocation)();
   // Null unless the thread works for another, and the tracker could not say so through `work_for`.
   const ParentThread* (*untold_parent)();
   // In a pause, the tracker must still count steps and answer `describe`.
   void (*follow)(RecordingState state);
 };
 
+// What the tracker tells of its framework's allocator. None of it throws.
+struct MemoryServices {
+  bool (*is_followed)();
+  void (*allocated)(const MemoryRequest& request);
+  void (*freed)(const MemoryRequest& request);
+  void (*reserved)(const MemoryRequest& segment);
+  void (*released)(const MemoryRequest& segment);
+  void (*failed)(const MemoryRequest& request, Bytes free, Bytes limit);
+  void (*note_uncaught_error)(bool is_out_of_memory);
+  void (*note_model_call)();
+  bool (*has_new_peak_since_census)();
+  void (*take_census)(std::span<const KnownTensor> tensors);
+};
+
 // `kernmark_services` gives these, or null if no profiler listens. The last five act on the calling thread.
 struct ShimServices {
+  const MemoryServices* memory;
   void (*attach)(const Framework* framework);
   const Text* (*intern)(std::string_view text);
   const Frame* (*module_frame)(const Frame* parent, const Text* name);

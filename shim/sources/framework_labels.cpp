@@ -88,10 +88,10 @@ SiteId FrameworkLabels::site_of(const Running& running) {
   if (!running.label.buffer || !running.source) return 0;
   SiteId& id = sites_[{running.label.buffer, running.source}];
   if (id != 0) return id;
-  const auto& [shown, attributes, alone] = *running.source;
+  const std::string& attributes = running.source->attributes;
   // SQLite's integers are signed.
   id = std::hash<std::string>{}(std::string(running.label.buffer->view) + attributes) >> 1U | 1U;
-  session_.publish({id, shown->view, attributes});
+  session_.publish({id, running.source->shown->view, attributes});
   return id;
 }
 

@@ -25,6 +25,7 @@ class FrameworkLabels {
   }
   static Running ask_even_if_paused(const Occasion& occasion);
   static const ParentThread* untold_parent();
+  static AllocationSite ask_about_allocation() { return attached_framework.load(std::memory_order_acquire)->describe_allocation(); }
   // An op that copies from the host, in the script's own code and in no other phase, is input.
   void note_transfer(Running& running, bool is_from_host);
 

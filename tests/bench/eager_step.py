@@ -10,10 +10,11 @@ from turns import compare, parse_options, take_turns
 
 PAUSED_AGAIN = "paused after a recording"
 NO_LEARNING = "kernmark cupti, every op"
+NO_MEMORY = "kernmark cupti, no memory"
 FLOOR_OFF_AGAIN = "CUPTI floor, off again"
 BASELINES = {
     **dict.fromkeys(["unprofiled", "CUPTI floor", "kernmark cupti", "kernmark cupti --shapes"], "unprofiled"),
-    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN, NO_LEARNING], "unprofiled"),
+    **dict.fromkeys(["kernmark cupti --paused", PAUSED_AGAIN, FLOOR_OFF_AGAIN, NO_LEARNING, NO_MEMORY], "unprofiled"),
     **dict.fromkeys(["torch.profiler", "Proton"], "unprofiled"),
     **dict.fromkeys(["nsys alone", "kernmark nsys", "emit_nvtx"], "nsys alone"),
 }
@@ -70,8 +71,8 @@ def main():
             return ["env", f"CUDA_INJECTION64_PATH={options.build.resolve()}/tests/bench/libcupti_floor.so"]
         if variant == PAUSED_AGAIN:
             return prefix_for("kernmark cupti --paused", output)
-        if variant == NO_LEARNING:
-            return ["env", "KERNMARK_LEARN_OPS=off", *prefix_for("kernmark cupti", output)]
+        if variable := {NO_LEARNING: "KERNMARK_LEARN_OPS", NO_MEMORY: "KERNMARK_MEMORY"}.get(variant):
+            return ["env", f"{variable}=off", *prefix_for("kernmark cupti", output)]
         if variant.startswith("kernmark"):
             return [options.build / "kernmark", "run", "--profiler", *variant.split()[1:], "-o", output, "--"]
         return [*NSYS_PROFILE, "-o", output] if BASELINES[variant] == "nsys alone" else []

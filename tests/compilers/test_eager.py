@@ -171,7 +171,7 @@ extern "C" [[gnu::visibility("default")]] void gather() {
 }""")
     script = """
 import ctypes, subprocess, torch
-from kernmark.live.pytorch.op_hooks import flags_for
+from kernmark.live.pytorch.hooks import flags_for
 link = ["-shared", "-fPIC", f"-L{torch.__path__[0]}/lib", "-ltorch_cuda", "-ltorch_cpu", "-lc10"]
 subprocess.run(["g++", *flags_for(torch), "-O0", "collective.cpp", *link, "-o", "collective.so"], check=True)
 torch.cuda.init()
@@ -223,9 +223,10 @@ def test_it_can_be_turned_off(pytorch, tmp_path):
     assert {label for label, _ in launches} == {""}
 
 
-def test_the_op_hooks_pass_clang_tidy(pytorch):
+@pytest.mark.parametrize("source", ["OP_HOOKS", "ALLOCATOR_HOOKS"])
+def test_the_hooks_pass_clang_tidy(pytorch, source):
     """`scripts/lint` cannot check them, since they need PyTorch's headers."""
-    script = "import torch; from kernmark.live.pytorch import op_hooks; print(op_hooks.SOURCE, '--', *op_hooks.flags_for(torch))"
+    script = f"import torch; from kernmark.live.pytorch import hooks; print(hooks.{source}, '--', *hooks.flags_for(torch))"
     arguments = run([pytorch.python, "-c", script], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"}).stdout.split()
     result = run(["clang-tidy-22", "--quiet", *arguments], check=False)
     assert (result.returncode, result.stdout) == (0, "")

@@ -10,6 +10,7 @@ import pytest
 from kernmark.emitters import xla
 from support.compilers import PROGRAMS, PYTHON_SETTINGS
 from support.files import comment_at
+from support.memory import memory_in
 from support.puppet import Puppet
 
 ENVIRONMENT = {"JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1, **PYTHON_SETTINGS}
@@ -147,3 +148,23 @@ def test_trouble_in_the_emitter_does_not_stop_the_program(build, jax, tmp_path, 
         "run", "--profiler=none", "--", jax, "-c", script, cwd=tmp_path, env={"JAX_PLATFORMS": "cpu"}
     )
     assert (result.stdout, result.stderr.count(message)) == ("2\n", 1)
+
+
+def test_the_memory_of_a_step_is_the_compilers_plan(build, jax, tmp_path):
+    """XLA's pool is written by hand, since nothing is allocated without a GPU."""
+    compile_in(build, jax, tmp_path, XLA_FLAGS="--xla_dump_to=dump", KERNMARK_MEMORY_FILES=tmp_path / "trace")
+    (plan,) = tmp_path.glob("trace-*-xla.kmmem")
+    process = json.loads(plan.read_text())["process_id"]
+    pool = {"allocator": "driver", "total": 80 << 30, "peak": {"rows": [{"kind": "other", "bytes": 60 << 30}]}}
+    profile = {"kernmark_memory": 1, "process_id": process, "devices": [pool]}
+    (tmp_path / f"trace-{process}-1.kmmem").write_text(json.dumps(profile))
+    found = memory_in(build, tmp_path)
+    assert (found["allocator"], found["reserved_bytes"]) == ("xla", 60 << 30)
+
+    ranges = next(tmp_path.glob("dump/*train_step*live-range.txt")).read_text()
+    at_xlas_peak = sum(map(int, re.findall(r": (\d+) bytes \(cumulative", ranges)))
+    assignment = next(tmp_path.glob("dump/*train_step*buffer-assignment.txt")).read_text()
+    assert at_xlas_peak <= found["peak_bytes"] <= sum(map(int, re.findall(r"allocation \d+: size (\d+)", assignment)))
+    assert max(point["activations"] for point in found["curve"]) >= 128 * 256 * 4
+    assert found["kinds"]["other"] >= (2 * 256 + 128) * 256 * 4
+    assert any(re.match(r"jit_train_step > forward > layer0 > ", row["label"]) for row in found["rows"])

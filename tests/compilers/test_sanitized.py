@@ -13,6 +13,7 @@ two_threads in_scope with_hooks_around_the_update""".split()  # noqa: SIM905
 RUNS = {
     "eager.py": EAGER_CASES,
     "hazards.py": ["range_ends_elsewhere"],
+    "fills_memory.py": ["survives"],
     "long_loops.py": ["late_kernel_in_backward", "renumbered"],
 }
 

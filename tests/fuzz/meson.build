@@ -1,4 +1,4 @@
-foreach name : ['map', 'recording', 'kineto']
+foreach name : ['map', 'recording', 'kineto', 'memory']
   # Any other build declares them only so that clang-tidy knows their flags.
   executable(
     name + '_fuzzer',

@@ -84,8 +84,8 @@ def test_a_program_is_labelled_explained_and_exported(prefix, build, tmp_path):
 
 def can_follow_eager_code(prefix, python, folder):
     script = """
-from kernmark.live.pytorch import eager, op_hooks
-print(eager.load_tracker().__name__, op_hooks.SOURCE.is_file(), op_hooks.SOURCE.with_suffix(".h").is_file())"""
+from kernmark.live.pytorch import eager, hooks
+print(eager.load_tracker().__name__, hooks.ALLOCATOR_HOOKS.is_file(), hooks.OP_HOOKS.with_suffix(".h").is_file())"""
     result = Build(prefix / "bin").kernmark("run", "--profiler=none", "--", python, "-c", script, cwd=folder)
     return result.stdout == "kernmark_pytorch True True\n"
 

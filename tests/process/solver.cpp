@@ -210,13 +210,67 @@ KEPT void refused() {
   STAY;
 }
 
+KEPT CUdeviceptr make_grid(std::size_t size) {
+  CUdeviceptr grid = 0;
+  if (cuMemAlloc(&grid, size) != CUDA_SUCCESS) std::abort();  // in make_grid
+  STAY;
+  return grid;
+}
+
+// The handle goes before the memory does.
+KEPT CUdeviceptr map_pages(std::size_t size) {
+  const CUmemAllocationProp properties{.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  CUdeviceptr pages = 0;
+  cuMemAddressReserve(&pages, 2 * size, 0, 0, 0);
+  for (const CUdeviceptr page : {pages, pages + size}) {
+    CUmemGenericAllocationHandle handle = 0;
+    cuMemCreate(&handle, size, &properties, 0);
+    cuMemMap(page, size, 0, handle, 0);
+    cuMemRelease(handle);
+  }
+  return pages;
+}
+
+KEPT void allocates() {
+  const CUdeviceptr grid = make_grid(5000);
+  for (const std::size_t size : {1000, 3000, 2000}) {
+    const CUdeviceptr pages = map_pages(size);
+    CUdeviceptr scratch = 0;
+    CUdeviceptr rows = 0;
+    std::size_t pitch = 0;
+    cuMemAllocAsync(&scratch, size, stream);
+    cuMemAllocPitch(&rows, &pitch, 100, 2, 4);
+    LAUNCH("work");
+    cuMemFree(rows);
+    cuMemFreeAsync(scratch, stream);
+    cuMemUnmap(pages, 2 * size);
+  }
+  cuMemFree(grid);
+  STAY;
+}
+
+KEPT void allocates_in_threads() {
+  std::array<std::thread, 4> threads;
+  for (std::thread& each : threads) {
+    each = std::thread([] {
+      make_grid(1'000'000);
+      for (int round = 0; round < 2000; ++round) cuMemFreeAsync(make_grid(10), stream);
+    });
+  }
+  for (std::thread& each : threads) each.join();
+}
+
+KEPT void runs_out() {
+  for (;;) make_grid(std::size_t{30} << 30U);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
   const std::map<std::string, void (*)()> cases{
       {"solve", solve},   {"graph", graph},     {"deep", deep},           {"aligned", aligned},
       {"throws", throws}, {"thread", thread},   {"generated", generated}, {"coroutine", coroutine},
-      {"forks", forks},   {"reloads", reloads}, {"refused", refused}};
+      {"forks", forks},   {"reloads", reloads}, {"refused", refused}, {"allocates", allocates}, {"allocates_in_threads", allocates_in_threads}, {"runs_out", runs_out}};
   cuInit(0);
   for (int index = 1; index < count; ++index) cases.at(words[index])();
   cuCtxSynchronize();

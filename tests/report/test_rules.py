@@ -4,6 +4,7 @@ import contextlib
 import functools
 import zlib
 
+import json
 import pytest
 
 from support.explanation import US, explained, op, product, steps_of
@@ -329,6 +330,32 @@ def test_a_fault_comes_first_with_its_line_and_gain(build, export, name):
 def test_a_look_alike_does_not_get_the_finding(build, export, name, look_alike):
     kind, words, *_, look_alikes = RULES[name]
     assert advised(found_in(build, export, look_alikes[look_alike]), kind, words) == []
+
+
+def write_memory(folder, free_gib):
+    """A batch takes 10 GiB, and checkpoints save 20."""
+    rows = [{"kind": "activations", "bytes": 10 << 30}, {"kind": "parameters", "bytes": (70 - free_gib) << 30}]
+    device = {"allocator": "pytorch", "total": 80 << 30, "recomputed": 20 << 30, "peak": {"rows": rows}}
+    (folder / "trace-1-1.kmmem").write_text(json.dumps({"kernmark_memory": 1, "process_id": 1, "devices": [device]}))
+
+
+@pytest.mark.parametrize(
+    ("case", "kind", "free_gib", "words", "saves"),
+    [
+        (checkpoints, "recompute", 40, "Turn checkpointing off", 300),
+        (checkpoints, "recompute", 10, "enough for 45% of the layers", 135),
+        (checkpoints, "recompute", 0, None, None),
+        (micro_batches, "op_loop", 60, "allows 4 times", 216),
+        (micro_batches, "op_loop", 15, "allows 2 times", 144),
+        (micro_batches, "op_loop", 5, None, None),
+    ],
+)
+def test_advice_that_needs_memory_goes_by_the_headroom(build, export, tmp_path, case, kind, free_gib, words, saves):
+    write_memory(tmp_path, free_gib)
+    found = [each for each in found_in(build, export, case)["findings"] if each["kind"] == kind]
+    assert [(words in f"{each['evidence']} {each['advice']}", each["saves_ns"] / US) for each in found] == (
+        [(True, pytest.approx(saves, rel=0.03))] if words else []
+    )
 
 
 def test_a_faster_kernel_saves_nothing_while_the_host_is_the_limit(build, export):

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.build import program, run, site, write_map
+from support.build import FIXTURES, program, run, site, write_map
 from support.explanation import US, explained, op, product, steps_of
 from support.export import Export
 
@@ -108,6 +108,18 @@ def test_the_flame_graph_draws_zooms_and_searches(build, plain_trace, model, tmp
     assert in_browser(build, tmp_path, [plain_trace(), "--map", model, "--skip=1"], script) == [
         45, 100, 80, None, "18.2% matches",
         "net > forward > layers.1\n5.00 us · 45.5% · 6 launches · 2.00 TFLOP/s · 100 GB/s",
+    ]  # fmt: skip
+
+
+def test_the_memory_page_stacks_the_kinds_and_keeps_labels_text(build, tmp_path):
+    stored = (FIXTURES / "memory/format-1-out-of-memory.kmmem").read_text()
+    (tmp_path / "trace-1-1.kmmem").write_text(stored.replace('"Net"', '"</script><img src=x>"'))
+    script = """
+        const frames = [...byId("flame").contentDocument.querySelectorAll(".frame")].map((each) => each.ariaLabel);
+        const areas = [...document.querySelectorAll("#curve polygon")].map((each) => each.textContent);
+        return [document.images.length, frames.slice(0, 4), areas.length, byId("failure").querySelector("b").textContent];"""
+    assert in_browser(build, tmp_path, [tmp_path], script, "memory") == [
+        0, ["the peak", "activations", "</script><img src=x>", "forward"], 6, "live_tensors: ",
     ]  # fmt: skip
 
 

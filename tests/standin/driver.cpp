@@ -151,12 +151,6 @@ Result cuCtxSynchronize() {
     return kSuccess;
   });
 }
-Result cuMemFree_v2(void*) {
-  return observed("cuMemFree_v2", [] {
-    usleep(3000);
-    return kSuccess;
-  });
-}
 Result cuCtxDestroy_v2(void*) { return free_kernels(nullptr); }
 Result cuDevicePrimaryCtxReset_v2(int) { return free_kernels(nullptr); }
 

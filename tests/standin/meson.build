@@ -2,7 +2,7 @@ standin_include = include_directories('.')
 
 # -Bsymbolic, like NVIDIA's libraries: their calls to themselves do not pass through a preload.
 driver_link_args = ['-Wl,-Bsymbolic', '-Wl,--version-script=' + meson.current_source_dir() / 'driver.map']
-driver_sources = files('driver.cpp', 'driver_device.cpp', 'driver_graphs.cpp')
+driver_sources = files('driver.cpp', 'driver_device.cpp', 'driver_graphs.cpp', 'driver_memory.cpp')
 standin_driver = shared_library('cuda', driver_sources, soversion: '1', link_args: driver_link_args, dependencies: [cuda_headers, dl, threads])
 shared_module('old_driver', driver_sources, cpp_args: '-DSTANDIN_OLD_DRIVER', link_args: driver_link_args, dependencies: [cuda_headers, dl, threads])
 shared_module('forwarding_driver', 'forwarding_driver.cpp', dependencies: dl)

@@ -62,7 +62,9 @@ struct Dim3 {
 };
 
 int describe_device(cudaDeviceProp* device) {
-  *device = {.name = "NVIDIA H100", .totalGlobalMem = 80UL << 30U, .sharedMemPerBlock = 49152};
+  *device = {.name = "NVIDIA H100", .sharedMemPerBlock = 49152};
+  std::size_t unused = 0;
+  driver("cuMemGetInfo_v2", &unused, &device->totalGlobalMem);
   device->major = 9;
   device->multiProcessorCount = 132;
   device->warpSize = 32;
@@ -169,7 +171,7 @@ int cudaDeviceSynchronize() { return driver("cuCtxSynchronize"); }
 SUCCEEDS(cudaGetLastError)
 SUCCEEDS(cudaPeekAtLastError)
 
-int cudaMalloc(void** memory, std::size_t size) { return allocate(memory, size); }
+int cudaMalloc(void** memory, std::size_t size) { return driver("cuMemAlloc_v2", memory, size); }
 int cudaFree(void* memory) { return memory ? driver("cuMemFree_v2", memory) : 0; }
 int cudaHostAlloc(void** memory, std::size_t size) {
   allocate(memory, size);
@@ -177,7 +179,7 @@ int cudaHostAlloc(void** memory, std::size_t size) {
   return give(&pinned().sizes[static_cast<const char*>(*memory)], size);
 }
 int cudaHostGetDevicePointer(void** device, void* host) { return give(device, host); }
-int cudaMemGetInfo(std::size_t* unused, std::size_t* total) { return give(unused, *total = 80UL << 30U); }
+int cudaMemGetInfo(std::size_t* unused, std::size_t* total) { return driver("cuMemGetInfo_v2", unused, total); }
 int cudaMemcpyAsync(void* to, const void* from, std::size_t size) {
   return std::memmove(to, from, size) == to ? 0 : 1;
 }
@@ -232,14 +234,7 @@ SUCCEEDS(cudaGraphExecDestroy)
 // The serving engines' libraries link these of the driver's.
 SUCCEEDS(cuCtxSetCurrent)
 SUCCEEDS(cuDevicePrimaryCtxRetain)
-SUCCEEDS(cuMemAddressFree)
-SUCCEEDS(cuMemAddressReserve)
-SUCCEEDS(cuMemCreate)
 SUCCEEDS(cuMemGetAllocationGranularity)
-SUCCEEDS(cuMemMap)
-SUCCEEDS(cuMemRelease)
-SUCCEEDS(cuMemSetAccess)
-SUCCEEDS(cuMemUnmap)
 SUCCEEDS(cuTensorMapEncodeTiled)
 
 MAKES_HANDLE(cublasCreate_v2)

@@ -82,19 +82,22 @@ class NullGpu:
             "KERNMARK_CUPTI": self.standin / "libcupti.so.13",
             "PYTHONPATH": PROGRAMS / "startup",
             "TORCHINDUCTOR_COMPILE_THREADS": 1,
+            # Sharing them needs NVML.
+            "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": 0,
             # Triton's binaries take most of the time, and kernmark has no part in them.
             "TRITON_CACHE_DIR": CACHE / "triton",
             **PYTHON_SETTINGS,
         }
         # Otherwise the first test to run would get a message about it.
-        compile_hooks = "import torch; from kernmark.live.pytorch import op_hooks; op_hooks.built_for(torch)"
+        compile_hooks = "import torch; from kernmark.live.pytorch import hooks; "
+        compile_hooks += "[hooks.built_for(torch, source) for source in (hooks.OP_HOOKS, hooks.ALLOCATOR_HOOKS)]"
         run([python, "-c", compile_hooks], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"})
 
-    def run(self, folder, name, *arguments, with_kernmark=True, profiler="none", **variables):
+    def run(self, folder, name, *arguments, with_kernmark=True, profiler="none", flags=(), check=True, **variables):
         """Inductor's cache is the folder's `cache`, and the run's own folder is `name`."""
         journal = folder / f"{name}.journal"
         env = self.environment | {"TORCHINDUCTOR_CACHE_DIR": folder / "cache", "KERNMARK_TEST_JOURNAL": journal}
         if profiler == "none":
             env["NVTX_INJECTION64_PATH"] = self.standin / "libnvtx_tool.so"
-        prefix = [self.command, "run", "--profiler", profiler, "-o", name, "--"] if with_kernmark else []
-        return Launches(run([*prefix, self.python, *arguments], env | variables, cwd=folder, timeout=900), journal)
+        prefix = [self.command, "run", "--profiler", profiler, *flags, "-o", name, "--"] if with_kernmark else []
+        return Launches(run([*prefix, self.python, *arguments], env | variables, check, cwd=folder, timeout=900), journal)

@@ -14,10 +14,12 @@ from typing import Any
 from kernmark import shim
 from kernmark.live import engines
 from kernmark.live.output import say_once, warn_on_error
+from kernmark.live.pytorch.allocator import follow_allocator
 from kernmark.live.pytorch.grad_scaler import count_skipped_updates
 
 _OFF = "eager PyTorch code is not labelled"
 _NO_OP_HOOKS = "eager launches get no op or source line, and backward gets no modules"
+_NO_ALLOCATOR_HOOKS = "the memory profile has PyTorch's segments, and not its tensors"
 _SWITCH = dict.fromkeys(("on", "1", "true", "yes"), True) | dict.fromkeys(("off", "0", "false", "no"), False)
 
 
@@ -73,6 +75,8 @@ def _start() -> None:
         tracker.start({"shim": services, **_facts_of(sys.modules["torch"]), **_paths(sys.modules["torch"])})
         atexit.register(tracker.stop)
         count_skipped_updates(sys.modules["torch"], tracker)
+        with warn_on_error(_NO_ALLOCATOR_HOOKS, costs_labels=False):
+            follow_allocator(sys.modules["torch"], tracker)
 
 
 def _is_on(variable: str, default: bool) -> bool:
@@ -111,17 +115,12 @@ class _Probe:
 
 
 def _facts_of(torch: Any) -> dict[str, Any]:
-    import ctypes
-
     from kernmark.live.pytorch.fx_origins import WRAPPED_MODULE
-    from kernmark.live.pytorch.op_hooks import built_for
-
-    def address(library: str, symbol: str) -> int:
-        return ctypes.cast(ctypes.CDLL(library)[symbol], ctypes.c_void_p).value or 0
+    from kernmark.live.pytorch.hooks import OP_HOOKS, address, built_for
 
     install_op_hooks = 0
     with warn_on_error(_NO_OP_HOOKS):
-        install_op_hooks = address(str(built_for(torch)), "kernmark_install_op_hooks")
+        install_op_hooks = address(built_for(torch, OP_HOOKS), "kernmark_install_op_hooks")
     wants_shapes = _is_on("KERNMARK_SHAPES", False) and shim.shows_any("buffer")
     return {
         "install_op_hooks": install_op_hooks,

@@ -51,6 +51,20 @@ def _launches_nothing(statement: ast.stmt) -> bool:
     return is_simple and all(isinstance(call.func, ast.Name) and call.func.id.startswith(_QUIET) for call in calls)
 
 
+def _allocates(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Name) and node.id.startswith(_QUIET[0]) for node in ast.walk(statement))
+
+
+def _start_of_allocations(block: list[ast.stmt]) -> int:
+    """The buffers that a site writes are allocated just before it, and get its label."""
+    start = len(block)
+    for index in reversed(range(len(block))):
+        if not _launches_nothing(block[index]):
+            break
+        start = index if _allocates(block[index]) else start
+    return start
+
+
 def _with_site_hints(block: list[ast.stmt], numbers: dict[int, int], sites: list[Site]) -> list[ast.stmt]:
     """The next site ends the one before it, so most sites take a single call."""
     hinted: list[ast.stmt] = []
@@ -58,7 +72,8 @@ def _with_site_hints(block: list[ast.stmt], numbers: dict[int, int], sites: list
     for statement in block:
         if id(statement) in numbers:
             number = numbers[id(statement)]
-            hinted += [_site_hint(statement, number), *_work_hints(statement, sites[number]), statement]
+            hinted.insert(max(_start_of_allocations(hinted), site_ends_at or 0), _site_hint(statement, number))
+            hinted += [*_work_hints(statement, sites[number]), statement]
             site_ends_at = len(hinted)
             continue
         if site_ends_at and not _launches_nothing(statement):

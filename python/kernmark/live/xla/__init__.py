@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from kernmark.emitters import xla
+from kernmark.emitters.xla.memory import ASSIGNMENT
 from kernmark.live.output import publish, say_once, say_problems, warn_on_error
-from kernmark.live.xla import autotuner, cache
+from kernmark.live.xla import autotuner, cache, memory
 from kernmark.maps import Map
 
 _NO_MAP = "some XLA modules have no map"
@@ -84,6 +85,9 @@ def _describe_compiled(folder: Path, _executable: Any) -> None:
     for sequence in _new_files(folder, xla.SEQUENCE):
         with warn_on_error(_NO_MAP):
             _publish(xla.read_module(sequence))
+    for assignment in _new_files(folder, f"gpu_after_optimizations{ASSIGNMENT}"):
+        with warn_on_error("the memory profile has XLA's pool, and not its buffers", costs_labels=False):
+            memory.note_plan(assignment)
 
 
 def _describe_cached(folder: Path, found: tuple[Any, Any]) -> None:

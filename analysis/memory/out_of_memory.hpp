@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analysis/memory/gpu_memory.hpp"
+
+namespace kernmark {
+
+struct Diagnosis {
+  std::string_view cause;  // live_tensors, fragmentation, another_process or leak
+  std::string evidence;
+  std::string advice;
+  std::string_view code;  // may be empty
+  Bytes frees = 0;        // what following the advice would; 0 if that is not known
+};
+
+// The allocator has this in its segments, and cannot use it for the request.
+Bytes unused_at(const MemoryMoment& moment);
+
+// For a device that has run out.
+Diagnosis diagnose(const GpuMemory& memory);
+
+// As in "48.0 MiB a step".
+std::string leak_rate_text(const GpuMemory& memory);
+inline constexpr std::string_view kLeakAdvice =
+    "Keep only what you need of these tensors: a number, or a detached copy on the CPU. A tensor that needs a "
+    "gradient also keeps all the activations that led to it.";
+inline constexpr std::string_view kLeakCode = "history.append(result.detach().cpu())  # or result.item()";
+inline constexpr std::string_view kNativeLeakAdvice = "Free these allocations, or make them once and use them again.";
+
+}  // namespace kernmark
