@@ -39,8 +39,8 @@ int judge_memory(const Diff& found, double percent) {
   }
   const auto [a, b] = *found.peak_bytes;
   if (b <= a * (1 + percent / 100)) return 0;
-  warn("Memory peaks at " + size_text(static_cast<Bytes>(a)) + " in A and " + size_text(static_cast<Bytes>(b)) +
-       " in B; that is more than --gate-memory allows");
+  warn("Memory peaks at " + size_text(static_cast<Bytes>(a)) + " in A and " +
+       size_text(static_cast<Bytes>(b)) + " in B; that is more than --gate-memory allows");
   return kBeyondGate;
 }
 

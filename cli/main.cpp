@@ -247,13 +247,17 @@ void add_explain(CLI::App& app) {
 
 void add_memory(CLI::App& app) {
   auto request = std::make_shared<MemoryReportRequest>();
-  CLI::App* command = app.add_subcommand("memory", "Show what fills the GPU at the peak, and why a job ran out");
-  command->add_option("TRACE", request->sources.traces, "A folder from `kernmark run`, or a trace in one")->required();
+  CLI::App* command =
+      app.add_subcommand("memory", "Show what fills the GPU at the peak, and why a job ran out");
+  command->add_option("TRACE", request->sources.traces, "A folder from `kernmark run`, or a trace in one")
+      ->required();
   add_symbols_option(*command, request->sources);
   command->add_option("-f,--format", request->format, "The default is text")
       ->transform(CLI::IsMember({"text", "json", "html"}, CLI::ignore_case));
   command->add_option("-o,--output", request->output, "The file to write; standard output by default");
-  command->footer("Examples:\n  kernmark memory kernmark-out\n  kernmark memory kernmark-out --format html -o memory.html");
+  command->footer(
+      "Examples:\n  kernmark memory kernmark-out\n  kernmark memory kernmark-out --format html -o "
+      "memory.html");
   command->callback([request] { report_memory(*request); });
 }
 

@@ -10,9 +10,10 @@ namespace kernmark {
 void report_memory(const MemoryReportRequest& request) {
   const std::vector<GpuMemory> all = read_memory(request.sources);
   if (all.empty()) {
-    throw std::runtime_error(request.sources.traces.at(0) +
-                             ": there is no memory profile. `kernmark run` leaves one beside its trace, once the "
-                             "program has allocated on a GPU, unless KERNMARK_MEMORY is off");
+    throw std::runtime_error(
+        request.sources.traces.at(0) +
+        ": there is no memory profile. `kernmark run` leaves one beside its trace, once the "
+        "program has allocated on a GPU, unless KERNMARK_MEMORY is off");
   }
   std::vector<std::string> inputs = request.sources.symbols;
   for (const std::filesystem::path path : request.sources.traces) {
@@ -22,7 +23,9 @@ void report_memory(const MemoryReportRequest& request) {
     }
   }
   Output output(request.output, inputs);
-  (request.format == "json" ? print_memory_json : request.format == "html" ? print_memory_html : print_memory)(output.stream(), all);
+  (request.format == "json"   ? print_memory_json
+   : request.format == "html" ? print_memory_html
+                              : print_memory)(output.stream(), all);
   output.finish();
 }
 

@@ -129,9 +129,9 @@ void Explanation::add(const Tables& tables) {
   });
   const bool has_failed = Run{.exit_status = tables.launches.process.exit_status}.has_failed();
   const std::vector<GpuMemory> memories = memory_of(tables.launches.process);
-  memories_.insert(memories_.end(), memories.begin(), memories.end());
   // The driver and the profiler may number the devices differently.
   const GpuMemory* memory = fullest_of(memories);
+  if (memory && (!memory_ || memory->fullness() > memory_->fullness())) memory_ = *memory;
   of_last_process_.assign(own.size(), nullptr);
   // A process joins the job of the first whose kinds it shares.
   std::size_t job = runs_.size();
@@ -159,7 +159,8 @@ void Explanation::add(const Tables& tables) {
       shared.account.add(account);
       const Peaks peaks = Peaks::of(tables.launches.process, device, given_peaks_);
       if (models)
-        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed, memory);
+        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed,
+                    memory);
       if (shared.devices.empty()) {
         shared.peaks = peaks;
         shared.profiling = accounts.profiling;
@@ -307,7 +308,8 @@ Findings Explanation::findings_in(const KindOfStep& kind) const {
   if (!doubt().empty() || runs_.at(kind.job).source == StepSource::none) {
     // A slow matmul is slow whatever the step is, but making it fast mends no failure.
     const bool may_have_failed = run_.has_failed() || run_.ends_in_first_forward;
-    std::erase_if(findings, [&](const Finding& finding) { return may_have_failed || finding.kind != "slow_matmul"; });
+    std::erase_if(findings,
+                  [&](const Finding& finding) { return may_have_failed || finding.kind != "slow_matmul"; });
   }
   if (&kind == sorted_.front() && memory()) rules::memory_growth(*memory(), findings);
   return findings;

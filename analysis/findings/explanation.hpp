@@ -80,7 +80,7 @@ class Explanation : public View {
   // Of the engine that has run the most steps.
   const std::optional<Serving>& serving() const { return serving_; }
   // Of the device that has run out, or is the fullest. Null if the run has no memory profile.
-  const GpuMemory* memory() const { return fullest_of(memories_); }
+  const GpuMemory* memory() const { return memory_ ? &*memory_ : nullptr; }
   // Of the GPU time after the warm-up, the share in steps that repeat.
   double covered_share() const { return covered_ns_ / std::max(after_warm_up_ns_, 1.0); }
 
@@ -105,7 +105,7 @@ class Explanation : public View {
   std::vector<Run> runs_;  // by job
   Run run_;
   std::optional<Serving> serving_;
-  std::vector<GpuMemory> memories_;
+  std::optional<GpuMemory> memory_;
   double chosen_gpu_ns_ = 0;
   double after_warm_up_ns_ = 0;
   double covered_ns_ = 0;

@@ -21,7 +21,11 @@ std::string size_text(Bytes bytes) {
   auto value = static_cast<double>(bytes);
   std::size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return fmt::format("{:.{}f} {}", value, unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, kUnits.at(unit));
+  return fmt::format("{:.{}f} {}", value,
+                     unit == 0 || value >= 99.95 ? 0
+                     : value >= 9.995            ? 1
+                                                 : 2,
+                     kUnits.at(unit));
 }
 
 Bytes sum_of(const std::vector<MemoryRow>& rows) {
@@ -53,7 +57,8 @@ std::vector<MemoryGrowth> GpuMemory::leaks() const {
   std::ranges::stable_sort(found, std::greater{}, &MemoryGrowth::bytes_per_round);
   Bytes per_round = 0;
   for (const MemoryGrowth& each : found) per_round += each.bytes_per_round;
-  if (total == 0 || per_round < std::max(headroom().value_or(0), total / 10) / kRoundsOfLongJob) found.clear();
+  if (total == 0 || per_round < std::max(headroom().value_or(0), total / 10) / kRoundsOfLongJob)
+    found.clear();
   return found;
 }
 
@@ -65,11 +70,12 @@ Bytes GpuMemory::leaked_per_round() const {
 
 bool GpuMemory::has_run_out() const {
   using Outcome = FailedAllocation::Outcome;
-  return failure && (failure->outcome == Outcome::fatal || (failure->outcome == Outcome::last && exit_status.value_or(0) != 0));
+  return failure && (failure->outcome == Outcome::fatal ||
+                     (failure->outcome == Outcome::last && exit_status.value_or(0) != 0));
 }
 
 const GpuMemory* fullest_of(const std::vector<GpuMemory>& all) {
-  const auto fullest = std::ranges::max_element(all, {}, [](const GpuMemory& each) { return std::pair(each.has_run_out(), each.peak_bytes()); });
+  const auto fullest = std::ranges::max_element(all, {}, &GpuMemory::fullness);
   return fullest == all.end() ? nullptr : &*fullest;
 }
 

@@ -12,7 +12,9 @@ std::string size_text(Bytes bytes);
 
 Bytes sum_of(const std::vector<MemoryRow>& rows);
 BytesByKind by_kind(const std::vector<MemoryRow>& rows);
-inline Bytes bytes_of(const BytesByKind& kinds, MemoryKind kind) { return kinds.at(static_cast<std::size_t>(kind)); }
+inline Bytes bytes_of(const BytesByKind& kinds, MemoryKind kind) {
+  return kinds.at(static_cast<std::size_t>(kind));
+}
 // What grows with the size of a batch.
 inline Bytes bytes_of_batch(const BytesByKind& kinds) {
   return bytes_of(kinds, MemoryKind::activations) + bytes_of(kinds, MemoryKind::temporary);
@@ -36,6 +38,7 @@ struct GpuMemory : DeviceMemory {
   Bytes leaked_per_round() const;
   // Not if the program has caught the error and gone on.
   bool has_run_out() const;
+  std::pair<bool, Bytes> fullness() const { return {has_run_out(), peak_bytes()}; }
 };
 
 // The one that has run out, or else the one with the highest peak. Null if there is none.

@@ -33,17 +33,21 @@ class ProfileReader {
       for (MemoryGrowth& growth : device.growth) name_stack(growth.site);
       (device.allocator == Allocator::xla ? plans_ : all_)
           .push_back({std::move(device), pool_,
-                      profile.rank ? fmt::format("rank {}", *profile.rank) : fmt::format("process {}", profile.process_id),
+                      profile.rank ? fmt::format("rank {}", *profile.rank)
+                                   : fmt::format("process {}", profile.process_id),
                       profile.process_id, exit_status});
     }
   }
 
-  // XLA takes one pool from the driver, and its compiler has planned what goes where. That holds for each device.
+  // XLA takes one pool from the driver, and its compiler has planned what goes where. That holds for each
+  // device.
   std::vector<GpuMemory> finish() {
     for (const GpuMemory& plan : plans_) {
       for (GpuMemory& each : all_) {
         const Bytes pool = each.peak_bytes();
-        if (each.process_id != plan.process_id || each.allocator != Allocator::driver || pool < plan.peak_bytes()) continue;
+        if (each.process_id != plan.process_id || each.allocator != Allocator::driver ||
+            pool < plan.peak_bytes())
+          continue;
         const Bytes foreign = each.peak.foreign;
         each.allocator = Allocator::xla;
         each.peak = plan.peak;
@@ -60,7 +64,8 @@ class ProfileReader {
  private:
   MemoryProfile decode(const fs::path& file) const {
     try {
-      if (fs::file_size(file) > kLargestProfile) throw std::runtime_error("no memory profile is larger than 256 MiB");
+      if (fs::file_size(file) > kLargestProfile)
+        throw std::runtime_error("no memory profile is larger than 256 MiB");
       return decode_memory_profile(content_of(file), *pool_);
     } catch (const std::runtime_error& error) {
       throw TraceError(file.string() + ": " + error.what());
@@ -108,7 +113,8 @@ std::vector<GpuMemory> memory_of(const Process& process) {
   try {
     ProfileReader reader({});
     for (const fs::path file : memory_files_at(process.trace)) {
-      if (file.filename().string().starts_with(fmt::format("{}-{}-", owner_of(file), process.id))) reader.read(file);
+      if (file.filename().string().starts_with(fmt::format("{}-{}-", owner_of(file), process.id)))
+        reader.read(file);
     }
     return reader.finish();
   } catch (const TraceError& error) {

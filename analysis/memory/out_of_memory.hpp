@@ -21,9 +21,11 @@ Diagnosis diagnose(const GpuMemory& memory);
 // As in "48.0 MiB a step".
 std::string leak_rate_text(const GpuMemory& memory);
 inline constexpr std::string_view kLeakAdvice =
-    "Keep only what you need of these tensors: a number, or a detached copy on the CPU. A tensor that needs a "
+    "Keep only what you need of these tensors: a number, or a detached copy on the CPU. A tensor that needs "
+    "a "
     "gradient also keeps all the activations that led to it.";
 inline constexpr std::string_view kLeakCode = "history.append(result.detach().cpu())  # or result.item()";
-inline constexpr std::string_view kNativeLeakAdvice = "Free these allocations, or make them once and use them again.";
+inline constexpr std::string_view kNativeLeakAdvice =
+    "Free these allocations, or make them once and use them again.";
 
 }  // namespace kernmark

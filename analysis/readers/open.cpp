@@ -125,7 +125,8 @@ Trace read_any(const std::string& file, ReadContext& context) {
   if (file.ends_with(recording::kSideExtension))
     throw TraceError("this has only the host's samples; name the trace of nsys beside it, or their folder");
   if (file.ends_with(kMemoryExtension))
-    throw TraceError("this is a memory profile, for `kernmark memory`; name the trace beside it, or their folder");
+    throw TraceError(
+        "this is a memory profile, for `kernmark memory`; name the trace beside it, or their folder");
   if (file.ends_with(".qdstrm")) {
     throw TraceError("nsys left this raw file because its importer failed; install libdw1 and profile again");
   }

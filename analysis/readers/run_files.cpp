@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 namespace {
 
 // With no owner, those of all.
-std::vector<std::string> files_in(const fs::path& folder, std::string_view extension, const std::string& owner = {}) {
+std::vector<std::string> files_in(const fs::path& folder, std::string_view extension,
+                                  const std::string& owner = {}) {
   std::vector<std::string> files;
   std::error_code unreadable;
   for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
@@ -51,8 +52,10 @@ bool is_trace_file(const fs::path& file) {
 bool is_of_a_run(const fs::path& file) {
   const fs::path kind = file.extension();
   // Only these have more than their owner in their names.
-  const bool is_of_process = kind == recording::kExtension || kind == recording::kSideExtension || kind == kMemoryExtension;
-  const bool is_named_by_owner = (is_trace_file(file) || kind == kCommandExtension) && file.stem() == owner_of(file);
+  const bool is_of_process =
+      kind == recording::kExtension || kind == recording::kSideExtension || kind == kMemoryExtension;
+  const bool is_named_by_owner =
+      (is_trace_file(file) || kind == kCommandExtension) && file.stem() == owner_of(file);
   return (is_of_process || is_named_by_owner) && (owner_of(file) == "trace" || rank_of(file));
 }
 

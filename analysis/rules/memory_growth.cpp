@@ -9,12 +9,17 @@ namespace kernmark::rules {
 void memory_growth(const GpuMemory& memory, Findings& findings) {
   const std::vector<MemoryGrowth> leaks = memory.leaks();
   if (leaks.empty()) return;
-  const std::string when = memory.has_run_out() ? "has filled the GPU"
-                                                : fmt::format("would fill the GPU after about {} more",
-                                                              memory.headroom().value_or(0) / memory.leaked_per_round());
-  findings.push_back({"memory_growth", 0, {}, {{memory.where(leaks[0].site), Cost{}}},
-                      fmt::format("Memory grows by {}, and {}.", leak_rate_text(memory), when),
-                      memory.allocator == Allocator::pytorch ? Remedy{kLeakAdvice, kLeakCode} : Remedy{kNativeLeakAdvice}});
+  const std::string when = memory.has_run_out()
+                               ? "has filled the GPU"
+                               : fmt::format("would fill the GPU after about {} more",
+                                             memory.headroom().value_or(0) / memory.leaked_per_round());
+  findings.push_back(
+      {"memory_growth",
+       0,
+       {},
+       {{memory.where(leaks[0].site), Cost{}}},
+       fmt::format("Memory grows by {}, and {}.", leak_rate_text(memory), when),
+       memory.allocator == Allocator::pytorch ? Remedy{kLeakAdvice, kLeakCode} : Remedy{kNativeLeakAdvice}});
 }
 
 }  // namespace kernmark::rules

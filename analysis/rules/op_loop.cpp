@@ -150,7 +150,8 @@ void add_micro_batches(Evidence& evidence, Findings& findings) {
                      "the trace does not show how large a micro-batch fits into memory");
   }
   const auto trips = static_cast<double>(loops[0].trips);
-  const double times = std::min(trips, std::floor(1 + evidence.spare_bytes() / static_cast<double>(of_batch)));
+  const double times =
+      std::min(trips, std::floor(1 + evidence.spare_bytes() / static_cast<double>(of_batch)));
   if (times < 2) return;
   const double share = (1 - 1 / times) / (1 - 1 / trips);
   add_loops(evidence, findings, loops, "micro-batches", remedy, {0.7 * share, 0.9 * share, share});

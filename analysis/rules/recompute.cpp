@@ -8,7 +8,8 @@ namespace kernmark::rules {
 namespace {
 
 constexpr std::string_view kOffInTransformers = "model.gradient_checkpointing_disable()";
-constexpr std::string_view kSomeLayers = "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
+constexpr std::string_view kSomeLayers =
+    "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
 
 Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   if (evidence.framework == Framework::jax) {
@@ -17,7 +18,7 @@ Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   }
   if (view_of(evidence.node(node).source()).starts_with("transformers/")) {
     return {"If the memory allows, turn checkpointing off. The Trainer's setting is gradient_checkpointing.",
-kOffInTransformers};
+            kOffInTransformers};
   }
   return {"If the memory allows, turn checkpointing off, or keep it for only some of the layers.",
           kSomeLayers};
@@ -33,11 +34,13 @@ void drop_what_fits(Evidence& evidence, const Nodes& again, Findings& findings) 
   const bool is_of_transformers = view_of(evidence.node(again[0]).source()).starts_with("transformers/");
   findings.push_back(
       {"recompute", evidence.ns_per_step(again), saves * share, evidence.places(again),
-       fmt::format("Activation checkpointing runs the forward pass again to save {}, and {} are free{}.", size_text(needed),
-                   size_text(evidence.memory->headroom().value_or(0)),
-                   share < 1 ? fmt::format(": enough for {:.0f}% of the layers", std::floor(100 * share)) : ""),
-       share < 1 ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
-                 : Remedy{"Turn checkpointing off.", is_of_transformers ? kOffInTransformers : "x = layer(x)"}});
+       fmt::format(
+           "Activation checkpointing runs the forward pass again to save {}, and {} are free{}.",
+           size_text(needed), size_text(evidence.memory->headroom().value_or(0)),
+           share < 1 ? fmt::format(": enough for {:.0f}% of the layers", std::floor(100 * share)) : ""),
+       share < 1
+           ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
+           : Remedy{"Turn checkpointing off.", is_of_transformers ? kOffInTransformers : "x = layer(x)"}});
 }
 
 }  // namespace

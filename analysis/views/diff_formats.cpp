@@ -82,7 +82,8 @@ std::vector<Cells> compared_account_rows(const Diff& diff) {
                   "launches"});
   if (const std::optional<Pair>& peak = diff.peak_bytes) {
     const auto text = [](double bytes) { return size_text(static_cast<Bytes>(std::abs(bytes))); };
-    rows.push_back({text(peak->a), text(peak->b), with_sign(peak->change(), (peak->change() < 0 ? "-" : "") + text(peak->change())),
+    rows.push_back({text(peak->a), text(peak->b),
+                    with_sign(peak->change(), (peak->change() < 0 ? "-" : "") + text(peak->change())),
                     percent_of(*peak), "", "peak memory"});
   }
   return rows;

@@ -22,7 +22,7 @@ void print_explanation_brief(std::ostream& out, const Explanation& explanation) 
       json.object([&] { write_finding(json, each, places_of_fault(each.places)); });
     });
     write_serving(json, explanation);
-write_memory_in_brief(json, explanation);
+    write_memory_in_brief(json, explanation);
     write_account(json, main.account);
     write_costliest(json, main.account, kMostCostliest);
     write_stalls(json, at_most(kMostOfEach, explanation.stalls()));

@@ -66,7 +66,8 @@ void print_explanation_html(std::ostream& out, const Explanation& explanation, c
       listings.write_all(json.key("listings"));
       json.key("ending").text(how_the_program_ended(explanation));
       json.key("method").text(how_steps_were_found(explanation));
-      json.key("about_memory").text(explanation.memory() ? peak_and_headroom_text(*explanation.memory()) : "");
+      json.key("about_memory")
+          .text(explanation.memory() ? peak_and_headroom_text(*explanation.memory()) : "");
       json.key("about_kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
         json.object([&] { write_for_page(json, explanation, *kind); });
       });

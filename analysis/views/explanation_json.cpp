@@ -167,7 +167,7 @@ void write_explanation(JsonWriter& json, const Explanation& explanation, const M
   run.exit_status ? json.integer(*run.exit_status) : json.null();
   write_stalls(json, explanation.stalls());
   write_serving(json, explanation);
-write_memory_in_brief(json, explanation);
+  write_memory_in_brief(json, explanation);
   json.key("kinds").list(explanation.kinds(), [&](const KindOfStep* kind) {
     json.object([&] {
       write_kind(json, explanation, *kind, more);

@@ -36,7 +36,8 @@ void write_name(JsonWriter& json, const NamedPlace& place) {
 }
 
 void write_memory_in_brief(JsonWriter& json, const Explanation& explanation) {
-  if (explanation.memory()) json.key("memory").object([&] { write_peak_and_headroom(json, *explanation.memory()); });
+  if (explanation.memory())
+    json.key("memory").object([&] { write_peak_and_headroom(json, *explanation.memory()); });
 }
 
 void write_serving(JsonWriter& json, const Explanation& explanation) {

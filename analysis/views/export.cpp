@@ -140,14 +140,16 @@ class Export : public View {
   }
 
   void add_memory(const GpuMemory& memory, std::int64_t process_id) {
-    database_.insert(memory_, process_id, memory.device, kAllocatorNames.at(static_cast<std::size_t>(memory.allocator)),
-                     memory.peak_bytes(), unless_zero(memory.peak.step), unless_zero(memory.most_reserved),
+    database_.insert(memory_, process_id, memory.device,
+                     kAllocatorNames.at(static_cast<std::size_t>(memory.allocator)), memory.peak_bytes(),
+                     unless_zero(memory.peak.step), unless_zero(memory.most_reserved),
                      unless_zero(memory.total), memory.headroom());
     for (const std::vector<MemoryRow>* rows : {&memory.peak.rows, &memory.peak.outside}) {
       for (const MemoryRow& row : *rows) {
         const std::string label = named_place(memory.where(row.site)).label;
-        database_.insert(allocations_, process_id, memory.device, name_of(row.kind), std::string_view(label), row.site.source,
-                         row.site.user_source, row.bytes, row.count, rows == &memory.peak.outside);
+        database_.insert(allocations_, process_id, memory.device, name_of(row.kind), std::string_view(label),
+                         row.site.source, row.site.user_source, row.bytes, row.count,
+                         rows == &memory.peak.outside);
       }
     }
   }

@@ -10,7 +10,8 @@
 namespace kernmark {
 namespace {
 
-constexpr std::array<std::uint32_t, kMemoryKindNames.size()> kKindColours{0x7FB2E8, 0xF2A65A, 0xB9A3E8, 0x7CC98F, 0xF08A8B, 0xB5BEC4};
+constexpr std::array<std::uint32_t, kMemoryKindNames.size()> kKindColours{0x7FB2E8, 0xF2A65A, 0xB9A3E8,
+                                                                          0x7CC98F, 0xF08A8B, 0xB5BEC4};
 
 struct HoldingNode {
   Bytes bytes = 0;
@@ -50,8 +51,11 @@ void write_holding(JsonWriter& json, std::string_view name, const HoldingNode& n
     json.key("width").count(node.bytes);
     json.key("amount").text(size_text(node.bytes));
     json.key("rgb").count(node.rgb);
-    json.key("notes").list(std::array{counted(node.count, "allocation")}, [&](const std::string& note) { json.text(note); });
-    json.key("children").list(children, [&](const auto* child) { write_holding(json, child->first, child->second); });
+    json.key("notes").list(std::array{counted(node.count, "allocation")},
+                           [&](const std::string& note) { json.text(note); });
+    json.key("children").list(children, [&](const auto* child) {
+      write_holding(json, child->first, child->second);
+    });
   });
 }
 
@@ -60,7 +64,8 @@ void write_holding(JsonWriter& json, std::string_view name, const HoldingNode& n
 void print_memory_html(std::ostream& out, const std::vector<GpuMemory>& all) {
   const GpuMemory& memory = *fullest_of(all);
   std::ostringstream flame_graph;
-  print_flame_page(flame_graph, "Memory", [&](JsonWriter& json) { write_holding(json, "the peak", tree_of(memory)); });
+  print_flame_page(flame_graph, "Memory",
+                   [&](JsonWriter& json) { write_holding(json, "the peak", tree_of(memory)); });
   print_page(out, kMemoryPage, [&](JsonWriter& json) {
     json.object([&] {
       write_memory(json, all);

@@ -10,7 +10,8 @@ void write_site(JsonWriter& json, const GpuMemory& memory, const AllocationSite&
 }
 
 void write_kinds(JsonWriter& json, const BytesByKind& kinds) {
-  for (std::size_t kind = 0; kind < kinds.size(); ++kind) json.key(kMemoryKindNames.at(kind)).count(kinds.at(kind));
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind)
+    json.key(kMemoryKindNames.at(kind)).count(kinds.at(kind));
 }
 
 void write_memory_rows(JsonWriter& json, const GpuMemory& memory, std::vector<MemoryRow> rows) {
@@ -82,14 +83,16 @@ void write_memory(JsonWriter& json, const std::vector<GpuMemory>& all) {
     });
   });
   json.key("out_of_memory");
-  memory.failure && memory.has_run_out() ? json.object([&] { write_failure(json, memory, *memory.failure); }) : json.null();
+  memory.failure&& memory.has_run_out() ? json.object([&] { write_failure(json, memory, *memory.failure); })
+                                        : json.null();
   json.key("curve").list(memory.curve, [&](const CurvePoint& point) {
     json.object([&] {
       json.key("phase").text_or_null(point.phase);
       write_kinds(json, point.bytes);
     });
   });
-  json.key("devices").list(all, [&](const GpuMemory& each) { json.object([&] { write_peak_and_headroom(json, each); }); });
+  json.key("devices").list(
+      all, [&](const GpuMemory& each) { json.object([&] { write_peak_and_headroom(json, each); }); });
 }
 
 void print_memory_json(std::ostream& out, const std::vector<GpuMemory>& all) {

@@ -17,7 +17,9 @@ constexpr std::size_t kRowsOfFailure = 8;
 constexpr std::size_t kRowsOfRest = 3;
 constexpr std::size_t kMostOtherDevices = 7;
 
-std::string share_text(Bytes part, Bytes whole) { return percent_text(static_cast<double>(part), static_cast<double>(whole)); }
+std::string share_text(Bytes part, Bytes whole) {
+  return percent_text(static_cast<double>(part), static_cast<double>(whole));
+}
 
 std::string place_text(const std::string& label, const AllocationSite& site) {
   const std::string source = source_text(view_of(site.source), view_of(site.user_source));
@@ -44,7 +46,8 @@ std::vector<FoldedRow> folded_rows(const GpuMemory& memory, const std::vector<Me
   std::vector<FoldedRow> folded;
   for (auto& [key, members] : groups) {
     FoldedRow rest{key.first, key.second};
-    for (const MemoryRow* row : members) rest = {key.first, key.second, rest.bytes + row->bytes, rest.count + row->count};
+    for (const MemoryRow* row : members)
+      rest = {key.first, key.second, rest.bytes + row->bytes, rest.count + row->count};
     std::ranges::stable_sort(members, {}, &MemoryRow::bytes);
     for (; !members.empty() && 5 * members.back()->bytes > 3 * rest.bytes; members.pop_back()) {
       const MemoryRow& row = *members.back();
@@ -58,7 +61,8 @@ std::vector<FoldedRow> folded_rows(const GpuMemory& memory, const std::vector<Me
   return folded;
 }
 
-void print_rows(std::ostream& out, const GpuMemory& memory, const std::vector<MemoryRow>& rows, const char* heading, std::size_t most) {
+void print_rows(std::ostream& out, const GpuMemory& memory, const std::vector<MemoryRow>& rows,
+                const char* heading, std::size_t most) {
   const Bytes whole = sum_of(rows);
   const bool has_kinds = by_kind(rows).back() < whole;
   std::vector<Cells> table{{"size", "share", "count", "kind", heading}};
@@ -69,11 +73,14 @@ void print_rows(std::ostream& out, const GpuMemory& memory, const std::vector<Me
                      std::string(has_kinds ? name_of(row.kind) : ""), row.place});
     left -= row.bytes;
   }
-  if (left > 0) table.push_back({size_text(left), share_text(left, whole), "", "", fmt::format("and {} more", folded.size() - most)});
+  if (left > 0)
+    table.push_back(
+        {size_text(left), share_text(left, whole), "", "", fmt::format("and {} more", folded.size() - most)});
   if (table.size() > 1) print_table(out << '\n', table);
 }
 
-void print_parts(std::ostream& out, std::vector<std::pair<Bytes, std::string_view>> parts, Bytes whole, const char* heading) {
+void print_parts(std::ostream& out, std::vector<std::pair<Bytes, std::string_view>> parts, Bytes whole,
+                 const char* heading) {
   std::ranges::stable_sort(parts, std::greater{}, [](const auto& part) { return part.first; });
   std::vector<Cells> table{{"size", "share", heading}};
   for (const auto& [bytes, name] : parts) {
@@ -82,22 +89,26 @@ void print_parts(std::ostream& out, std::vector<std::pair<Bytes, std::string_vie
   if (table.size() > 1) print_table(out << '\n', table);
 }
 
-std::vector<std::pair<Bytes, std::string_view>> kinds_in(const GpuMemory& memory, const MemoryMoment& moment) {
+std::vector<std::pair<Bytes, std::string_view>> kinds_in(const GpuMemory& memory,
+                                                         const MemoryMoment& moment) {
   if (memory.allocator == Allocator::driver) return {{sum_of(moment.rows), "this process's allocations"}};
   const BytesByKind kinds = by_kind(moment.rows);
   std::vector<std::pair<Bytes, std::string_view>> parts;
-  for (std::size_t kind = 0; kind < kinds.size(); ++kind) parts.emplace_back(kinds.at(kind), kMemoryKindNames.at(kind));
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind)
+    parts.emplace_back(kinds.at(kind), kMemoryKindNames.at(kind));
   return parts;
 }
 
 std::string moment_text(const GpuMemory& memory, const MemoryMoment& moment) {
   const std::string step = moment.step > 0 ? fmt::format(" in step {},", moment.step) : "";
-  return moment.site == AllocationSite{} ? step + " at a request that has no label" : step + " at " + place_text(memory, moment.site);
+  return moment.site == AllocationSite{} ? step + " at a request that has no label"
+                                         : step + " at " + place_text(memory, moment.site);
 }
 
 void print_leaks(std::ostream& out, const GpuMemory& memory) {
   std::vector<MemoryRow> rows;
-  for (const MemoryGrowth& each : memory.leaks()) rows.push_back({each.site, MemoryKind::other, each.bytes, each.rises});
+  for (const MemoryGrowth& each : memory.leaks())
+    rows.push_back({each.site, MemoryKind::other, each.bytes, each.rises});
   if (rows.empty()) return;
   std::vector<Cells> table{{"so far", "piling up, by " + leak_rate_text(memory)}};
   const std::vector<FoldedRow> folded = folded_rows(memory, rows);
@@ -109,7 +120,9 @@ void print_leaks(std::ostream& out, const GpuMemory& memory) {
 void print_failure(std::ostream& out, const GpuMemory& memory, const FailedAllocation& failure) {
   const MemoryMoment& moment = failure.moment;
   const Diagnosis diagnosis = diagnose(memory);
-  out << printable(fmt::format("Out of memory on {}: {} were asked for{}", memory.name(), size_text(failure.requested), moment_text(memory, moment))) << '\n';
+  out << printable(fmt::format("Out of memory on {}: {} were asked for{}", memory.name(),
+                               size_text(failure.requested), moment_text(memory, moment)))
+      << '\n';
   if (failure.limit > 0) out << "The program has limited PyTorch to " << size_text(failure.limit) << ".\n";
   out << "\nThe cause is " << diagnosis.cause << ". " << diagnosis.evidence << '\n' << diagnosis.advice;
   if (diagnosis.frees > 0) out << " That frees about " << size_text(diagnosis.frees) << '.';
@@ -131,7 +144,8 @@ void print_failure(std::ostream& out, const GpuMemory& memory, const FailedAlloc
 
 void print_peak(std::ostream& out, const GpuMemory& memory) {
   for (const std::string& sentence : about_peak(memory)) out << printable(sentence) << '\n';
-  if (memory.allocator != Allocator::driver) print_parts(out, kinds_in(memory, memory.peak), memory.peak_bytes(), "kind");
+  if (memory.allocator != Allocator::driver)
+    print_parts(out, kinds_in(memory, memory.peak), memory.peak_bytes(), "kind");
   print_rows(out, memory, memory.peak.rows, "alive at the peak", kRowsOfPeak);
   print_rows(out, memory, memory.peak.outside, "outside PyTorch", kRowsOfRest);
   print_leaks(out, memory);
@@ -142,32 +156,42 @@ void print_peak(std::ostream& out, const GpuMemory& memory) {
 std::string peak_and_headroom_text(const GpuMemory& memory) {
   if (memory.has_run_out()) return "It ran out of memory; `kernmark memory` says why.";
   const std::optional<Bytes> headroom = memory.headroom();
-  return "Memory peaks at " + size_text(memory.peak_bytes()) + (headroom ? ", and " + size_text(*headroom) + " more would fit" : "") +
+  return "Memory peaks at " + size_text(memory.peak_bytes()) +
+         (headroom ? ", and " + size_text(*headroom) + " more would fit" : "") +
          (memory.leaks().empty() ? "." : ", but it grows by " + leak_rate_text(memory) + ".");
 }
 
 std::vector<std::string> about_peak(const GpuMemory& memory) {
   const MemoryMoment& peak = memory.peak;
   const Bytes bytes = memory.peak_bytes();
-  std::vector<std::string> sentences{fmt::format("Memory peaks at {},{}", size_text(bytes), moment_text(memory, peak))};
+  std::vector<std::string> sentences{
+      fmt::format("Memory peaks at {},{}", size_text(bytes), moment_text(memory, peak))};
   if (memory.allocator != Allocator::driver) {
     const Bytes unused = memory.most_reserved - std::min(memory.most_reserved, bytes);
-    std::string text = fmt::format("{} reserves up to {}, of which {} are unused then", memory.allocator == Allocator::xla ? "XLA" : "PyTorch",
+    std::string text = fmt::format("{} reserves up to {}, of which {} are unused then",
+                                   memory.allocator == Allocator::xla ? "XLA" : "PyTorch",
                                    size_text(memory.most_reserved), size_text(unused));
-    if (peak.kept_for_graphs > 0) text += fmt::format("; {} of that are kept for CUDA graphs", size_text(peak.kept_for_graphs));
-    if (!peak.outside.empty()) text += fmt::format(". {} more are allocated outside it", size_text(sum_of(peak.outside)));
+    if (peak.kept_for_graphs > 0)
+      text += fmt::format("; {} of that are kept for CUDA graphs", size_text(peak.kept_for_graphs));
+    if (!peak.outside.empty())
+      text += fmt::format(". {} more are allocated outside it", size_text(sum_of(peak.outside)));
     sentences.push_back(text + ".");
   }
   if (memory.allocator == Allocator::xla)
-    sentences.emplace_back("That is the compiler's plan for the largest program, without arrays that are not its arguments.");
+    sentences.emplace_back(
+        "That is the compiler's plan for the largest program, without arrays that are not its arguments.");
   if (const std::optional<Bytes> headroom = memory.headroom()) {
-    sentences.push_back(fmt::format("{} more would fit on the GPU's {}{}.", size_text(*headroom), size_text(memory.total),
-                                    peak.foreign > 0 ? ", beside " + size_text(peak.foreign) + " for the CUDA context and other processes" : ""));
+    sentences.push_back(fmt::format(
+        "{} more would fit on the GPU's {}{}.", size_text(*headroom), size_text(memory.total),
+        peak.foreign > 0 ? ", beside " + size_text(peak.foreign) + " for the CUDA context and other processes"
+                         : ""));
   }
   Bytes unlabelled = 0;
   for (const MemoryRow& row : peak.rows) unlabelled += row.site == AllocationSite{} ? row.bytes : 0;
   if (100 * unlabelled > bytes)
-    sentences.push_back(fmt::format("{} of the peak has no label, as happens to what is allocated during a pause or by a compiler.", share_text(unlabelled, bytes)));
+    sentences.push_back(fmt::format(
+        "{} of the peak has no label, as happens to what is allocated during a pause or by a compiler.",
+        share_text(unlabelled, bytes)));
   return sentences;
 }
 
@@ -182,10 +206,12 @@ void print_memory(std::ostream& out, const std::vector<GpuMemory>& all) {
   std::vector<Cells> table{{"peak", "headroom", "shown above is " + memory.name() + "; the others"}};
   for (const GpuMemory& each : all) {
     if (&each == &memory || table.size() > kMostOtherDevices) continue;
-    table.push_back({size_text(each.peak_bytes()), each.has_run_out() ? "ran out" : size_text(each.headroom().value_or(0)), each.name()});
+    table.push_back({size_text(each.peak_bytes()),
+                     each.has_run_out() ? "ran out" : size_text(each.headroom().value_or(0)), each.name()});
   }
   print_table(out << '\n', table);
-  if (table.size() < all.size()) out << "--format json has " << counted(all.size() - table.size(), "more device") << ".\n";
+  if (table.size() < all.size())
+    out << "--format json has " << counted(all.size() - table.size(), "more device") << ".\n";
 }
 
 }  // namespace kernmark

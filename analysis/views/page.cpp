@@ -20,7 +20,8 @@ void print_page(std::ostream& out, std::string_view page,
   out << page.substr(slot + kSlot.size());
 }
 
-void print_flame_page(std::ostream& out, std::string_view measure, const std::function<void(JsonWriter&)>& write_root) {
+void print_flame_page(std::ostream& out, std::string_view measure,
+                      const std::function<void(JsonWriter&)>& write_root) {
   print_page(out, kFlameGraphPage, [&](JsonWriter& json) {
     json.object([&] {
       json.key("measure").text(measure);

@@ -11,6 +11,7 @@ namespace kernmark {
 void print_page(std::ostream& out, std::string_view page, const std::function<void(JsonWriter&)>& write_data);
 
 // `measure` is what its widths are, such as "GPU time".
-void print_flame_page(std::ostream& out, std::string_view measure, const std::function<void(JsonWriter&)>& write_root);
+void print_flame_page(std::ostream& out, std::string_view measure,
+                      const std::function<void(JsonWriter&)>& write_root);
 
 }  // namespace kernmark

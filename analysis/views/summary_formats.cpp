@@ -100,7 +100,8 @@ void write_flame_node(JsonWriter& json, const TreeNode& node) {
     json.key("width").integer(totals.gpu_ns);
     json.key("amount").text(duration_text(static_cast<double>(totals.gpu_ns)));
     json.key("rgb").count(range_colour(phase_colour(view_of(node.phase)), level_like(node.part)) & 0xFFFFFFU);
-    const Cells notes{counted(totals.launches, "launch"), source_text(view_of(totals.source), view_of(totals.user_source)),
+    const Cells notes{counted(totals.launches, "launch"),
+                      source_text(view_of(totals.source), view_of(totals.user_source)),
                       rate_of(totals.flops, "FLOP/s"), rate_of(totals.bytes, "B/s"), spread_of(totals)};
     json.key("notes").list(notes, [&](const std::string& note) {
       if (!note.empty()) json.text(note);
@@ -167,7 +168,7 @@ void print_json(std::ostream& out, const Summary& summary) {
 
 void print_flame_graph(std::ostream& out, const Summary& summary, const TreeLimits& limits) {
   print_flame_page(out, "GPU time",
-             [&](JsonWriter& json) { write_flame_node(json, build_tree(summary, limits)); });
+                   [&](JsonWriter& json) { write_flame_node(json, build_tree(summary, limits)); });
 }
 
 }  // namespace kernmark

@@ -68,7 +68,8 @@ bool print_if_out_of_memory(const RunFolder& folder) {
   const std::vector<GpuMemory> all = read_memory(own_files_in(folder));
   if (all.empty() || !fullest_of(all)->has_run_out()) return false;
   print_memory(std::cerr << '\n', all);
-  std::cerr << "\nFor a page with every row: kernmark memory " << printable(shown_path(folder)) << " --format html -o memory.html\n";
+  std::cerr << "\nFor a page with every row: kernmark memory " << printable(shown_path(folder))
+            << " --format html -o memory.html\n";
   return true;
 }
 

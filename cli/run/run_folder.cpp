@@ -72,8 +72,9 @@ RunFolder::~RunFolder() {
 }
 
 bool RunFolder::has_trace() const {
-  return std::ranges::any_of(fs::directory_iterator(path_),
-                             [&](const fs::path& file) { return is_trace_file(file) && owner_of(file) == name_; });
+  return std::ranges::any_of(fs::directory_iterator(path_), [&](const fs::path& file) {
+    return is_trace_file(file) && owner_of(file) == name_;
+  });
 }
 
 void RunFolder::note_ending(int exit_status, const std::map<std::string, std::string>& versions) const {

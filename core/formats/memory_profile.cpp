@@ -47,7 +47,8 @@ class MemoryEncoder {
     text("program", site.label.program);
     text("phase", site.label.phase);
     if (site.label.scope)
-      json_.key("scope").list(frames_in(site.label.scope), [&](const Frame* each) { json_.text(each->name->view); });
+      json_.key("scope").list(frames_in(site.label.scope),
+                              [&](const Frame* each) { json_.text(each->name->view); });
     text("buffer", site.label.buffer);
     text("source", site.source);
     text("user_source", site.user_source);
@@ -163,10 +164,14 @@ class MemoryDecoder {
   }
 
   void read(AllocationSite& site) const {
-    site = {{text("program"), text("phase"), nullptr, text("buffer")}, text("source"), text("user_source"), text("stack")};
+    site = {{text("program"), text("phase"), nullptr, text("buffer")},
+            text("source"),
+            text("user_source"),
+            text("stack")};
     for (const Json& each : list("scope")) {
       const Text* name = text_in(&each, "scope");
-      if (name && depth_of(site.label.scope) < kMaxScopeDepth) site.label.scope = pool_.child(site.label.scope, name);
+      if (name && depth_of(site.label.scope) < kMaxScopeDepth)
+        site.label.scope = pool_.child(site.label.scope, name);
     }
   }
 
@@ -201,7 +206,8 @@ class MemoryDecoder {
 
   void read(CurvePoint& point) const {
     point.phase = text("phase");
-    for (std::size_t kind = 0; kind < point.bytes.size(); ++kind) point.bytes.at(kind) = number(kMemoryKindNames.at(kind));
+    for (std::size_t kind = 0; kind < point.bytes.size(); ++kind)
+      point.bytes.at(kind) = number(kMemoryKindNames.at(kind));
   }
 
   void read(DeviceMemory& device) const {

@@ -20,7 +20,9 @@ using Bytes = std::uint64_t;
 enum class MemoryKind : std::uint8_t { parameters, gradients, optimizer, activations, temporary, other };
 inline constexpr std::array<std::string_view, 6> kMemoryKindNames{"parameters",  "gradients", "optimizer",
                                                                   "activations", "temporary", "other"};
-inline std::string_view name_of(MemoryKind kind) { return kMemoryKindNames.at(static_cast<std::size_t>(kind)); }
+inline std::string_view name_of(MemoryKind kind) {
+  return kMemoryKindNames.at(static_cast<std::size_t>(kind));
+}
 using BytesByKind = std::array<Bytes, kMemoryKindNames.size()>;
 
 // Whose allocations make the peak. XLA's are those that its compiler has planned.

@@ -80,9 +80,9 @@ RecordingFile::Failure RecordingFile::write(std::uint64_t reserve) {
   const std::string block = encoder_.take_block();
   const int file = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (exists_ ? 0 : O_CREAT | O_EXCL), 0600);
   if (error_ == 0)
-    error_ = file < 0                                      ? errno
+    error_ = file < 0                                       ? errno
              : leaves_reserve(path_, block.size(), reserve) ? append(file, block)
-                                                           : kAtReserve;
+                                                            : kAtReserve;
   const Failure failure{error_, error_ == 0 ? 0 : records_};
   header_.unwritten += failure.records;
   records_ = 0;

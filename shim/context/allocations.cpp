@@ -7,16 +7,8 @@ namespace {
 
 // Without this, an allocation must not start the session: a bare preload waits for the first launch.
 constinit bool may_follow_memory = false;
-[[gnu::constructor]] void look_for_memory_files() { may_follow_memory = std::getenv(kMemoryStemVariable) != nullptr; }
-
-AllocationSite site_of_this_thread() {
-  AllocationSite site;
-  with_thread_state(
-      [](ThreadState& thread, const void* result) {
-        *static_cast<AllocationSite*>(const_cast<void*>(result)) = thread.allocation_site();
-      },
-      &site);
-  return site;
+[[gnu::constructor]] void look_for_memory_files() {
+  may_follow_memory = std::getenv(kMemoryStemVariable) != nullptr;
 }
 
 void on_heap_of(const MemoryRequest& request, auto work) noexcept {
@@ -25,13 +17,15 @@ void on_heap_of(const MemoryRequest& request, auto work) noexcept {
 
 }  // namespace
 
-AllocationSite ThreadState::allocation_site() {
+AllocationSite ThreadState::allocation_site(const MemoryRequest& request) {
   if (hint_) {
     const SourceLine* around = hints_.back().running.source;
     const Site* site = hint_->site();
-    return {in_hint(hint_->standing()), site && site->source ? site->source : around ? around->shown : nullptr};
+    return {in_hint(hint_->standing()), site && site->source ? site->source
+                                        : around             ? around->shown
+                                                             : nullptr};
   }
-  if (has_framework()) return FrameworkLabels::ask_about_allocation();
+  if (has_framework()) return FrameworkLabels::ask_about_allocation(request);
   return {.stack = wants_callers.load(std::memory_order_relaxed) ? callers_.find_for_allocation() : nullptr};
 }
 
@@ -46,7 +40,7 @@ Ledger* ledger_for_allocation() noexcept {
 }
 
 bool note_allocation(const MemoryRequest& request) noexcept {
-  const AllocationSite site = skips_costly_labels() ? AllocationSite{} : site_of_this_thread();
+  const AllocationSite site = skips_costly_labels() ? AllocationSite{} : site_of_allocation(request);
   bool wants_capacity = false;
   on_heap_of(request, [&](Heap& heap) {
     heap.allocate(request, site);
@@ -56,7 +50,7 @@ bool note_allocation(const MemoryRequest& request) noexcept {
 }
 
 void note_failed_allocation(const MemoryRequest& request, Bytes free, Bytes limit) noexcept {
-  const AllocationSite site = site_of_this_thread();
+  const AllocationSite site = site_of_allocation(request);
   on_heap_of(request, [&](Heap& heap) { heap.fail(request, site, free, limit); });
   if (Ledger* ledger = running_ledger()) guarded([&] { ledger->save_after_failure(); });
 }
@@ -64,15 +58,23 @@ void note_failed_allocation(const MemoryRequest& request, Bytes free, Bytes limi
 constinit const MemoryServices kMemoryServices{
     .is_followed = [] { return running_ledger() != nullptr; },
     .allocated = [](const MemoryRequest& request) { note_allocation(request); },
+    .correct =
+        [](const MemoryRequest& request, const AllocationSite& site) {
+          on_heap_of(request, [&](Heap& heap) { heap.correct(request, site); });
+        },
     .freed =
         [](const MemoryRequest& request) {
           on_heap_of(request, [&](Heap& heap) { heap.free(request.address, true, request.is_in_backward); });
         },
-    .reserved = [](const MemoryRequest& segment) { on_heap_of(segment, [&](Heap& heap) { heap.reserve(segment); }); },
-    .released = [](const MemoryRequest& segment) { on_heap_of(segment, [&](Heap& heap) { heap.release(segment); }); },
+    .reserved =
+        [](const MemoryRequest& segment) { on_heap_of(segment, [&](Heap& heap) { heap.reserve(segment); }); },
+    .released =
+        [](const MemoryRequest& segment) { on_heap_of(segment, [&](Heap& heap) { heap.release(segment); }); },
     .failed = note_failed_allocation,
     .note_uncaught_error =
-        [](bool is_out_of_memory) { on_all_heaps([&](Heap& heap) { heap.note_uncaught_error(is_out_of_memory); }); },
+        [](bool is_out_of_memory) {
+          on_all_heaps([&](Heap& heap) { heap.note_uncaught_error(is_out_of_memory); });
+        },
     .note_model_call = [] { on_all_heaps([](Heap& heap) { heap.begin_model_call(); }); },
     .has_new_peak_since_census =
         [] {

@@ -154,6 +154,21 @@ void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argu
   });
 }
 
+AllocationSite site_of_allocation(const MemoryRequest& request) noexcept {
+  AllocationSite site;
+  const auto ask = [&](ThreadState& thread) {
+    site = thread.allocation_site(request);
+    return false;
+  };
+  // A framework's answer reaches no cancellation point, and its tracker keeps the time.
+  if (has_framework() && this_thread.state && !this_thread.is_busy) {
+    guarded_in_memory([&] { ask(*this_thread.state); });
+  } else {
+    begin_launch(ask);
+  }
+  return site;
+}
+
 NodeLabel label_in_flight(ThreadState& thread) noexcept {
   NodeLabel label{.kind = NodeKind::unknown};
   guarded([&] { label = thread.node_label(); });

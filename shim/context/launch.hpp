@@ -48,6 +48,9 @@ auto label_transfer_call(Call call, bool is_from_host = false) {
   return result;
 }
 
+// Empty inside a launch.
+AllocationSite site_of_allocation(const MemoryRequest& request) noexcept;
+
 // For a kernel that became a node.
 NodeLabel label_in_flight(ThreadState& thread) noexcept;
 // For a copy or a memset that became a node: the ranges that this thread has open.

@@ -30,7 +30,7 @@ class ThreadState {
   std::uint64_t site_run() const { return ranges_.open_label().buffer ? sink_->site_run() : 0; }
 
   // Of memory that the thread asks for now.
-  AllocationSite allocation_site();
+  AllocationSite allocation_site(const MemoryRequest& request);
 
   // False if the kernel has no name at this layer; nothing is opened then.
   bool begin_kernel(const void* handle, const NameQuery& query);

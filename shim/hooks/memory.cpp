@@ -24,7 +24,8 @@ void after_driver_allocation(CUresult result, std::uintptr_t address, std::size_
     size_t free = 0;
     size_t total = 0;
     // Asking the driver might break the capture of a graph.
-    if (device.value_or(current) != current || captures_in_progress > 0 || !get_memory_info(&free, &total)) return;
+    if (device.value_or(current) != current || captures_in_progress > 0 || !get_memory_info(&free, &total))
+      return;
     if (!is_made) return note_failed_allocation(request, free, total);
     ledger->with_heap(request.device, [&](Heap& heap) { heap.note_capacity(free, total); });
   });

@@ -16,7 +16,8 @@ constexpr std::uint64_t kLongestWindow = 1U << 18U;
 
 std::size_t Heap::SiteHash::operator()(const AllocationSite& site) const {
   const Label& label = site.label;
-  return boost::hash_value(std::tuple(label.phase, label.scope, label.buffer, site.source ? site.source : site.stack));
+  return boost::hash_value(
+      std::tuple(label.phase, label.scope, label.buffer, site.source ? site.source : site.stack));
 }
 
 Heap::Origin& Heap::origin_of(const AllocationSite& site) {
@@ -27,9 +28,17 @@ Heap::Origin& Heap::origin_of(const AllocationSite& site) {
                     : phase == phases::kForward                ? Pass::forward
                     : phase == phases::kRecompute              ? Pass::recompute
                                                                : Pass::other;
-  Origin& made = origins_.emplace_back(Origin{site, pass});
+  Origin& made = origins_.emplace_back(Origin{.pass = pass, .site = site});
   origins_by_site_[site] = &made;
   return made;
+}
+
+// Steps repeat, and this spares most allocations the table's cache misses.
+Heap::Origin& Heap::next_origin(const AllocationSite& site) {
+  if (last_origin_->site == site) return *last_origin_;
+  Origin*& successor = last_origin_->successor;
+  if (!successor || successor->site != site) successor = &origin_of(site);
+  return *(last_origin_ = successor);
 }
 
 // What is alive at a site's first request of a round has been left by earlier rounds.
@@ -48,9 +57,12 @@ void Heap::allocate(const MemoryRequest& request, const AllocationSite& site) {
   // Destroying a context frees its memory with no call.
   if (!request.is_of_framework) free(request.address, false, false);
   if (clock_ - window_.start >= kLongestWindow) end_window();
-  Origin& origin = origin_of(site);
-  const Allocation allocation{request.size, ++clock_, &origin, std::nullopt, request.is_of_framework, request.is_in_pool, request.is_in_backward};
-  if (!(request.is_of_framework ? of_framework_ : of_driver_).try_emplace(request.address, allocation).second) return;
+  Origin& origin = next_origin(site);
+  const Allocation allocation{
+      request.size,          ++clock_, &origin, std::nullopt, request.is_of_framework, request.is_in_pool,
+      request.is_in_backward};
+  if (!(request.is_of_framework ? of_framework_ : of_driver_).try_emplace(request.address, allocation).second)
+    return;
   count_in(origin, request.size);
   if (request.is_in_backward && origin.pass != Pass::recompute) backward_tick_ = clock_;
   if (request.is_in_pool) bytes_in_pools_ += request.size;
@@ -60,11 +72,28 @@ void Heap::allocate(const MemoryRequest& request, const AllocationSite& site) {
   }
   const Bytes bytes = (request.is_of_framework ? framework_bytes_ : driver_bytes_) += request.size;
   // The first step begins with the set-up, so an equal peak in a later one makes the better picture.
-  const bool is_higher = bytes > peak_.bytes || (bytes == peak_.bytes && steps_ > 0 && !peak_.is_in_whole_step);
+  const bool is_higher =
+      bytes > peak_.bytes || (bytes == peak_.bytes && steps_ > 0 && !peak_.is_in_whole_step);
   if (!is_higher || !is_counted(allocation)) return;
   peak_ = {bytes, clock_, steps_ > 0, &origin, step_, reserved_, kept_for_graphs()};
   kept_ = {0, 0};
   ++version_;
+}
+
+void Heap::give_to(Allocation& allocation, const AllocationSite& site) {
+  Level& old = std::exchange(allocation.origin, &origin_of(site))->now;
+  --old.count;
+  old.bytes -= allocation.size;
+  ++allocation.origin->now.count;
+  allocation.origin->now.bytes += allocation.size;
+}
+
+void Heap::correct(const MemoryRequest& request, const AllocationSite& site) {
+  Allocations& live = request.is_of_framework ? of_framework_ : of_driver_;
+  const auto found = live.find(request.address);
+  if (found == live.end()) return;
+  give_to(found->second, site);
+  if (found->second.born == peak_.tick) peak_.origin = found->second.origin;
 }
 
 void Heap::forget(Allocations::iterator found) {
@@ -76,10 +105,10 @@ void Heap::forget(Allocations::iterator found) {
   (allocation.is_of_framework ? of_framework_ : of_driver_).erase(found);
 }
 
-bool Heap::free(std::uintptr_t address, bool is_of_framework, bool is_in_backward) {
+void Heap::free(std::uintptr_t address, bool is_of_framework, bool is_in_backward) {
   Allocations& live = is_of_framework ? of_framework_ : of_driver_;
   const auto found = live.find(address);
-  if (found == live.end()) return false;
+  if (found == live.end()) return;
   Freed freed{found->second, ++clock_};
   freed.allocation.kind = kind_of(found->second, is_in_backward ? End::in_backward : End::elsewhere);
   forget(found);
@@ -90,7 +119,6 @@ bool Heap::free(std::uintptr_t address, bool is_of_framework, bool is_in_backwar
   }
   window_.freed.push_back(freed);
   if (freed.allocation.born <= kept_.end) kept_.freed.push_back(freed);
-  return true;
 }
 
 MemoryKind Heap::kind_of(const Allocation& allocation, End end) const {
@@ -106,17 +134,18 @@ MemoryKind Heap::kind_of(const Allocation& allocation, End end) const {
   }
   // Such as a library's workspace, or a cache.
   if (allocation.born <= step_ticks_[1]) return MemoryKind::other;
-  if (pass == Pass::forward) return has_seen_backward || end != End::elsewhere ? MemoryKind::activations : MemoryKind::temporary;
+  if (pass == Pass::forward)
+    return has_seen_backward || end != End::elsewhere ? MemoryKind::activations : MemoryKind::temporary;
   if (end == End::in_backward && pass != Pass::other) return MemoryKind::activations;
   return end == End::none || pass == Pass::none ? MemoryKind::other : MemoryKind::temporary;
 }
 
-bool Heap::move(std::uintptr_t from, std::uintptr_t to) {
-  if (!of_driver_.contains(from)) return false;
+void Heap::move(std::uintptr_t from, std::uintptr_t to) {
+  if (!of_driver_.contains(from)) return;
   free(to, false, false);
   const Allocation allocation = of_driver_.at(from);
   of_driver_.erase(from);
-  return of_driver_.emplace(to, allocation).second;
+  of_driver_.emplace(to, allocation);
 }
 
 void Heap::unmap(std::uintptr_t address, Bytes size) {
@@ -179,11 +208,7 @@ void Heap::classify(const KnownTensor& tensor) {
   if (known == tensor.kind && site.label.program && !site.label.phase)
     owner = site.label.program == owner.program ? agreement(site.label, owner) : site.label;
   site.label = owner;
-  Level& old = std::exchange(allocation.origin, &origin_of(site))->now;
-  --old.count;
-  old.bytes -= allocation.size;
-  ++allocation.origin->now.count;
-  allocation.origin->now.bytes += allocation.size;
+  give_to(allocation, site);
 }
 
 void Heap::end_census() {
@@ -215,7 +240,8 @@ void Heap::fail(const MemoryRequest& request, const AllocationSite& site, Bytes 
 // A library's failure comes as any kind of error.
 void Heap::note_uncaught_error(bool is_out_of_memory) {
   if (!failure_ || !is_failure_of_framework_) return;
-  failure_->outcome = is_out_of_memory ? FailedAllocation::Outcome::fatal : FailedAllocation::Outcome::survived;
+  failure_->outcome =
+      is_out_of_memory ? FailedAllocation::Outcome::fatal : FailedAllocation::Outcome::survived;
   ++version_;
 }
 

@@ -15,10 +15,10 @@ namespace kernmark {
 class Heap {
  public:
   void allocate(const MemoryRequest& request, const AllocationSite& site);
-  // False if it has no such allocation.
-  bool free(std::uintptr_t address, bool is_of_framework, bool is_in_backward);
+  void correct(const MemoryRequest& request, const AllocationSite& site);
+  void free(std::uintptr_t address, bool is_of_framework, bool is_in_backward);
   // The driver's virtual memory has a handle first, and an address once it is mapped.
-  bool move(std::uintptr_t from, std::uintptr_t to);
+  void move(std::uintptr_t from, std::uintptr_t to);
   void unmap(std::uintptr_t address, Bytes size);
   // The framework has taken this range from the driver, or has given it back.
   void reserve(const MemoryRequest& segment);
@@ -54,12 +54,14 @@ class Heap {
     std::uint64_t count = 0;
     Bytes bytes = 0;
   };
+  // The fields that each allocation touches come first.
   struct Origin {
-    AllocationSite site;
     Pass pass;
     Level now;
-    Level first_rise;
     Level last_rise;
+    AllocationSite site;
+    Origin* successor = nullptr;  // the other site that has last followed it
+    Level first_rise;
     std::uint64_t rises = 0;
   };
   struct Allocation {
@@ -97,7 +99,9 @@ class Heap {
   using Allocations = boost::unordered_flat_map<std::uintptr_t, Allocation>;
 
   Origin& origin_of(const AllocationSite& site);
+  Origin& next_origin(const AllocationSite& site);
   void count_in(Origin& origin, Bytes size);
+  void give_to(Allocation& allocation, const AllocationSite& site);
   void forget(Allocations::iterator found);
   void end_window();
   bool is_counted(const Allocation& allocation) const { return allocation.is_of_framework == has_framework_; }
@@ -114,6 +118,7 @@ class Heap {
 
   std::deque<Origin> origins_;
   boost::unordered_flat_map<AllocationSite, Origin*, SiteHash> origins_by_site_;
+  Origin* last_origin_ = &origin_of({});
   Allocations of_framework_;
   Allocations of_driver_;
   bool has_framework_ = false;

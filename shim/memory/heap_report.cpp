@@ -65,10 +65,13 @@ void Heap::add_curve(DeviceMemory& memory) const {
       return;
     }
     changes[allocation.born - window.start - 1] = {allocation.size, kind, allocation.origin};
-    if (kind == MemoryKind::activations && allocation.origin->pass == Pass::recompute) memory.recomputed += allocation.size;
+    if (kind == MemoryKind::activations && allocation.origin->pass == Pass::recompute)
+      memory.recomputed += allocation.size;
   });
   std::erase_if(changes, [](const Change& change) { return change.bytes == 0; });
-  const auto sum_of = [](const CurvePoint& point) { return std::reduce(point.bytes.begin(), point.bytes.end()); };
+  const auto sum_of = [](const CurvePoint& point) {
+    return std::reduce(point.bytes.begin(), point.bytes.end());
+  };
   memory.curve.resize(std::min(changes.size(), kCurvePoints));
   for (std::size_t index = 0; index < changes.size(); ++index) {
     const Change& change = changes[index];
@@ -90,7 +93,8 @@ std::vector<MemoryGrowth> Heap::growth() const {
     if (round_ - last.round > 2 * interval) continue;
     const bool counts_steps = last.steps > first.steps;
     const std::uint64_t rounds = counts_steps ? last.steps - first.steps : origin.rises - 1;
-    found.push_back({origin.site, last.bytes, (last.bytes - first.bytes) / rounds, origin.rises, counts_steps});
+    found.push_back(
+        {origin.site, last.bytes, (last.bytes - first.bytes) / rounds, origin.rises, counts_steps});
   }
   return found;
 }

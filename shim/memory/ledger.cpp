@@ -26,11 +26,20 @@ constexpr unsigned kFailuresSavedAtOnce = 16;
 
 }  // namespace
 
+// Only a save holds it for long.
+void YieldingLock::wait_and_lock() {
+  constexpr int kYields = 100;
+  const NoCancellation while_sleeping;
+  for (int tries = 0; !try_lock(); ++tries)
+    tries < kYields ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+}
+
 // A process id comes again after exec, so the name has the start too.
 Ledger::Ledger(std::string stem, std::optional<unsigned> rank)
     : stem_(std::move(stem)),
       rank_(rank),
-      path_(stem_ + "-" + std::to_string(getpid()) + "-" + std::to_string(Clock::now().time_since_epoch().count()) + std::string(kMemoryExtension)) {}
+      path_(stem_ + "-" + std::to_string(getpid()) + "-" +
+            std::to_string(Clock::now().time_since_epoch().count()) + std::string(kMemoryExtension)) {}
 
 void Ledger::start_writer() {
   start_own_thread([this] {
@@ -50,7 +59,8 @@ void Ledger::save(bool is_forced) {
   const std::lock_guard writing(file_mutex_);
   std::uint64_t version = 0;
   for_each_heap([&](const Heap& heap) { version += heap.version(); });
-  if (is_finished_ || version == 0 || (std::exchange(saved_version_, version) == version && !is_forced)) return;
+  if (is_finished_ || version == 0 || (std::exchange(saved_version_, version) == version && !is_forced))
+    return;
   MemoryProfile profile{static_cast<std::uint32_t>(getpid()), rank_};
   {
     const std::lock_guard lock(mutex_);
@@ -58,7 +68,8 @@ void Ledger::save(bool is_forced) {
   }
   const std::string text = encode_memory_profile(profile);
   if (!reserve_) reserve_ = recording::reserve_on_disk_of(path_);
-  std::string problem = path_ + ": " + recording::RecordingFile::Failure{recording::RecordingFile::kAtReserve}.cause(*reserve_);
+  std::string problem =
+      path_ + ": " + recording::RecordingFile::Failure{recording::RecordingFile::kAtReserve}.cause(*reserve_);
   try {
     if (recording::leaves_reserve(path_, text.size(), *reserve_)) return write_whole(path_, text);
   } catch (const std::system_error& error) {

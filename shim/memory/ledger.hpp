@@ -8,11 +8,26 @@
 
 namespace kernmark {
 
+// A mutex's unlock waits for the cache misses before it; a plain store does not.
+class YieldingLock {
+ public:
+  bool try_lock() { return !is_held_.exchange(true, std::memory_order_acquire); }
+  void lock() {
+    if (!try_lock()) wait_and_lock();
+  }
+  void unlock() { is_held_.store(false, std::memory_order_release); }
+
+ private:
+  void wait_and_lock();
+
+  std::atomic<bool> is_held_{false};
+};
+
 // The heaps of one process, and their file. A thread keeps that up to date, so that a job that is still
 // running, or is killed, has one too.
 //
-// PyTorch calls this under its allocator's lock. So nothing here waits for the GIL, the driver or the session.
-// It is never destroyed.
+// PyTorch calls this under its allocator's lock. So nothing here waits for the GIL, the driver or the
+// session. It is never destroyed.
 class Ledger {
  public:
   Ledger(std::string stem, std::optional<unsigned> rank);
@@ -42,7 +57,7 @@ class Ledger {
   const std::optional<unsigned> rank_;
   const std::string path_;
 
-  std::mutex mutex_;
+  YieldingLock mutex_;
   std::map<std::uint32_t, Heap> heaps_;
 
   std::mutex file_mutex_;  // it is taken first

@@ -16,8 +16,8 @@ class InLaunch {
   InLaunch& operator=(const InLaunch&) = delete;
 };
 
-// While this lasts, the thread holds the allocator's lock. Even with the GIL at hand it must not touch Python,
-// whose garbage collector frees tensors.
+// While this lasts, the thread holds the allocator's lock. Even with the GIL at hand it must not touch
+// Python, whose garbage collector frees tensors.
 class InAllocator {
  public:
   InAllocator();

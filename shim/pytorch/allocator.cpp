@@ -1,5 +1,6 @@
 #include "shim/pytorch/allocator.hpp"
 
+#include "core/base/own_timer.hpp"
 #include "shim/pytorch/threads.hpp"
 
 namespace kernmark::pytorch {
@@ -14,11 +15,18 @@ MemoryRequest request_for(const KernmarkBlock* block) {
           .is_in_backward = settings.backward_pass() >= 0};
 }
 
+void tell_timed(void (*tell)(const MemoryRequest&), const KernmarkBlock* block) {
+  static constinit thread_local OwnTimer timer{};
+  timer.start();
+  tell(request_for(block));
+  if (const std::int64_t ns = timer.stop(); ns > 0) settings.shim->add_own_time(ns);
+}
+
 }  // namespace
 
 constinit const KernmarkAllocatorListener kAllocatorListener{
-    .allocated = [](const KernmarkBlock* block) { settings.shim->memory->allocated(request_for(block)); },
-    .freed = [](const KernmarkBlock* block) { settings.shim->memory->freed(request_for(block)); },
+    .allocated = [](const KernmarkBlock* block) { tell_timed(settings.shim->memory->allocated, block); },
+    .freed = [](const KernmarkBlock* block) { tell_timed(settings.shim->memory->freed, block); },
     .reserved = [](const KernmarkBlock* segment) { settings.shim->memory->reserved(request_for(segment)); },
     .released = [](const KernmarkBlock* segment) { settings.shim->memory->released(request_for(segment)); },
     .failed =

@@ -15,6 +15,8 @@ using Clock = std::chrono::steady_clock;
 // With a leak, each step has a new peak. After the first few, a census then waits this many times its length.
 constexpr int kRestPerCensus = 200;
 constexpr unsigned kFirstFew = 8;
+// A census walks all models, and a program may call thousands of layers that no model holds.
+constexpr std::size_t kMostModelsAtOnce = 64;
 // cuDNN tries workspaces that are too large, and catches each error.
 constexpr unsigned kMostSearches = 3;
 // Optimizers keep lists of tensors in the dictionary of a parameter.
@@ -42,11 +44,14 @@ std::vector<Owned> values_in(PyObject* container) {
   PyObject* value = nullptr;
   if (!container) return values;
   if (PyDict_Check(container)) {
-    for (Py_ssize_t at = 0; PyDict_Next(container, &at, nullptr, &value);) values.emplace_back(Py_NewRef(value));
+    for (Py_ssize_t at = 0; PyDict_Next(container, &at, nullptr, &value);)
+      values.emplace_back(Py_NewRef(value));
   } else if (PyList_Check(container)) {
-    for (Py_ssize_t at = 0; at < PyList_Size(container); ++at) values.emplace_back(Py_NewRef(PyList_GetItem(container, at)));
+    for (Py_ssize_t at = 0; at < PyList_Size(container); ++at)
+      values.emplace_back(Py_NewRef(PyList_GetItem(container, at)));
   } else if (PyTuple_Check(container)) {
-    for (Py_ssize_t at = 0; at < PyTuple_Size(container); ++at) values.emplace_back(Py_NewRef(PyTuple_GetItem(container, at)));
+    for (Py_ssize_t at = 0; at < PyTuple_Size(container); ++at)
+      values.emplace_back(Py_NewRef(PyTuple_GetItem(container, at)));
   }
   return values;
 }
@@ -66,7 +71,8 @@ class Census {
 
   void add_model(PyObject* model) {
     for_each_module(model, [&](PyObject* module, const Label& label) {
-      for (const Owned& each : values_in(attribute(module, "_parameters").get())) add_parameter(each.get(), label);
+      for (const Owned& each : values_in(attribute(module, "_parameters").get()))
+        add_parameter(each.get(), label);
       add_all(attribute(module, "_buffers").get(), MemoryKind::other, label);
     });
   }
@@ -75,10 +81,12 @@ class Census {
   void add_optimizer(PyObject* optimizer) {
     for (const Owned& group : values_in(attribute(optimizer, "param_groups").get())) {
       if (!PyDict_Check(group.get())) continue;
-      for (const Owned& each : values_in(PyDict_GetItemString(group.get(), "params"))) add_parameter(each.get(), {});
+      for (const Owned& each : values_in(PyDict_GetItemString(group.get(), "params")))
+        add_parameter(each.get(), {});
     }
     const Owned states = attribute(optimizer, "state");
-    const Owned items = states && PyDict_Check(states.get()) ? unless_error(PyDict_Items(states.get())) : nullptr;
+    const Owned items =
+        states && PyDict_Check(states.get()) ? unless_error(PyDict_Items(states.get())) : nullptr;
     for (const Owned& item : values_in(items.get()))
       add_all(PyTuple_GetItem(item.get(), 1), MemoryKind::optimizer, owners_[PyTuple_GetItem(item.get(), 0)]);
   }
@@ -95,14 +103,17 @@ class Census {
     PyErr_Clear();
     return value;
   }
-  bool is_tensor(PyObject* object) const { return PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(tensor_type_)); }
+  bool is_tensor(PyObject* object) const {
+    return PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject*>(tensor_type_));
+  }
 
   // A tied weight goes by its first name.
   void add_parameter(PyObject* tensor, const Label& owner) {
     if (!is_tensor(tensor) || !owners_.try_emplace(tensor, owner).second) return;
     add_all(tensor, MemoryKind::parameters, owner);
     // PyTorch warns of asking any other tensor for its gradient.
-    if (ask(is_leaf_, tensor).get() == Py_True) add_all(ask(grad_, tensor).get(), MemoryKind::gradients, owner);
+    if (ask(is_leaf_, tensor).get() == Py_True)
+      add_all(ask(grad_, tensor).get(), MemoryKind::gradients, owner);
   }
 
   void add_all(PyObject* object, MemoryKind kind, const Label& owner, int depth = kDeepestState) {
@@ -148,7 +159,9 @@ void take_census(std::vector<Owned> models = {}, std::vector<Owned> optimizers =
   if (++known.censuses > kFirstFew) earliest_census = start + kRestPerCensus * (Clock::now() - start);
 }
 
-bool is_due() { return settings.shim->memory->has_new_peak_since_census() && Clock::now() >= earliest_census.load(); }
+bool is_due() {
+  return settings.shim->memory->has_new_peak_since_census() && Clock::now() >= earliest_census.load();
+}
 
 // The garbage collector lists them all. A model is a module that no other holds.
 void take_census_of_all() {
@@ -176,7 +189,7 @@ void start(PyObject* given) { state = new State{Py_NewRef(given)}; }
 void at_call_of(Module& model) {
   if (!state) return;
   const bool is_new = state.load()->models.insert(&model).second;
-  if (is_new || is_due()) take_census();
+  if ((is_new && state.load()->models.size() <= kMostModelsAtOnce) || is_due()) take_census();
 }
 
 void note_model_call() {
@@ -186,7 +199,8 @@ void note_model_call() {
 // A GAN's second optimizer makes its state after the first one's census, and perhaps with no new peak.
 void at_update_of(const PyObject* optimizer) {
   thread_local std::array<const PyObject*, kFirstFew> met{};
-  const auto found = std::ranges::find_if(met, [&](const PyObject* each) { return !each || each == optimizer; });
+  const auto found =
+      std::ranges::find_if(met, [&](const PyObject* each) { return !each || each == optimizer; });
   const bool is_new = found != met.end() && std::exchange(*found, optimizer) != optimizer;
   if (!state || !optimizer || !(is_new || is_due())) return;
   python::with_gil([&] {

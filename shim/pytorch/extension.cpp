@@ -83,8 +83,8 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
     stop_tracking();
     python::Gil::forget_other_threads();
   });
-  static constexpr Framework kFramework{describe_this_thread, describe_allocation_of_this_thread, untold_parent_of_this_thread,
-                                        op_switch::follow};
+  static constexpr Framework kFramework{describe_this_thread, describe_allocation_of_this_thread,
+                                        untold_parent_of_this_thread, op_switch::follow};
   settings.shim->attach(&kFramework);
   return Py_BuildValue("");
 }

@@ -245,7 +245,9 @@ void for_each_module(PyObject* model, const std::function<void(PyObject*, const 
     for_each_child(module, [&](PyObject* key, PyObject* child) {
       if (!seen.insert(child).second) return;
       const std::string name = text_of(key);
-      waiting.emplace_back(Py_NewRef(child), is_wrapped(module, name) ? path : path.empty() ? name : path + "." + name);
+      waiting.emplace_back(Py_NewRef(child), is_wrapped(module, name) ? path
+                                             : path.empty()           ? name
+                                                                      : path + "." + name);
     });
   }
 }

@@ -85,7 +85,9 @@ Running Tracker::describe(const Occasion& occasion) {
   const std::uint64_t next_node = torch().next_sequence_number();
   const std::uint64_t first_node = std::exchange(last_.next_node, next_node);
   const std::size_t here = position();
+  const std::size_t history = learned_.history();
   learned_.move_to(boost::hash_value(std::pair(here, circumstances(occasion, next_node - first_node))));
+  if (!recent_allocations_.empty()) check_allocations(history);
   if (switch_.mode == Mode::recalling) {
     if (const Lesson* lesson = learned_.recall()) return recall(*lesson, first_node);
     op_switch::note_miss(learned_.note_miss());

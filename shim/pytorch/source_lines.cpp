@@ -15,7 +15,8 @@ const SourceLine* source_line(const std::string& file, int line, const SourceLin
   SourceLine& known = (*lines)[{file, line, users}];
   if (!known.shown)
     known = {settings.shim->intern(shown_source(file, line, settings.current_folder)),
-             source_attributes(file, line, users ? users->shown->view : ""), alone ? alone : &known, users ? users->shown : nullptr};
+             source_attributes(file, line, users ? users->shown->view : ""), alone ? alone : &known,
+             users ? users->shown : nullptr};
   return &known;
 }
 

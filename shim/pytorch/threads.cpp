@@ -100,9 +100,9 @@ Running describe_this_thread(const Occasion& occasion) {
   return running;
 }
 
-AllocationSite describe_allocation_of_this_thread() {
+AllocationSite describe_allocation_of_this_thread(const MemoryRequest& request) {
   AllocationSite site;
-  with_tracker(this_thread, [&](Tracker& tracker) { site = tracker.describe_allocation(); });
+  with_tracker(this_thread, [&](Tracker& tracker) { site = tracker.describe_allocation(request); });
   return site;
 }
 

@@ -14,7 +14,7 @@ void tell_update(const void* optimizer);
 std::uint64_t updates_of_this_thread();
 void tell_return(std::uint64_t token);
 Running describe_this_thread(const Occasion& occasion);
-AllocationSite describe_allocation_of_this_thread();
+AllocationSite describe_allocation_of_this_thread(const MemoryRequest& request);
 // An allocation has failed. The allocator's lock is no longer held.
 void tell_out_of_memory();
 const ParentThread* untold_parent_of_this_thread();

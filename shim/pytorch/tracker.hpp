@@ -32,7 +32,7 @@ class Tracker {
   void begin_op(const void* key, const char* name, bool is_range);
   void end_op(const void* key);
   Running describe(const Occasion& occasion);
-  AllocationSite describe_allocation();
+  AllocationSite describe_allocation(const MemoryRequest& request);
   // So that the next allocation can be described, although it may not take the GIL.
   void learn_stack() { reader_.read(); }
   const ParentThread* untold_parent();
@@ -110,10 +110,24 @@ class Tracker {
     std::uint64_t missed_run = 0;
   };
 
-  // What the hooks have shown of the op that makes an allocation. It is empty if that has varied.
   struct AllocatingOp {
     const Text* name = nullptr;
     bool is_differentiable = false;
+  };
+  // What the hooks have shown of the allocations that one instruction or node makes after the same launches.
+  struct KnownAllocation {
+    // The history at the next occasion, if that has always been the same, and of the same op and site.
+    std::size_t next = 0;
+    bool has_varied = false;
+    AllocationSite site;
+    AllocatingOp op;  // what has always been true
+  };
+  // One since the last occasion.
+  struct RecentAllocation {
+    std::size_t key;
+    std::size_t expected;  // 0 while the hooks are on
+    std::uint64_t op_run;
+    MemoryRequest request;
   };
 
   static const Text* name_of(Phase phase);
@@ -128,7 +142,10 @@ class Tracker {
   void learn(const Running& running, std::size_t position, std::uint64_t first_node);
 
   Situation look_from_allocator();
-  AllocatingOp allocating_op(const CodeLocation& place);
+  static std::size_t allocation_key(std::size_t history);
+  AllocationSite read_allocation_site(const AllocatingOp& op);
+  AllocationSite learn_allocation(std::size_t key);
+  void check_allocations(std::size_t history_before);
 
   Running describe_with_hooks();
   void show_op(Op& op, Running& running);
@@ -172,7 +189,8 @@ class Tracker {
   std::uint64_t resumed_call_ = 0;
   int partly_seen_pass_ = -1;
 
-  boost::unordered_flat_map<std::size_t, AllocatingOp> allocating_ops_;
+  boost::unordered_flat_map<std::size_t, KnownAllocation> known_allocations_;
+  std::vector<RecentAllocation> recent_allocations_;
 
   const ParentThread* as_parent_ = nullptr;
   std::uint64_t last_mark_ = 0;

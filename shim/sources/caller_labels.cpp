@@ -31,7 +31,8 @@ constexpr CallerServices kServicesForAllocations{
         },
 };
 
-KnownStack find_with(std::unique_ptr<CallerFinder>& finder, const CallerServices& services, const Text* kernel) {
+KnownStack find_with(std::unique_ptr<CallerFinder>& finder, const CallerServices& services,
+                     const Text* kernel) {
   if (!finder) {
     MakeCallerFinder* make = load_callers_library();
     finder.reset(make ? make(&services) : nullptr);

@@ -72,7 +72,7 @@ struct Occasion {
 struct Framework {
   Running (*describe)(const Occasion& occasion);
   // It may be called under an allocator's lock, so it never waits for the GIL.
-  AllocationSite (*describe_allocation)();
+  AllocationSite (*describe_allocation)(const MemoryRequest& request);
   // Null unless the thread works for another, and the tracker could not say so through `work_for`.
   const ParentThread* (*untold_parent)();
   // In a pause, the tracker must still count steps and answer `describe`.
@@ -83,6 +83,8 @@ struct Framework {
 struct MemoryServices {
   bool (*is_followed)();
   void (*allocated)(const MemoryRequest& request);
+  // In the place of what `describe_allocation` has said.
+  void (*correct)(const MemoryRequest& request, const AllocationSite& site);
   void (*freed)(const MemoryRequest& request);
   void (*reserved)(const MemoryRequest& segment);
   void (*released)(const MemoryRequest& segment);

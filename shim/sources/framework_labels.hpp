@@ -25,7 +25,9 @@ class FrameworkLabels {
   }
   static Running ask_even_if_paused(const Occasion& occasion);
   static const ParentThread* untold_parent();
-  static AllocationSite ask_about_allocation() { return attached_framework.load(std::memory_order_acquire)->describe_allocation(); }
+  static AllocationSite ask_about_allocation(const MemoryRequest& request) {
+    return attached_framework.load(std::memory_order_acquire)->describe_allocation(request);
+  }
   // An op that copies from the host, in the script's own code and in no other phase, is input.
   void note_transfer(Running& running, bool is_from_host);
 

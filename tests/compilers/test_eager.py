@@ -226,7 +226,9 @@ def test_it_can_be_turned_off(pytorch, tmp_path):
 @pytest.mark.parametrize("source", ["OP_HOOKS", "ALLOCATOR_HOOKS"])
 def test_the_hooks_pass_clang_tidy(pytorch, source):
     """`scripts/lint` cannot check them, since they need PyTorch's headers."""
-    script = f"import torch; from kernmark.live.pytorch import hooks; print(hooks.{source}, '--', *hooks.flags_for(torch))"
+    script = (
+        f"import torch; from kernmark.live.pytorch import hooks; print(hooks.{source}, '--', *hooks.flags_for(torch))"
+    )
     arguments = run([pytorch.python, "-c", script], PYTHON_SETTINGS | {"PYTHONPATH": ROOT / "python"}).stdout.split()
     result = run(["clang-tidy-22", "--quiet", *arguments], check=False)
     assert (result.returncode, result.stdout) == (0, "")

@@ -16,7 +16,9 @@ SMALL_GPU = {"STANDIN_MEMORY_MIB": 2048}
 @pytest.fixture
 def fill(pytorch, tmp_path):
     def run_case(*arguments, name="out", flags=(), **variables):
-        outcome = pytorch.run(tmp_path, name, SCRIPT, *arguments, profiler="cupti", flags=flags, check=False, **variables)
+        outcome = pytorch.run(
+            tmp_path, name, SCRIPT, *arguments, profiler="cupti", flags=flags, check=False, **variables
+        )
         return memory_in(pytorch.build, outcome.folder), outcome.result
 
     return run_case
@@ -45,6 +47,14 @@ def test_a_peak_has_the_same_rows_once_the_op_hooks_are_off(fill):
     assert (late["peak"], late["rows"]) == (early["peak"], early["rows"])
 
 
+def test_a_step_that_takes_another_way_gets_its_own_labels(fill):
+    found, result = fill("another_expert")
+    (row,) = [
+        row for row in found["rows"] if row["kind"] != "parameters" and row["bytes"] >= figures_of(result)["size"]
+    ]
+    assert row["label"] == found["peak"]["label"] == "Choice > inference > experts.1 > linear"
+
+
 def test_a_paused_job_has_its_sizes_and_kinds(fill, pytorch, tmp_path):
     (paused, result), (recorded, _) = fill("eager", flags=["--paused"]), fill("eager", name="recorded")
     assert paused["peak_bytes"] == figures_of(result)["peak"]
@@ -66,16 +76,24 @@ def test_another_process_is_a_cause(fill):
     assert (found["out_of_memory"]["cause"], found["out_of_memory"]["foreign_bytes"]) == ("another_process", 1200 << 20)
 
 
-@pytest.mark.parametrize(("case", "status", "is_its_end"), [("survives", 0, False), ("other_error", 1, False), ("gives_up", 1, True)])
+@pytest.mark.parametrize(
+    ("case", "status", "is_its_end"), [("survives", 0, False), ("other_error", 1, False), ("gives_up", 1, True)]
+)
 def test_a_caught_error_is_the_end_only_if_the_program_gives_up(fill, case, status, is_its_end):
     found, result = fill(case)
-    assert (result.returncode, bool(found["out_of_memory"]), "Out of memory on" in result.stderr) == (status, is_its_end, is_its_end)
+    assert (result.returncode, bool(found["out_of_memory"]), "Out of memory on" in result.stderr) == (
+        status,
+        is_its_end,
+        is_its_end,
+    )
 
 
 def test_a_leak_is_a_finding_and_fails_the_gate(fill, pytorch, tmp_path):
     build, leaking, steady = pytorch.build, tmp_path / "out", tmp_path / "steady"
     found, result = fill("leak")
-    assert [(comment_at(SCRIPT, each["source"]), each["bytes_per_step"]) for each in found["growth"]] == [("leak", 2 << 20)]
+    assert [(comment_at(SCRIPT, each["source"]), each["bytes_per_step"]) for each in found["growth"]] == [
+        ("leak", 2 << 20)
+    ]
     assert "but it grows by 2.00 MiB a step" in result.stderr
     finding = explained(build, leaking)["findings"][-1]
     assert (finding["kind"], comment_at(SCRIPT, finding["source"])) == ("memory_growth", "leak")

@@ -36,4 +36,7 @@ def test_running_out_gets_its_cause_and_a_remedy_that_works(profile, python_with
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 def test_a_cuda_program_has_what_it_has_allocated(profile, tmp_path, profiler, runtime):
     found, _ = profile(profiler, nvcc("allocations.cu", tmp_path, "-g", f"-cudart={runtime}"))
-    assert {row["label"]: row["bytes"] for row in found["rows"]} == {"main > make_grid": 3_000_000, "main > solve": 12_000_000}
+    assert {row["label"]: row["bytes"] for row in found["rows"]} == {
+        "main > make_grid": 3_000_000,
+        "main > solve": 12_000_000,
+    }

@@ -267,10 +267,20 @@ KEPT void runs_out() {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::map<std::string, void (*)()> cases{
-      {"solve", solve},   {"graph", graph},     {"deep", deep},           {"aligned", aligned},
-      {"throws", throws}, {"thread", thread},   {"generated", generated}, {"coroutine", coroutine},
-      {"forks", forks},   {"reloads", reloads}, {"refused", refused}, {"allocates", allocates}, {"allocates_in_threads", allocates_in_threads}, {"runs_out", runs_out}};
+  const std::map<std::string, void (*)()> cases{{"solve", solve},
+                                                {"graph", graph},
+                                                {"deep", deep},
+                                                {"aligned", aligned},
+                                                {"throws", throws},
+                                                {"thread", thread},
+                                                {"generated", generated},
+                                                {"coroutine", coroutine},
+                                                {"forks", forks},
+                                                {"reloads", reloads},
+                                                {"refused", refused},
+                                                {"allocates", allocates},
+                                                {"allocates_in_threads", allocates_in_threads},
+                                                {"runs_out", runs_out}};
   cuInit(0);
   for (int index = 1; index < count; ++index) cases.at(words[index])();
   cuCtxSynchronize();

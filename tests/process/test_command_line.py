@@ -6,7 +6,7 @@ import pytest
 
 from support.build import FIXTURES, run
 
-COMMANDS = ["run", "record", "map", "check", "explain", "report", "diff", "export", "dump", "doctor"]
+COMMANDS = ["run", "record", "map", "check", "explain", "memory", "report", "diff", "export", "dump", "doctor"]
 
 
 def test_the_help_lists_every_command(build):

@@ -1,5 +1,6 @@
 """The driver's allocations. The truth is the source of solver.cpp, or of the script."""
 
+import functools
 import signal
 import sys
 
@@ -19,8 +20,13 @@ import glob, os, time
 driver.cuInit(0)
 
 def allocate(size):
-    return driver.cuMemAlloc_v2(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(size))
+    return driver.cuMemAlloc_v2(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(size))  # allocate
 """
+
+
+@pytest.fixture
+def record(record):
+    return functools.partial(record, KERNMARK_CALLERS="on")
 
 
 @pytest.fixture
@@ -90,9 +96,13 @@ def test_a_forked_child_has_only_its_own(build, record, python):
 @pytest.mark.plain_build
 def test_a_leak_that_fills_the_gpu(build, record, python, tmp_path):
     script = """
-while not allocate(1 << 30):  # leak
+while not allocate(1 << 30):
     launch("work")
     kernmark.step()
 raise MemoryError"""
     failure = memory_in(build, record(python(script), status=1).folder)["out_of_memory"]
-    assert (failure["cause"], failure["step"], comment_at(tmp_path / "script.py", failure["source"])) == ("leak", 81, "leak")
+    assert (failure["cause"], failure["step"], comment_at(tmp_path / "script.py", failure["source"])) == (
+        "leak",
+        81,
+        "allocate",
+    )

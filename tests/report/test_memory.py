@@ -26,9 +26,16 @@ def test_format_1_opens_whole(build):
     found = memory_in(build, STORED)
     failure = found["out_of_memory"]
     assert (failure["label"], failure["source"]) == ("Net > forward > layers.4 > tanh", "fills_memory.py:29")
-    assert (failure["cause"], failure["kinds"]["parameters"], found["total_bytes"]) == ("live_tensors", 12_613_632, 2 * GIB)
+    assert (failure["cause"], failure["kinds"]["parameters"], found["total_bytes"]) == (
+        "live_tensors",
+        12_613_632,
+        2 * GIB,
+    )
     assert max(sum(point[kind] for kind in found["kinds"]) for point in found["curve"]) == found["peak_bytes"]
-    assert "4  activations  Net > forward > layers.* > tanh  (fills_memory.py:29)\n" in build.kernmark("memory", STORED).stdout
+    assert (
+        "4  activations  Net > forward > layers.* > tanh  (fills_memory.py:29)\n"
+        in build.kernmark("memory", STORED).stdout
+    )
 
 
 MODEL = [("parameters", 18, ""), ("gradients", 18, ""), ("optimizer", 36, "")]
@@ -39,7 +46,12 @@ BATCH = [("parameters", 10, ""), ("activations", 63, "forward")]
     ("rows", "facts", "cause", "words"),
     [
         ([*MODEL, ("activations", 7, "forward")], {}, "live_tensors", "Shard them"),
-        ([*MODEL, ("temporary", 7, "optimizer")], {"phase": "optimizer", "requested": 4 * GIB}, "live_tensors", "fused"),
+        (
+            [*MODEL, ("temporary", 7, "optimizer")],
+            {"phase": "optimizer", "requested": 4 * GIB},
+            "live_tensors",
+            "fused",
+        ),
         ([("other", 79, "")], {}, "live_tensors", "Delete the largest"),
         (BATCH, {"requested": 100 * GIB}, "live_tensors", "Check the sizes"),
         (BATCH, {"reserved": 78, "foreign": 2}, "live_tensors", "Halve the batch"),

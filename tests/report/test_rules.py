@@ -2,9 +2,9 @@
 
 import contextlib
 import functools
+import json
 import zlib
 
-import json
 import pytest
 
 from support.explanation import US, explained, op, product, steps_of

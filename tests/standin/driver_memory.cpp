@@ -31,7 +31,8 @@ Device& device() {
 
 // Zeroed, so that an index or a size that a kernel should have computed is harmless.
 CUdeviceptr zeroed_pages(std::size_t size) {
-  return reinterpret_cast<CUdeviceptr>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  return reinterpret_cast<CUdeviceptr>(
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
 CUresult take(CUdeviceptr* address, std::size_t size, bool needs_pages = true) {
@@ -62,7 +63,8 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) { return take(address, size); }
-CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t height, unsigned) {
+CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t height,
+                         unsigned) {
   *pitch = (width + 511) / 512 * 512;
   return take(address, *pitch * height);
 }
@@ -75,16 +77,22 @@ CUresult cuMemFree(CUdeviceptr address) {
   }));
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t size, std::size_t, CUdeviceptr, unsigned long long) {
+CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t size, std::size_t, CUdeviceptr,
+                             unsigned long long) {
   *address = zeroed_pages(size);
   return CUDA_SUCCESS;
 }
 CUresult cuMemAddressFree(CUdeviceptr, std::size_t) { return CUDA_SUCCESS; }
-CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t size, const CUmemAllocationProp*, unsigned long long) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t size, const CUmemAllocationProp*,
+                     unsigned long long) {
   return take(handle, size, false);
 }
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) { return give_back(handle); }
-CUresult cuMemMap(CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle, unsigned long long) { return CUDA_SUCCESS; }
+CUresult cuMemMap(CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle, unsigned long long) {
+  return CUDA_SUCCESS;
+}
 CUresult cuMemUnmap(CUdeviceptr, std::size_t) { return CUDA_SUCCESS; }
-CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
+CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) {
+  return CUDA_SUCCESS;
+}
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -179,7 +179,9 @@ int cudaHostAlloc(void** memory, std::size_t size) {
   return give(&pinned().sizes[static_cast<const char*>(*memory)], size);
 }
 int cudaHostGetDevicePointer(void** device, void* host) { return give(device, host); }
-int cudaMemGetInfo(std::size_t* unused, std::size_t* total) { return driver("cuMemGetInfo_v2", unused, total); }
+int cudaMemGetInfo(std::size_t* unused, std::size_t* total) {
+  return driver("cuMemGetInfo_v2", unused, total);
+}
 int cudaMemcpyAsync(void* to, const void* from, std::size_t size) {
   return std::memmove(to, from, size) == to ? 0 : 1;
 }

@@ -100,4 +100,6 @@ class NullGpu:
         if profiler == "none":
             env["NVTX_INJECTION64_PATH"] = self.standin / "libnvtx_tool.so"
         prefix = [self.command, "run", "--profiler", profiler, *flags, "-o", name, "--"] if with_kernmark else []
-        return Launches(run([*prefix, self.python, *arguments], env | variables, check, cwd=folder, timeout=900), journal)
+        return Launches(
+            run([*prefix, self.python, *arguments], env | variables, check, cwd=folder, timeout=900), journal
+        )

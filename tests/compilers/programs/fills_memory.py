@@ -73,9 +73,9 @@ def train(steps=4, rows=lambda step: 2048, keep=lambda output: None, micro_batch
             with torch.no_grad():
                 for each in model.parameters():
                     each -= 0.1 * each.grad
-            return model.zero_grad()
-        optimizer.step()
-        optimizer.zero_grad()
+        else:
+            optimizer.step()
+        model.zero_grad()
 
     for number in range(steps):
         step(number)
@@ -93,6 +93,24 @@ def evaluate(calls, share):
         output = model(torch.ones(rows_for(share), WIDTH, device="cuda"))
         outputs.append(output.detach().cpu() if IS_FIXED else output)
     return {"parameters": size_of(model.parameters())}
+
+
+class Choice(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.experts = Net(), nn.ModuleList(nn.Linear(WIDTH, width) for width in (WIDTH, 1000 * WIDTH))
+
+    def forward(self, x, expert):
+        return self.experts[expert](self.stem(x))
+
+
+@torch.no_grad()
+def route():
+    model, x = Choice().cuda(), torch.ones(64, WIDTH, device="cuda")
+    for _ in range(200):
+        model(x, 0)
+    kept = model(x, 1)
+    return {"size": kept.nbytes}
 
 
 def fragment():
@@ -139,6 +157,7 @@ CASES = {
     "fragmentation": fragment,
     **dict.fromkeys(("survives", "gives_up", "other_error"), survive),
     "many": many,
+    "another_expert": route,
 }
 figures = CASES.get(CASE, train)()
 statistics = torch.cuda.memory_stats()

@@ -66,7 +66,13 @@ def plan_of(assignment: Path) -> tuple[int, dict[str, object]]:
 
 def _place(program: str, site: Site) -> dict[str, object]:
     name = " = ".join(filter(None, (*site.buffers, " ".join(site.ops))))
-    return {"program": program, "phase": site.phase or "", "scope": site.scope, "buffer": name, "source": site.source or ""}
+    return {
+        "program": program,
+        "phase": site.phase or "",
+        "scope": site.scope,
+        "buffer": name,
+        "source": site.source or "",
+    }
 
 
 def _buffers(assignment: str, ranges: str, hlo: HloModule, sequence: list[Site]) -> list[_Buffer]:

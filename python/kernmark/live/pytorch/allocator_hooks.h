@@ -23,6 +23,7 @@ struct KernmarkAllocatorListener {
 };
 
 /* Takes the address of PyTorch's variable that points to its allocator. */
-typedef void KernmarkInstallAllocatorHooks(const void* variable, const struct KernmarkAllocatorListener* listener);
+typedef void KernmarkInstallAllocatorHooks(const void* variable,
+                                           const struct KernmarkAllocatorListener* listener);
 
 #endif
