@@ -104,7 +104,7 @@ if get_option('fuzzers')
   subdir('tests/fuzz')
   subdir_done()
 endif
-foreach folder : ['graph', 'sinks', 'memory', 'session', 'sources', 'sampler', 'context', 'patcher', 'hooks', 'cupti', 'recorder']
+foreach folder : ['graph', 'sinks', 'allocations', 'session', 'sources', 'sampler', 'context', 'patcher', 'hooks', 'cupti', 'recorder']
   subdir('shim' / folder)
 endforeach
 if get_option('command')

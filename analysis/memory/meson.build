@@ -5,7 +5,7 @@ sources = files(
   'memory_files.cpp',
   'out_of_memory.cpp',
 )
-memory_analysis = declare_dependency(
-  link_with: static_library('memory_analysis', sources, dependencies: uses),
+memory = declare_dependency(
+  link_with: static_library('memory', sources, dependencies: uses),
   dependencies: uses,
 )

@@ -1,5 +1,5 @@
 # One file for each finding.
-uses = [replay, memory_analysis]
+uses = [replay, memory]
 sources = files(
   'between_replays.cpp',
   'evidence.cpp',

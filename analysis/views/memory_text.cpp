@@ -94,6 +94,7 @@ std::vector<std::pair<Bytes, std::string_view>> kinds_in(const GpuMemory& memory
   if (memory.allocator == Allocator::driver) return {{sum_of(moment.rows), "this process's allocations"}};
   const BytesByKind kinds = by_kind(moment.rows);
   std::vector<std::pair<Bytes, std::string_view>> parts;
+  parts.reserve(kinds.size());
   for (std::size_t kind = 0; kind < kinds.size(); ++kind)
     parts.emplace_back(kinds.at(kind), kMemoryKindNames.at(kind));
   return parts;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/json/parse.hpp>
+#include <span>
 #include <sstream>
 
 #include "core/base/json_writer.hpp"
@@ -141,11 +142,10 @@ class MemoryDecoder {
     return value ? pool_.intern(value->get_string()) : nullptr;
   }
   const Text* text(const char* key) const { return text_in(find(key), key); }
-  const boost::json::array& list(const char* key) const {
-    static const boost::json::array none;
+  std::span<const Json> list(const char* key) const {
     const Json* value = find(key);
     if (value && !value->is_array()) refuse(key);
-    return value ? value->get_array() : none;
+    return value ? std::span(value->get_array().data(), value->get_array().size()) : std::span<const Json>();
   }
   template <class Choice>
   void choose(const char* key, const auto& names, Choice& choice) const {

@@ -9,6 +9,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "core/base/wording.hpp"
 #include "shim/python/gil_helper.hpp"
 
 namespace kernmark::pytorch {
@@ -244,10 +245,9 @@ void for_each_module(PyObject* model, const std::function<void(PyObject*, const 
     visit(module, {.program = program, .scope = scope_of(path)});
     for_each_child(module, [&](PyObject* key, PyObject* child) {
       if (!seen.insert(child).second) return;
-      const std::string name = text_of(key);
-      waiting.emplace_back(Py_NewRef(child), is_wrapped(module, name) ? path
-                                             : path.empty()           ? name
-                                                                      : path + "." + name);
+      std::string its_path = path;
+      if (const std::string name = text_of(key); !is_wrapped(module, name)) append_item(its_path, ".", name);
+      waiting.emplace_back(Py_NewRef(child), std::move(its_path));
     });
   }
 }

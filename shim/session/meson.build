@@ -1,5 +1,5 @@
 # The state of the process: its options, maps, steps and sink.
-uses = [sinks, memory, threads]
+uses = [sinks, allocations, threads]
 sources = files(
   'launch_advice.cpp',
   'map_store.cpp',

@@ -14,7 +14,7 @@
 #include <unordered_map>
 
 #include "core/match/invocations.hpp"
-#include "shim/memory/ledger.hpp"
+#include "shim/allocations/ledger.hpp"
 #include "shim/session/map_store.hpp"
 #include "shim/session/options.hpp"
 #include "shim/session/statistics.hpp"

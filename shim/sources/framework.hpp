@@ -13,7 +13,7 @@
 #include "core/formats/recorder_control.hpp"
 #include "core/formats/workload.hpp"
 #include "core/match/label.hpp"
-#include "shim/memory/events.hpp"
+#include "shim/allocations/events.hpp"
 
 namespace kernmark {
 

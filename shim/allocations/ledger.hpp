@@ -4,7 +4,7 @@
 #include <mutex>
 #include <span>
 
-#include "shim/memory/heap.hpp"
+#include "shim/allocations/heap.hpp"
 
 namespace kernmark {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "shim/memory/heap.hpp"
+#include "shim/allocations/heap.hpp"
 
 namespace kernmark {
 namespace {

@@ -3,7 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 
-#include "shim/memory/events.hpp"
+#include "shim/allocations/events.hpp"
 
 namespace kernmark {
 

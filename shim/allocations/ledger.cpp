@@ -1,4 +1,4 @@
-#include "shim/memory/ledger.hpp"
+#include "shim/allocations/ledger.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "shim/memory/heap.hpp"
+#include "shim/allocations/heap.hpp"
 
 #include <boost/container_hash/hash.hpp>
 #include <tuple>

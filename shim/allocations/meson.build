@@ -5,7 +5,7 @@ sources = files(
   'heap_report.cpp',
   'ledger.cpp',
 )
-memory = declare_dependency(
-  link_with: static_library('memory', sources, dependencies: uses, kwargs: in_host),
+allocations = declare_dependency(
+  link_with: static_library('allocations', sources, dependencies: uses, kwargs: in_host),
   dependencies: uses,
 )
