@@ -77,7 +77,7 @@ def test_a_later_run_replaces_the_profile(build, record, solver):
     assert not list(folder.glob("*.kmmem"))
 
 
-@pytest.mark.plain_build
+@pytest.mark.variants(None)
 def test_a_job_that_is_killed_has_a_profile(build, record, python):
     script = """
 allocate(1234)
@@ -87,13 +87,13 @@ os.kill(os.getpid(), 9)"""
     assert memory_in(build, record(python(script), status=128 + signal.SIGKILL).folder)["peak_bytes"] == 1234
 
 
-@pytest.mark.plain_build
+@pytest.mark.variants(None)
 def test_a_forked_child_has_only_its_own(build, record, python):
     found = memory_in(build, record(python("allocate(700)\nos.wait() if os.fork() else allocate(30)")).folder)
     assert sorted(each["peak_bytes"] for each in found["devices"]) == [30, 700]
 
 
-@pytest.mark.plain_build
+@pytest.mark.variants(None)
 def test_a_leak_that_fills_the_gpu(build, record, python, tmp_path):
     script = """
 while not allocate(1 << 30):
