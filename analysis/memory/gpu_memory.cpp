@@ -1,10 +1,9 @@
 #include "analysis/memory/gpu_memory.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "analysis/attribution/label_path.hpp"
+#include "analysis/system/units.hpp"
 
 namespace kernmark {
 namespace {
@@ -17,15 +16,8 @@ constexpr std::uint64_t kRisesOfLeak = 5;
 }  // namespace
 
 std::string size_text(Bytes bytes) {
-  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
-  auto value = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return fmt::format("{:.{}f} {}", value,
-                     unit == 0 || value >= 99.95 ? 0
-                     : value >= 9.995            ? 1
-                                                 : 2,
-                     kUnits.at(unit));
+  constexpr std::array<std::string_view, 5> kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  return scaled(static_cast<double>(bytes), kUnits, 3, 1024);
 }
 
 Bytes sum_of(const std::vector<MemoryRow>& rows) {

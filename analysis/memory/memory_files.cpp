@@ -8,7 +8,6 @@
 #include "analysis/readers/run_files.hpp"
 #include "analysis/system/progress.hpp"
 #include "core/base/paths.hpp"
-#include "core/formats/manifest.hpp"
 
 namespace kernmark {
 namespace {

@@ -78,6 +78,15 @@ std::string leak_rate_text(const GpuMemory& memory) {
          (memory.leaks().at(0).counts_steps ? " a step" : " with each call of the model");
 }
 
+std::pair<std::string_view, std::string_view> remedy_for_leak(const GpuMemory& memory) {
+  if (memory.allocator != Allocator::pytorch)
+    return {"Free these allocations, or make them once and use them again.", ""};
+  return {
+      "Keep only what you need of these tensors: a number, or a detached copy on the CPU. A tensor that "
+      "needs a gradient also keeps all the activations that led to it.",
+      "history.append(result.detach().cpu())  # or result.item()"};
+}
+
 Diagnosis diagnose(const GpuMemory& memory) {
   const FailedAllocation& failure = memory.failure.value();
   const MemoryMoment& moment = failure.moment;
@@ -95,8 +104,8 @@ Diagnosis diagnose(const GpuMemory& memory) {
   if (most < room / kPartsOfDevice || most + free < failure.requested)
     return of_live_tensors(memory, failure, room);
   if (most == leaked) {
-    return {"leak", fmt::format("Memory has grown by {}.", leak_rate_text(memory)),
-            std::string(is_of_pytorch ? kLeakAdvice : kNativeLeakAdvice), is_of_pytorch ? kLeakCode : "",
+    const auto [advice, code] = remedy_for_leak(memory);
+    return {"leak", fmt::format("Memory has grown by {}.", leak_rate_text(memory)), std::string(advice), code,
             leaked};
   }
   if (most == unused) {

@@ -20,12 +20,7 @@ Diagnosis diagnose(const GpuMemory& memory);
 
 // As in "48.0 MiB a step".
 std::string leak_rate_text(const GpuMemory& memory);
-inline constexpr std::string_view kLeakAdvice =
-    "Keep only what you need of these tensors: a number, or a detached copy on the CPU. A tensor that needs "
-    "a "
-    "gradient also keeps all the activations that led to it.";
-inline constexpr std::string_view kLeakCode = "history.append(result.detach().cpu())  # or result.item()";
-inline constexpr std::string_view kNativeLeakAdvice =
-    "Free these allocations, or make them once and use them again.";
+// The advice, and the code to write, which may be empty.
+std::pair<std::string_view, std::string_view> remedy_for_leak(const GpuMemory& memory);
 
 }  // namespace kernmark

@@ -13,13 +13,13 @@ void memory_growth(const GpuMemory& memory, Findings& findings) {
                                ? "has filled the GPU"
                                : fmt::format("would fill the GPU after about {} more",
                                              memory.headroom().value_or(0) / memory.leaked_per_round());
-  findings.push_back(
-      {"memory_growth",
-       0,
-       {},
-       {{memory.where(leaks[0].site), Cost{}}},
-       fmt::format("Memory grows by {}, and {}.", leak_rate_text(memory), when),
-       memory.allocator == Allocator::pytorch ? Remedy{kLeakAdvice, kLeakCode} : Remedy{kNativeLeakAdvice}});
+  const auto [advice, code] = remedy_for_leak(memory);
+  findings.push_back({"memory_growth",
+                      0,
+                      {},
+                      {{memory.where(leaks[0].site), Cost{}}},
+                      fmt::format("Memory grows by {}, and {}.", leak_rate_text(memory), when),
+                      {advice, code}});
 }
 
 }  // namespace kernmark::rules

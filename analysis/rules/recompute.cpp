@@ -11,12 +11,16 @@ constexpr std::string_view kOffInTransformers = "model.gradient_checkpointing_di
 constexpr std::string_view kSomeLayers =
     "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
 
+bool is_of_transformers(const Evidence& evidence, Index node) {
+  return view_of(evidence.node(node).source()).starts_with("transformers/");
+}
+
 Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   if (evidence.framework == Framework::jax) {
     return {"If the memory allows, remove jax.checkpoint or remat, or let it keep the matmuls' results.",
             "jax.checkpoint(layer, policy=jax.checkpoint_policies.dots_saveable)"};
   }
-  if (view_of(evidence.node(node).source()).starts_with("transformers/")) {
+  if (is_of_transformers(evidence, node)) {
     return {"If the memory allows, turn checkpointing off. The Trainer's setting is gradient_checkpointing.",
             kOffInTransformers};
   }
@@ -31,16 +35,15 @@ void drop_what_fits(Evidence& evidence, const Nodes& again, Findings& findings) 
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook&) {
     for (const Index node : again) edit.remove(node);
   });
-  const bool is_of_transformers = view_of(evidence.node(again[0]).source()).starts_with("transformers/");
   findings.push_back(
       {"recompute", evidence.ns_per_step(again), saves * share, evidence.places(again),
        fmt::format(
            "Activation checkpointing runs the forward pass again to save {}, and {} are free{}.",
            size_text(needed), size_text(evidence.memory->headroom().value_or(0)),
            share < 1 ? fmt::format(": enough for {:.0f}% of the layers", std::floor(100 * share)) : ""),
-       share < 1
-           ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
-           : Remedy{"Turn checkpointing off.", is_of_transformers ? kOffInTransformers : "x = layer(x)"}});
+       share < 1 ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
+                 : Remedy{"Turn checkpointing off.",
+                          is_of_transformers(evidence, again[0]) ? kOffInTransformers : "x = layer(x)"}});
 }
 
 }  // namespace

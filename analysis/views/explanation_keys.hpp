@@ -15,8 +15,8 @@ void write_account(JsonWriter& json, const Account& account);
 void write_costliest(JsonWriter& json, const Account& account, std::size_t most);
 void write_finding(JsonWriter& json, const Finding& finding, const PlacesOfFault& places);
 void write_stalls(JsonWriter& json, std::span<const Stall> stalls);
-// Only for an engine.
 void write_memory_in_brief(JsonWriter& json, const Explanation& explanation);
+// Only for an engine.
 void write_serving(JsonWriter& json, const Explanation& explanation);
 
 template <class Value>

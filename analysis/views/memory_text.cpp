@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analysis/memory/out_of_memory.hpp"
+#include "analysis/views/explanation_keys.hpp"
 #include "analysis/views/memory_formats.hpp"
 #include "analysis/views/places.hpp"
 #include "analysis/views/table.hpp"
@@ -68,7 +69,7 @@ void print_rows(std::ostream& out, const GpuMemory& memory, const std::vector<Me
   std::vector<Cells> table{{"size", "share", "count", "kind", heading}};
   const std::vector<FoldedRow> folded = folded_rows(memory, rows);
   Bytes left = whole;
-  for (const FoldedRow& row : std::span(folded).first(std::min(most, folded.size()))) {
+  for (const FoldedRow& row : at_most(most, folded)) {
     table.push_back({size_text(row.bytes), share_text(row.bytes, whole), std::to_string(row.count),
                      std::string(has_kinds ? name_of(row.kind) : ""), row.place});
     left -= row.bytes;
@@ -113,7 +114,7 @@ void print_leaks(std::ostream& out, const GpuMemory& memory) {
   if (rows.empty()) return;
   std::vector<Cells> table{{"so far", "piling up, by " + leak_rate_text(memory)}};
   const std::vector<FoldedRow> folded = folded_rows(memory, rows);
-  for (const FoldedRow& row : std::span(folded).first(std::min(kRowsOfRest, folded.size())))
+  for (const FoldedRow& row : at_most(kRowsOfRest, folded))
     table.push_back({size_text(row.bytes), row.place});
   print_table(out << '\n', table);
 }

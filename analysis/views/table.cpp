@@ -3,23 +3,15 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cmath>
 #include <span>
 
+#include "analysis/system/units.hpp"
 #include "core/base/printable.hpp"
 
 namespace kernmark {
 namespace {
 
 constexpr std::array<std::string_view, 4> kTimeUnits{"ns", "us", "ms", "s"};
-
-std::string scaled(double value, std::span<const std::string_view> units, int digits = 3) {
-  std::size_t unit = 0;
-  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
-  const double size = std::abs(value);
-  const int decimals = unit == 0 || size >= 99.95 ? 0 : std::max(digits - (size >= 9.995 ? 2 : 1), 0);
-  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
-}
 
 }  // namespace
 
