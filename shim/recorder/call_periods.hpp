@@ -15,6 +15,9 @@ class CallPeriods {
     if (before != period) {
       if (id < newest_) first_ids_.try_emplace(id + 1, before);
       first_ids_[id] = period;
+      // Without joining its neighbours, each call that is reported late would stay a run of its own.
+      if (period_at(id + 1) == period) first_ids_.erase(id + 1);
+      if (period_at(id - 1) == period) first_ids_.erase(id);
     }
     newest_ = std::max(newest_, id);
     while (first_ids_.size() > kMostRuns) first_ids_.erase(first_ids_.begin());

@@ -31,6 +31,16 @@ TEST_CASE("the checksum is zlib's") {
   CHECK(crc32("The quick brown fox jumps over the lazy dog") == 0x414FA339);
 }
 
+TEST_CASE("a thread that was kept from running across a cut loses no call its period") {
+  CallPeriods periods;
+  periods.note(1, 1);
+  periods.note(100'000, 2);
+  for (std::uint32_t call = 10; call < 100'000; ++call) periods.note(call, 2);
+  CHECK(periods.period_of(9) == 1);
+  CHECK(periods.period_of(10) == 2);
+  CHECK(periods.period_of(100'000) == 2);
+}
+
 TEST_CASE("calls keep their periods, in any order and across the ids' wrap-around") {
   std::mt19937 random(7);
   for (const std::uint32_t first : {1U, 0xFFFFFF00U}) {
