@@ -37,6 +37,15 @@ class Workload:
     command: str
     fixes: str
 
+    @property
+    def gigabytes(self):
+        """About what the program takes of the GPU's memory."""
+        file, *flags = self.command.split()
+        is_lean = {"sdpa", "cudnn", "short"} & set(flags)
+        usual = {"gpt.py": 24, "attention_jax.py": 28, "finetune.py": 11, "graph_network.py": 11, "resnet.py": 9}
+        small = {"dcgan.py": 2, "lengths.py": 2, "frames.cu": 1}
+        return (usual | small).get(file, 6) // (2 if is_lean else 1)
+
 
 WORKLOADS = {
     # The rules were developed on recordings of the first five.

@@ -43,7 +43,7 @@ with torch.device("cuda"):
     model = Classifier()
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
 model.compile(mode="reduce-overhead" if "reduce-overhead" in FLAGS else None)
-for _ in Stopwatch(torch.cuda.synchronize, warm_up=6).iterations(36):
+for _ in Stopwatch(torch.cuda.synchronize, warm_up=6).iterations(36, compiling=3):
     length = LONGEST if "pad" in FLAGS else random.randint(LONGEST // 2, LONGEST)
     tokens = torch.randint(VOCAB, (32, length), device="cuda")
     optimizer.zero_grad()
