@@ -91,6 +91,7 @@ class DeviceSweep {
     account.launches_in_graphs += launch.is_in_graph() ? 1 : 0;
     account.has_collectives = account.has_collectives || use == Use::communication;
     if (use == Use::compute) rooflines_[step.kind].add(launch);
+    if (use == Use::other_copy) rooflines_[step.kind].pass(launch);
     account.overlapping_compute += use == Use::compute ? launch.duration() : 0;
     account.bytes_copied += launch.bytes_moved();
     account.pageable_bytes += use == Use::pageable_copy ? launch.bytes_moved() : 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/formats/phases.hpp"
+
 namespace kernmark {
 namespace {
 
@@ -83,10 +85,14 @@ IdleCauses::Part IdleCauses::with_host(Part part, const HostTimeline::Piece& hos
     return because(cause);
   // In a short gap, the host is making the next launch, or one thread is handing over to another. An
   // optimizer or a model can prepare one for longer, and a CUDA graph would spare that too.
+  const bool is_of_next = host.where.source && host.where.source == next.source() && !next.name->moves_data();
+  const auto is_backward = [](const Frame* frame) {
+    return view_of(innermost_name(frame, FrameKind::phase)) == phases::kBackward;
+  };
+  const bool is_in_autograd = !host.where.source && (is_backward(last_place_.frame) || is_backward(next.frame));
   const bool is_launching =
       cause == Use::waits_for_host_code
-          ? gap < kShortestHostCodeNs || (host.state == HostState::running && host.where.source &&
-                                          host.where.source == next.source() && !next.name->moves_data())
+          ? gap < kShortestHostCodeNs || (host.state == HostState::running && (is_of_next || is_in_autograd))
           : gap < kShortGapNs;
   if (part.cause == Use::waits_for_launch && !is_launching) return because(cause);
   part.host = &host;

@@ -12,13 +12,13 @@ struct Factors {
   // Of kernmark's own time. Its code also pushes the program's out of the processor's caches.
   double of_own_time;
 };
-constexpr Factors kRecorder{0.8, 1.35};
+constexpr Factors kRecorder{0.7, 2.2};
 constexpr Factors kNsys{1.3, 1.7};
 // CUPTI leaves this part of a call's duration on the launches of a pause.
 constexpr double kLeftInPause = 0.3;
 // Where kernmark's own time was not recorded, it is taken from a call's duration too.
 constexpr double kOwnTimeOfCall = 0.3;
-constexpr double kOwnTimeWithOpCallbacks = 1.1;
+constexpr double kOwnTimeWithOpCallbacks = 0.72;
 constexpr double kShareOfGraphLaunch = 0.95;
 constexpr double kNsPerGraphNode = 200;
 

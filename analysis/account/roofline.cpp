@@ -4,12 +4,17 @@
 
 namespace kernmark {
 
+void Roofline::pass(const Launch& transfer) {
+  if (transfer.starts_work && !transfer.work().empty()) begun_by_transfer_.insert(transfer.site);
+}
+
 void Roofline::add(const Launch& launch) {
+  const bool starts_work = begun_by_transfer_.erase(launch.site) > 0 || launch.starts_work;
   Where where = Where::of(launch);
   // The work of a library call is that of all its kernels together, so they count under the first one's name.
   if (where.kernel && launch.site && !launch.site->work.empty()) {
     const Text*& first = first_kernels_[launch.site];
-    if (launch.starts_work || !first) first = where.kernel;
+    if (starts_work || !first) first = where.kernel;
     where.kernel = first;
   }
   const auto [position, is_new] = positions_.try_emplace({where, launch.site}, sites_.size());
@@ -17,7 +22,7 @@ void Roofline::add(const Launch& launch) {
   Sums& sums = std::get<Sums>(sites_[position->second]);
   sums.ns += launch.duration();
   ++sums.launches;
-  sums.runs += launch.starts_work ? 1 : 0;
+  sums.runs += starts_work ? 1 : 0;
   if (launch.duration() < sums.longest) return;
   sums.longest = launch.duration();
   sums.longest_kernel = launch.name->readable;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "analysis/account/costs.hpp"
 #include "analysis/account/peaks.hpp"
 
@@ -9,6 +11,8 @@ namespace kernmark {
 class Roofline {
  public:
   void add(const Launch& launch);
+  // A library call may begin with a memset or a copy. Its work then goes to its first kernel.
+  void pass(const Launch& transfer);
   // Fills the account's places of compute.
   void fill(Account& account, const Peaks& peaks) const;
 
@@ -25,6 +29,7 @@ class Roofline {
   std::vector<std::tuple<Where, const SiteDetails*, Sums>> sites_;
   boost::unordered_flat_map<std::pair<Where, const SiteDetails*>, std::size_t> positions_;
   boost::unordered_flat_map<const SiteDetails*, const Text*> first_kernels_;
+  boost::unordered_flat_set<const SiteDetails*> begun_by_transfer_;
 };
 
 }  // namespace kernmark

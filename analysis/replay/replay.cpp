@@ -37,6 +37,10 @@ void Edit::shorten_launching(Index call, double share) {
   host_ns_[call] = std::min(host_ns_[call], whole.host_ns - share * whole.launching_ns);
 }
 
+void Edit::lengthen_launching(Index call, double share) {
+  host_ns_[call] += share * model_.calls[call].launching_ns;
+}
+
 void Edit::skip_wait(Index call) { skipped_[call] = true; }
 
 // Goes through the nodes in their recorded order, and through the host's calls as far as each needs. Times

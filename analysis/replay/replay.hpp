@@ -19,6 +19,7 @@ class Edit {
   void shorten_host(Index call, double ns);
   // The same for a share of the time that launching takes.
   void shorten_launching(Index call, double share);
+  void lengthen_launching(Index call, double share);
   void skip_wait(Index call);
 
   // Which launches on other streams a launch waits for.

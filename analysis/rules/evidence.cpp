@@ -38,6 +38,11 @@ Evidence::Evidence(const Account& its_account, const StepModel& its_model, const
   framework = has_jax ? Framework::jax : has_pytorch || is_compiled ? Framework::pytorch : Framework::other;
 }
 
+bool Evidence::is_of_model(Index index) const {
+  constexpr std::array kPasses{phases::kForward, phases::kBackward, phases::kRecompute, phases::kInference};
+  return std::ranges::count(kPasses, phase(index)) > 0;
+}
+
 void Evidence::claim(const Nodes& nodes, Claim what) {
   for (const Index index : nodes) facts_[index].claim = std::max(facts_[index].claim, what);
 }

@@ -58,6 +58,8 @@ class Evidence {
   std::string_view kernel(Index index) const { return node(index).name->readable->view; }
   // A map names such an op as "buf3 = mm". Without one, it has the name of the graph's autograd node.
   bool is_in_compiled_graph(Index index) const { return mentions(op(index), {" = ", "CompiledFunction"}); }
+  // Whether compiling the model and its loss would take the launch in.
+  bool is_of_model(Index index) const;
   // The nodes of each stream in each step, without memsets.
   const std::vector<Nodes>& sequences() const { return sequences_; }
 

@@ -10,22 +10,25 @@ namespace {
 // A shorter kernel moves a few megabytes at most, and is bound by its launch.
 constexpr Time kLargeKernelNs = 8000;
 
-void add_fused(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains,
-               std::string_view what, const Remedy& remedy, auto fused_ns) {
-  if (chains.empty()) return;
-  const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
-    for (const Nodes& chain : chains) {
-      const auto longest = static_cast<double>(evidence.node(longest_of(evidence, chain)).duration());
-      const auto all = static_cast<double>(duration_of(evidence, chain));
-      // A compiled kernel costs the host more than an eager one.
-      fuse(edit, evidence, chain, fused_ns(longest, all, outlook), outlook(0, 0.3, 0.8));
-    }
-  });
+void add_finding(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains, std::string_view what,
+                 const Remedy& remedy, const Saving& saves) {
   const Nodes all = flattened(chains);
   findings.push_back({"fusion", evidence.ns_per_step(all), saves, evidence.places(all),
                       fmt::format("{}, in {:.0f} kernels a step.", what, evidence.count_per_step(all)),
                       remedy});
   if (evidence.is_notable(saves)) evidence.claim(all);
+}
+
+// One call takes each chain's place, and the least, likely and most gain leave these `shares` of its time.
+void add_replaced(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains,
+                  std::string_view what, const Remedy& remedy, const std::array<double, 3>& shares) {
+  if (chains.empty()) return;
+  add_finding(evidence, findings, chains, what, remedy, evidence.saving([&](Edit& edit, const Outlook& outlook) {
+    for (const Nodes& chain : chains) {
+      const auto all = static_cast<double>(duration_of(evidence, chain));
+      fuse(edit, evidence, chain, outlook(shares[0], shares[1], shares[2]) * all, outlook(0, 0.3, 0.8));
+    }
+  }));
 }
 
 std::vector<Nodes> chains_in(const Evidence& evidence) {
@@ -48,6 +51,25 @@ std::vector<Nodes> chains_in(const Evidence& evidence) {
     return std::ranges::count_if(chain, is_large) < 2 || is_of_one_op(chain);
   });
   return chains;
+}
+
+// The compiler spares the host all but one launch of each chain, and each launch that is left costs it more.
+void compile(Edit& edit, const Evidence& evidence, const std::vector<Nodes>& chains, const Outlook& outlook) {
+  std::vector<bool> is_gone(evidence.size());
+  for (const Nodes& chain : chains) {
+    const Index kept = longest_of(evidence, chain);
+    const auto longest = static_cast<double>(evidence.node(kept).duration());
+    const auto all = static_cast<double>(duration_of(evidence, chain));
+    // A fused kernel still reads what its longest part reads, and writes what backward needs.
+    fuse(edit, evidence, chain, longest + outlook(0.7, 0.25, 0) * (all - longest), 1);
+    for (const Index node : chain) is_gone[node] = node != kept;
+  }
+  for (Index node = 0; node < evidence.size(); ++node) {
+    const Index call = evidence.node(node).call;
+    const bool is_compiled_now = evidence.is_of_model(node) && !evidence.is_in_compiled_graph(node);
+    if (!is_gone[node] && is_compiled_now && call != kNoIndex && !evidence.node(node).is_in_graph())
+      edit.lengthen_launching(call, outlook(0.6, 0.3, 0));
+  }
 }
 
 // From a gather to the scatter after it. The rows between them need never exist.
@@ -103,24 +125,22 @@ Remedy remedy_for_chains(const Evidence& evidence) {
 
 void fusion(Evidence& evidence, Findings& findings) {
   if (evidence.framework != Framework::pytorch) return;
-  add_fused(evidence, findings, foreach_updates_in(evidence),
+  add_replaced(evidence, findings, foreach_updates_in(evidence),
             "The optimizer passes over all parameters once for each op",
             {"Give Adam, AdamW, SGD or Adagrad fused=True. For any other, compile its step().",
              "optimizer = torch.optim.AdamW(model.parameters(), ..., fused=True)", Numerics::rounding},
-            [](double, double all, const Outlook& outlook) { return outlook(0.6, 0.45, 0.35) * all; });
-  add_fused(evidence, findings, messages_in(evidence),
+            {0.6, 0.45, 0.35});
+  add_replaced(evidence, findings, messages_in(evidence),
             "Rows are gathered into a large temporary, and scattered from it",
             {"Do both in one sparse matmul. In PyG, pass the sparse matrix in the place of edge_index.",
              "adjacency = torch.sparse_coo_tensor(torch.stack([to, of]), weights).to_sparse_csr()  # once\n"
              "out = adjacency @ x",
              Numerics::rounding},
-            [](double, double all, const Outlook& outlook) { return outlook(0.5, 0.2, 0.1) * all; });
-  // A fused kernel still reads what its longest part reads, and writes what backward needs.
-  add_fused(evidence, findings, chains_in(evidence),
-            "Elementwise ops, casts, norms and reductions pass large temporaries along",
-            remedy_for_chains(evidence), [](double longest, double all, const Outlook& outlook) {
-              return longest + outlook(0.7, 0.25, 0) * (all - longest);
-            });
+            {0.5, 0.2, 0.1});
+  const std::vector<Nodes> chains = chains_in(evidence);
+  if (chains.empty()) return;
+  add_finding(evidence, findings, chains, "Elementwise ops, casts, norms and reductions pass large temporaries along",
+              remedy_for_chains(evidence), evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, chains, outlook); }));
 }
 
 }  // namespace kernmark::rules

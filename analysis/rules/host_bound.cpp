@@ -27,6 +27,29 @@ bool is_inside_graph(const Evidence& evidence, Index index) {
   return call.launching_ns < kShortestHostCodeNs;
 }
 
+// The syncs that stand in the way of capturing the whole step.
+struct Obstacles {
+  bool waits_for_size = false;
+  bool waits_inside = false;
+  // One is a library's, or part of a loop that another finding is about.
+  bool cannot_be_moved = false;
+
+  explicit Obstacles(const Evidence& evidence) {
+    const std::vector<StepModel::Call>& calls = evidence.model.calls;
+    for (Index call = 1; call + 1 < calls.size(); ++call) {
+      const StepModel::Call& wait = calls[call];
+      if (wait.kind != StepModel::Call::Kind::sync || wait.node == kNoIndex) continue;
+      const StepModel::Node& before = evidence.node(wait.node);
+      const std::string_view phase = evidence.phase(wait.node);
+      const bool is_inside = before.step == wait.step && phase != phases::kInput && !phase.empty();
+      waits_for_size = waits_for_size || is_for_size(evidence, wait);
+      waits_inside = waits_inside || is_inside;
+      cannot_be_moved = cannot_be_moved || evidence.is_claimed(wait) ||
+                        (is_inside && evidence.is_of_model(wait.node) && wait.where.user_source);
+    }
+  }
+};
+
 bool have_steps_own_sizes(const Evidence& evidence) {
   std::vector<std::size_t> hashes(evidence.model.steps.size());
   for (const StepModel::Node& node : evidence.model.nodes)
@@ -34,7 +57,7 @@ bool have_steps_own_sizes(const Evidence& evidence) {
   return 2 * boost::unordered_flat_set<std::size_t>(hashes.begin(), hashes.end()).size() > hashes.size() + 2;
 }
 
-Remedy remedy_with_graph(const Evidence& evidence) {
+Remedy remedy_with_graph(const Evidence& evidence, bool is_left_to_compiler) {
   if (evidence.framework == Framework::jax) {
     return {"Jit the whole step as one function, and run several steps in one call.",
             "state, losses = jax.lax.scan(step, state, batches)"};
@@ -57,6 +80,10 @@ Remedy remedy_with_graph(const Evidence& evidence) {
     return {"Let the compiler capture CUDA graphs.",
             "model = torch.compile(model, mode=\"reduce-overhead\")"};
   }
+  if (is_left_to_compiler) {
+    return {"Compile the model with CUDA graphs, which leave the step's syncs outside.",
+            "model.compile(mode=\"reduce-overhead\")", Numerics::rounding};
+  }
   if (!evidence.is_training) {
     return {"Capture the step in a CUDA graph after a few plain ones, and replay it.",
             "with torch.cuda.graph(graph := torch.cuda.CUDAGraph()): y = model(x)\n"
@@ -70,34 +97,32 @@ Remedy remedy_with_graph(const Evidence& evidence) {
 
 Finding with_graph(const Evidence& evidence) {
   const StepModel& model = evidence.model;
-  bool waits_for_size = false;
-  bool waits_inside = false;
-  for (Index call = 1; call + 1 < model.calls.size(); ++call) {
-    const StepModel::Call& wait = model.calls[call];
-    if (wait.kind != StepModel::Call::Kind::sync) continue;
-    waits_for_size = waits_for_size || is_for_size(evidence, wait);
-    waits_inside =
-        waits_inside || (wait.node != kNoIndex && evidence.node(wait.node).step == wait.step &&
-                         evidence.phase(wait.node) != phases::kInput && !evidence.phase(wait.node).empty());
-  }
+  const Obstacles obstacles(evidence);
   const bool has_own_sizes = have_steps_own_sizes(evidence);
+  const bool is_left_to_compiler =
+      obstacles.cannot_be_moved && !obstacles.waits_for_size && evidence.framework == Framework::pytorch;
   Finding finding{.evidence = "The GPU finishes launches faster than the CPU makes them.",
-                  .remedy = remedy_with_graph(evidence)};
-  if (waits_for_size) {
+                  .remedy = remedy_with_graph(evidence, is_left_to_compiler)};
+  if (obstacles.waits_for_size) {
     finding.uncertainty = "ops whose size depends on data, such as nonzero(), must be rewritten first";
   } else if (has_own_sizes) {
     finding.uncertainty = "sizes change from step to step, and a graph needs them padded to fixed ones";
-  } else if (waits_inside) {
+  } else if (obstacles.waits_inside && !is_left_to_compiler && !evidence.is_compiled) {
     finding.evidence += " A graph cannot hold the step's syncs, so move those out first.";
   }
   finding.saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
-    const double share = waits_for_size  ? outlook(0, 0.25, 1)
-                         : has_own_sizes ? outlook(0.3, 0.9, 1)
-                                         : outlook(0.8, 1, 1);
+    // Before each of its graphs, the compiler checks and copies the inputs.
+    const double share = obstacles.waits_for_size                      ? outlook(0, 0.25, 1)
+                         : has_own_sizes                               ? outlook(0.3, 0.8, 1)
+                         : evidence.is_compiled || is_left_to_compiler ? outlook(0.6, 0.8, 1)
+                                                                       : outlook(0.8, 1, 1);
     for (Index call = 0; call < model.calls.size(); ++call) {
-      if (!is_inside_graph(evidence, call) || evidence.is_claimed(model.calls[call])) continue;
+      const Index node = model.calls[call].node;
+      if (!is_inside_graph(evidence, call) || evidence.is_claimed(model.calls[call]) ||
+          (is_left_to_compiler && !evidence.is_of_model(node)))
+        continue;
       edit.shorten_launching(call, share);
-      if (!waits_for_size) edit.limit_gap(model.calls[call].node, kGapInGraphNs);
+      if (!obstacles.waits_for_size) edit.limit_gap(node, kGapInGraphNs);
     }
   });
   return finding;

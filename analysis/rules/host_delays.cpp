@@ -23,8 +23,8 @@ Delay compiling(const Evidence& evidence) {
         "Before real load, send requests of each size and sampling setting, and keep Triton's cache between "
         "starts."};
   } else if (is_pytorch && builder == Builder::planner) {
-    remedy = {"Pad inputs to a few fixed shapes. For attention, use the kernels that need no plans.",
-              "torch.backends.cuda.enable_cudnn_sdp(False)", Numerics::rounding};
+    remedy = {"Pad inputs to a few fixed shapes, and mask the padding.",
+              "x = F.pad(x, (0, -x.shape[-1] % 64))", Numerics::rounding};
   } else if (is_pytorch && evidence.is_compiled) {
     remedy = {"Pad inputs to a few fixed shapes, or mark the size that changes as dynamic.",
               "torch._dynamo.mark_dynamic(x, 1)"};

@@ -7,6 +7,8 @@
 namespace kernmark::rules {
 namespace {
 
+// Of the host's time for launching, in transformers' Llama.
+constexpr double kShareOfHooks = 0.25;
 constexpr std::string_view kOffInTransformers = "model.gradient_checkpointing_disable()";
 constexpr std::string_view kSomeLayers =
     "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
@@ -28,12 +30,22 @@ Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
           kSomeLayers};
 }
 
+// PyTorch's checkpoints also hook each tensor that forward saves and backward takes, which costs the host.
+void drop_checkpoints(Edit& edit, const Evidence& evidence, const Nodes& again, double share_of_hooks) {
+  for (const Index node : again) edit.remove(node);
+  for (Index node = 0; evidence.framework == Framework::pytorch && node < evidence.size(); ++node) {
+    const Index call = evidence.node(node).call;
+    if (evidence.is_of_model(node) && call != kNoIndex && !evidence.is_in_compiled_graph(node))
+      edit.shorten_launching(call, share_of_hooks);
+  }
+}
+
 // The share of the checkpoints that memory allows to drop.
 void drop_what_fits(Evidence& evidence, const Nodes& again, Findings& findings) {
   const Bytes needed = evidence.memory->recomputed;
   const double share = std::min(1.0, evidence.spare_bytes() / static_cast<double>(needed));
-  const Saving saves = evidence.saving([&](Edit& edit, const Outlook&) {
-    for (const Index node : again) edit.remove(node);
+  const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
+    drop_checkpoints(edit, evidence, again, outlook(0, kShareOfHooks, kShareOfHooks));
   });
   findings.push_back(
       {"recompute", evidence.ns_per_step(again), saves * share, evidence.places(again),
@@ -59,8 +71,7 @@ void recompute(Evidence& evidence, Findings& findings) {
   if (evidence.has_failed || std::ranges::none_of(again, is_heavy)) return;
   if (evidence.memory && evidence.memory->recomputed > 0) return drop_what_fits(evidence, again, findings);
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
-    if (outlook(0, 1, 1) == 0) return;
-    for (const Index node : again) edit.remove(node);
+    if (outlook(0, 1, 1) > 0) drop_checkpoints(edit, evidence, again, kShareOfHooks);
   });
   findings.push_back({"recompute", evidence.ns_per_step(again), saves, evidence.places(again),
                       "Activation checkpointing runs the forward pass again during backward.",

@@ -98,8 +98,8 @@ std::vector<Nodes> attentions_in(const Evidence& evidence) {
   return found;
 }
 
-// A fused kernel does the same flops about as fast as the matmuls do, which wait for the scores' memory. It
-// needs no aligned lengths, and skips half if the mask is causal.
+// A fused kernel does the same flops faster than the matmuls do, which wait for the scores' memory. It needs
+// no aligned lengths, and skips half if the mask is causal.
 double ns_of_matmuls(const Evidence& evidence, const Nodes& attention) {
   constexpr double kUnalignedSlowdown = 4;
   double ns = 0;
@@ -141,7 +141,7 @@ void unfused_attention(Evidence& evidence, Findings& findings) {
   if (attentions.empty()) return;
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     for (const Nodes& each : attentions) {
-      const double fused = outlook(2, 1, 0.5) * ns_of_matmuls(evidence, each);
+      const double fused = outlook(1.5, 0.6, 0.4) * ns_of_matmuls(evidence, each);
       fuse(edit, evidence, each, std::min(fused, static_cast<double>(duration_of(evidence, each))),
            outlook(0.5, 0.8, 1));
     }

@@ -31,7 +31,7 @@ constexpr std::string_view kHiddenFunctions[] = {"std::*", "__gnu_cxx::*", "__li
                                                  "__nv_*", "start_thread", "execute_native_thread_routine"};
 constexpr std::string_view kStubFunctions[] = {"*__device_stub_*"};
 constexpr std::string_view kRuntimeFunctions[] = {
-    "cudaLaunch*", "cudaMemcpy*", "cudaMemset*", "cudaGraph*", "__cuda*", "cudart::*", "libcudart_static_*"};
+    "cudaLaunch*", "cudaMemcpy*", "cudaMemset*", "cudaMalloc*", "cudaGraph*", "__cuda*", "cudart::*", "libcudart_static_*"};
 constexpr std::string_view kLibraryNamespaces[] = {"thrust::*", "cub::*", "cutlass::*", "Kokkos::*",
                                                    "RAJA::*"};
 // A capital follows each, as in cufftExecC2C.

@@ -30,9 +30,11 @@ def figures_of(result):
 def check_training(found, truth, case):
     assert (found["peak_bytes"], found["reserved_bytes"]) == (truth["peak"], truth["reserved"])
     assert sum(found["kinds"].values()) == sum(row["bytes"] for row in found["rows"]) == truth["peak"]
-    assert (found["kinds"]["parameters"], found["kinds"]["optimizer"]) == (truth["parameters"], truth["optimizer"])
-    # Few gradients exist at the peak, and all of them after backward.
-    assert max(point["gradients"] for point in found["curve"]) == truth["gradients"]
+    assert found["kinds"]["parameters"] == truth["parameters"]
+    # Few gradients exist at the peak, and no optimizer state does if an autotuner makes the first step the fullest.
+    for kind in ("gradients", "optimizer"):
+        assert max(point[kind] for point in found["curve"]) == truth[kind]
+    assert found["kinds"]["optimizer"] == (0 if found["peak"]["step"] == 1 else truth["optimizer"])
     assert max(sum(point[kind] for kind in found["kinds"]) for point in found["curve"]) == truth["peak"]
     assert sum(row["bytes"] for row in found["rows"] if row["source"] or " > " in row["label"]) > 0.99 * truth["peak"]
     assert (found["out_of_memory"], found["growth"]) == (None, [])
