@@ -96,7 +96,7 @@ if get_option('command')
   sqlite = dependency('sqlite3')
   zlib = dependency('zlib')
   reading = ['system', 'storage', 'trace', 'readers/older', 'readers', 'attribution', 'steps']
-  foreach folder : reading + ['account', 'memory', 'replay', 'rules', 'findings', 'views']
+  foreach folder : reading + ['counters', 'account', 'memory', 'replay', 'rules', 'findings', 'views']
     subdir('analysis' / folder)
   endforeach
 endif
@@ -108,6 +108,7 @@ foreach folder : ['graph', 'sinks', 'allocations', 'session', 'sources', 'sample
   subdir('shim' / folder)
 endforeach
 if get_option('command')
+  subdir('cli/monitor')
   subdir('cli/run')
   subdir('cli')
 endif

@@ -88,6 +88,17 @@ class RecordPrinter : public Listener {
           gpu.capability, gpu.multiprocessors, gpu.clock_hz, gpu.memory_bytes_per_second,
           printable(gpu.name));
   }
+  void on_gpu_uuid(std::uint32_t device, const std::string& uuid) override {
+    print("gpu_uuid device={} {}", device, printable(uuid));
+  }
+  void on_counter_sample(const CounterSample& sample) override {
+    print("counter_sample device={} time={} duration={} counts={}", sample.device, sample.start - start_,
+          sample.end - sample.start, fmt::join(sample.counts, ","));
+  }
+  void on_clock_sample(const ClockSample& sample) override {
+    print("clock_sample device={} time={} sm_mhz={} memory_mhz={} milliwatts={} reasons={:#x}", sample.device,
+          sample.time - start_, sample.sm_mhz, sample.memory_mhz, sample.milliwatts, sample.reasons);
+  }
   void on_unloaded_code() override { print("unloaded"); }
   void on_following_on() override { print("follows_on"); }
   void on_failure(std::string_view cause) override { print("failure {}", printable(cause)); }

@@ -11,6 +11,7 @@
 #include "cli/installation.hpp"
 #include "cli/map_command.hpp"
 #include "cli/memory_command.hpp"
+#include "cli/monitor/counter_sampler.hpp"
 #include "cli/record_command.hpp"
 #include "cli/report_command.hpp"
 #include "cli/run_command.hpp"
@@ -22,6 +23,16 @@ namespace {
 
 constexpr int kUsageError = 2;
 const CLI::Validator kCount = CLI::Range(0, 1'000'000'000).description("");
+constexpr const char* kCountersHelp =
+    "Also sample the GPU's counters: memory traffic, and the use of tensor cores and multiprocessors";
+
+void add_sampler(CLI::App& app, int& status) {
+  auto words = std::make_shared<std::array<std::string, 3>>();
+  CLI::App* command = app.add_subcommand(kSamplerCommand)->group("");
+  for (std::string& word : *words)
+    command->add_option("WORD" + std::to_string(&word - words->data()), word)->required();
+  command->callback([words, &status] { status = std::apply(sample_counters, *words) ? 0 : 1; });
+}
 
 void add_check(CLI::App& app, int& status) {
   auto paths = std::make_shared<std::vector<std::string>>();
@@ -60,6 +71,7 @@ void add_run(CLI::App& app, const Command& words_after_dashes, int& status) {
       ->check(CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000}).description(""));
   command->add_flag("--shapes", request->records_shapes,
                     "Also record the shapes and bytes of every eager PyTorch op, which slows the host down");
+  command->add_flag("--counters", request->samples_counters, kCountersHelp);
   command->add_option("-m,--map", request->maps, "A further map, or a folder of maps")
       ->allow_extra_args(false);
   command
@@ -100,6 +112,7 @@ void add_record(CLI::App& app, int& status) {
       ->required();
   command->add_option("-s,--seconds", request->seconds, "How long; the default is 5")
       ->check(CLI::Range(0.01, 86400.0).description(""));
+  command->add_flag("--counters", request->samples_counters, kCountersHelp);
   command->footer("Example:\n  kernmark record job --seconds 5");
   command->callback([request, &status] {
     // It passes every comparison of a range.
@@ -350,6 +363,7 @@ int run(int argc, char** argv) {
   add_diff(app, status);
   add_export(app);
   add_dump(app, status);
+  add_sampler(app, status);
   app.add_subcommand("doctor", "Say what is found or missing, and how to fix it")
       ->footer("Example:\n  kernmark doctor")
       ->callback(doctor);

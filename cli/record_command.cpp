@@ -4,14 +4,21 @@
 
 #include "analysis/system/progress.hpp"
 #include "analysis/views/explanation_formats.hpp"
+#include "cli/monitor/gpu_monitor.hpp"
+#include "cli/run/closing_summary.hpp"
 #include "cli/run/running_job.hpp"
 
 namespace kernmark {
 
 int record(const RecordRequest& request) {
   const RunningJob job(request.folder);
+  const Nvml nvml;
+  GpuMonitor monitor(
+      nvml, std::filesystem::path(request.folder) / kOwnerOfRecords,
+      request.samples_counters ? scratch_folders_in(request.folder) : std::vector<std::filesystem::path>{});
   const RunningJob::Recording recording =
       job.record(std::chrono::milliseconds(static_cast<std::int64_t>(1000 * request.seconds)));
+  const bool awaits_counters = monitor.stop() && request.samples_counters;
   for (const std::string& problem : recording.problems) warn(problem);
   if (recording.files.empty()) {
     throw std::runtime_error(request.folder + (recording.problems.empty()
@@ -24,6 +31,7 @@ int record(const RecordRequest& request) {
   read_tables({.traces = {folder}, .maps = job.given_maps()}, StepChoice::steady(), pool, {&explanation});
   print_explanation(std::cout, explanation);
   std::cout.flush();
+  if (awaits_counters) warn_if_no_step_has_counters(explanation);
   warn("for the full report: kernmark report " + folder);
   return recording.problems.empty() ? 0 : 1;
 }

@@ -7,6 +7,7 @@ namespace kernmark {
 struct RecordRequest {
   std::string folder;
   double seconds = 5;
+  bool samples_counters = false;
 };
 
 // `kernmark record`. Throws if the job cannot be recorded. The status is 1 if only some of its processes

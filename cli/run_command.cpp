@@ -8,6 +8,7 @@
 #include "analysis/attribution/site_attributes.hpp"
 #include "analysis/system/progress.hpp"
 #include "cli/installation.hpp"
+#include "cli/monitor/gpu_monitor.hpp"
 #include "cli/run/closing_summary.hpp"
 #include "cli/run/host_facts.hpp"
 #include "cli/run/iree_modules.hpp"
@@ -79,10 +80,13 @@ Profiler choose_profiler(const RunRequest& request) {
   if (needs_recorder && (needs_nsys || request.profiler == "none"))
     throw std::runtime_error(std::string(request.every > 1 ? "--every" : "--paused") +
                              " needs --profiler cupti");
-  if (request.profiler == "none" && !request.steps.empty())
-    throw std::runtime_error("--steps needs a profiler");
+  if (request.profiler == "none" && (!request.steps.empty() || request.samples_counters))
+    throw std::runtime_error(std::string(request.samples_counters ? "--counters" : "--steps") +
+                             " needs a profiler");
   if (request.profiler == "none") return Profiler::none;
-  if (request.profiler != "cupti" && !needs_recorder && find_nsys()) return Profiler::nsys;
+  // nsys's counters are coarser, and slower to read.
+  const bool prefers_recorder = request.profiler == "cupti" || needs_recorder || request.samples_counters;
+  if ((needs_nsys || !prefers_recorder) && find_nsys()) return Profiler::nsys;
   if (needs_nsys) {
     throw std::runtime_error(
         "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
@@ -165,13 +169,15 @@ int run_profiled(const RunRequest& request) {
   const std::string version = profiler == Profiler::nsys ? nsys_version(nsys) : "";
 
   Membership membership = membership_from_environment();
-  describe_host(membership.record);
+  const Nvml nvml;
+  describe_host(membership.record, nvml);
   membership.record.command = request.command;
   membership.record.versions["kernmark"] = KERNMARK_VERSION;
   if (profiler == Profiler::nsys) membership.record.versions["nsys"] = version;
   const RunFolder folder(request.folder, request.force, std::move(membership));
 
   std::optional<Wrapper> wrapper;
+  bool awaits_counters = request.samples_counters;
   if (profiler != Profiler::none) {
     setenv("KERNMARK_HOST_SAMPLES", "on", 0);
     setenv(kMemoryStemVariable, folder.trace().c_str(), 1);
@@ -180,7 +186,11 @@ int run_profiled(const RunRequest& request) {
   if (profiler == Profiler::nsys) {
     setenv(recording::kSideStemVariable, folder.trace().c_str(), 1);
     if (shows_source_tooltips(version)) setenv("KERNMARK_SOURCE_TOOLTIPS", "on", 0);
-    wrapper = {nsys_command(nsys, version, folder.trace(), request.nsys_flags, !request.steps.empty()),
+    Command flags = request.nsys_flags;
+    // Each rank's nsys would ask for the same GPUs.
+    awaits_counters =
+        awaits_counters && folder.rank().value_or(0) == 0 && add_gpu_metrics(flags, nsys, folder.scratch());
+    wrapper = {nsys_command(nsys, version, folder.trace(), flags, !request.steps.empty()),
                folder.scratch() / "pid"};
     // Signals go to the program itself, so a shell notes its id and then becomes it.
     wrapper->words.insert(wrapper->words.end(),
@@ -189,7 +199,12 @@ int run_profiled(const RunRequest& request) {
   std::optional<TemporaryFolder> for_links;
   prepare_environment(request, folder, for_links);
   map_iree_modules(request.command, emitters_command());
+  std::optional<GpuMonitor> monitor;
+  if (profiler != Profiler::none)
+    monitor.emplace(nvml, folder.trace(),
+                    std::vector<fs::path>(request.samples_counters ? 1 : 0, folder.scratch()));
   const int status = supervise(request.command, wrapper);
+  awaits_counters = monitor && monitor->stop() && awaits_counters;
 
   try {
     folder.note_ending(status, notes_in(folder, ".version"));
@@ -204,7 +219,7 @@ int run_profiled(const RunRequest& request) {
     } else if (awaits_trace && !folder.has_trace()) {
       warn(why_nothing_was_recorded(request));
     } else if (profiler != Profiler::none) {
-      print_closing_summary(folder);
+      print_closing_summary(folder, awaits_counters);
     }
   } catch (const std::exception& error) {
     warn(error.what());

@@ -13,6 +13,7 @@ struct RunRequest {
   std::uint64_t every = 1;
   Command nsys_flags;
   bool records_shapes = false;
+  bool samples_counters = false;
   bool force = false;
   bool waits_for_start = false;
 };

@@ -54,8 +54,9 @@ using StallParts = std::map<std::size_t, boost::unordered_flat_map<std::pair<Whe
 // Takes one device's launches in order of their start, and moves through time behind them.
 class DeviceSweep {
  public:
-  DeviceSweep(const Tables& tables, const ProfilingCost& cost, StallParts& stalls)
+  DeviceSweep(const Tables& tables, const ProfilingCost& cost, const KernelRates& rates, StallParts& stalls)
       : tables_(tables),
+        rates_(rates),
         rows_(tables.steps().rows()),
         stalls_(stalls),
         now_(rows_.front().gpu_start),
@@ -87,10 +88,11 @@ class DeviceSweep {
     if (!tables_.is_in_mean(step)) return;
     Account& account = by_kind_[step.kind];
     ++account.launches;
-    account.launching[last_launch_].add({launch.duration(), launch.host_ns, 1});
+    const Measured measured = rates_.of(launch);
+    account.launching[last_launch_].add({launch.duration(), launch.host_ns, 1, 0, measured});
     account.launches_in_graphs += launch.is_in_graph() ? 1 : 0;
     account.has_collectives = account.has_collectives || use == Use::communication;
-    if (use == Use::compute) rooflines_[step.kind].add(launch);
+    if (use == Use::compute) rooflines_[step.kind].add(launch, measured);
     if (use == Use::other_copy) rooflines_[step.kind].pass(launch);
     account.overlapping_compute += use == Use::compute ? launch.duration() : 0;
     account.bytes_copied += launch.bytes_moved();
@@ -171,6 +173,7 @@ class DeviceSweep {
   }
 
   const Tables& tables_;
+  const KernelRates& rates_;
   const std::vector<StepRow>& rows_;
   StallParts& stalls_;
   std::size_t current_ = 0;
@@ -210,7 +213,8 @@ void Account::add(const Account& other) {
   pageable_bytes += other.pageable_bytes;
 }
 
-Accounts account_for(const Tables& tables, const Peaks& given, const LaunchObserver& observer) {
+Accounts account_for(const Tables& tables, const Peaks& given, const KernelRates& rates,
+                     const LaunchObserver& observer) {
   const ProfilingCost cost = ProfilingCost::of(tables);
   StallParts stalls;
   std::map<std::uint32_t, DeviceSweep> devices;
@@ -219,7 +223,7 @@ Accounts account_for(const Tables& tables, const Peaks& given, const LaunchObser
   tables.launches.for_each([&](const Launch& launch) {
     const auto [known, is_new] = uses.try_emplace(launch.name);
     if (is_new) known->second = use_of(*launch.name);
-    devices.try_emplace(launch.device, tables, cost, stalls)
+    devices.try_emplace(launch.device, tables, cost, rates, stalls)
         .first->second.add(launch, known->second, observer);
   });
   Accounts accounts{.profiling = cost};

@@ -6,6 +6,7 @@
 #include "analysis/account/idle_causes.hpp"
 #include "analysis/account/peaks.hpp"
 #include "analysis/account/profiling_cost.hpp"
+#include "analysis/counters/kernel_rates.hpp"
 
 namespace kernmark {
 
@@ -29,6 +30,7 @@ struct Accounts {
 using LaunchObserver = std::function<void(const Launch&, Use, std::span<const IdleCauses::Part> gap)>;
 
 // Gives every moment of the chosen steps to one use, on each device that the process has used in them.
-Accounts account_for(const Tables& tables, const Peaks& given, const LaunchObserver& observer);
+Accounts account_for(const Tables& tables, const Peaks& given, const KernelRates& rates,
+                     const LaunchObserver& observer);
 
 }  // namespace kernmark

@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "analysis/attribution/launch_table.hpp"
+#include "analysis/counters/measured.hpp"
 
 namespace kernmark {
 
@@ -89,6 +90,7 @@ struct Cost {
   double least_ns = 0;
   MainPart main;
   std::uint64_t count_with_roofline = 0;
+  Measured measured;
 
   // A cache can make a kernel faster than its roofline.
   double lost_ns() const { return std::max(0.0, static_cast<double>(ns_with_roofline) - least_ns); }
@@ -100,6 +102,7 @@ struct Cost {
     ns_with_roofline += other.ns_with_roofline;
     least_ns += other.least_ns;
     count_with_roofline += other.count_with_roofline;
+    measured.add(other.measured);
     if (std::pair(other.main.has_flops, other.main.ns) > std::pair(main.has_flops, main.ns))
       main = other.main;
   }
@@ -123,12 +126,14 @@ struct BothSides {
   Time host_ns = 0;
   std::uint64_t launches = 0;
   std::uint64_t syncs = 0;
+  Measured measured;
 
   void add(const BothSides& other) {
     gpu_ns += other.gpu_ns;
     host_ns += other.host_ns;
     launches += other.launches;
     syncs += other.syncs;
+    measured.add(other.measured);
   }
 };
 using SidesByPlace = boost::unordered_flat_map<Where, BothSides>;

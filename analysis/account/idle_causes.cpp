@@ -89,7 +89,8 @@ IdleCauses::Part IdleCauses::with_host(Part part, const HostTimeline::Piece& hos
   const auto is_backward = [](const Frame* frame) {
     return view_of(innermost_name(frame, FrameKind::phase)) == phases::kBackward;
   };
-  const bool is_in_autograd = !host.where.source && (is_backward(last_place_.frame) || is_backward(next.frame));
+  const bool is_in_autograd =
+      !host.where.source && (is_backward(last_place_.frame) || is_backward(next.frame));
   const bool is_launching =
       cause == Use::waits_for_host_code
           ? gap < kShortestHostCodeNs || (host.state == HostState::running && (is_of_next || is_in_autograd))

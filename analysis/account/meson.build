@@ -1,7 +1,8 @@
 # Gives each moment of a step to one use.
-uses = [steps]
+uses = [counters]
 sources = files(
   'account.cpp',
+  'bound.cpp',
   'communication_kernels.cpp',
   'devices.cpp',
   'host_timeline.cpp',

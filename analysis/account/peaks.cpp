@@ -18,6 +18,7 @@ Peaks Peaks::of(const Process& process, std::uint32_t device, const Peaks& given
       gpu.name.empty() && gpu.capability != 0
           ? fmt::format("a GPU of compute capability {}.{}", gpu.capability / 10, gpu.capability % 10)
           : gpu.name;
+  peaks.clock_hz = static_cast<double>(gpu.clock_hz);
   const DeviceModel* model = model_of(gpu);
   if (!model) return peaks;
   if (peaks.bytes == 0)
@@ -53,6 +54,18 @@ double Peaks::least_ns(const Work& work, const Operands& operands) const {
     rate = std::max(rate, flops_of(DataType::tf32));
   if (work.flops > 0 && rate == 0) return 0;
   return 1e9 * std::max(work.flops > 0 ? work.flops / rate : 0, bytes > 0 ? work.bytes / bytes : 0);
+}
+
+double Peaks::slowdown_of(const Measured& measured) const {
+  return std::max(1.0, clock_hz / std::max(1e9 * measured.per_ns(Counter::cycles), 1.0));
+}
+
+double Peaks::least_ns(double flops, const Operands& operands, const Measured& measured) const {
+  const double by_flops = slowdown_of(measured) * least_ns(Work{flops}, operands);
+  const double by_units =
+      std::max(measured.sums.of(Counter::tensor_active_ns), measured.sums.of(Counter::issue_active_ns));
+  return std::max(by_flops > 0 ? by_flops : by_units,
+                  least_ns(Work{0, measured.sums.dram_bytes()}, operands));
 }
 
 }  // namespace kernmark

@@ -10,7 +10,7 @@ namespace kernmark {
 // Adds up kernels by their site, and compares each site's time with what the device could do.
 class Roofline {
  public:
-  void add(const Launch& launch);
+  void add(const Launch& launch, const Measured& measured);
   // A library call may begin with a memset or a copy. Its work then goes to its first kernel.
   void pass(const Launch& transfer);
   // Fills the account's places of compute.
@@ -23,6 +23,7 @@ class Roofline {
     std::uint64_t runs = 0;
     Time longest = 0;
     const Text* longest_kernel = nullptr;
+    Measured measured;
   };
 
   // In order of their first launch, so that sums of fractions come out the same in every run.

@@ -30,6 +30,7 @@ void Attributor::begin_period(const ProcessTrace& process, const Trace& trace, R
   if (period_ && trace.period && !follows_on && !notes.has_periods_of_one_step)
     table_.pauses.push_back(trace.period->start);
   table_.process.trace_maker = trace.maker;
+  table_.process.start_since_1970 = trace.start_since_1970;
   period_ = trace.period;
   contexts_ = trace.contexts;
   table_.process.gpus.insert(process.gpus.begin(), process.gpus.end());
@@ -74,6 +75,8 @@ void Attributor::add(const ProcessTrace& process, const Trace& trace, ReportMaps
   }
   waits.finish();
   add_host_activity(process);
+  for (auto samples = process.counter_samples.read(); samples.get(); samples.advance())
+    table_.counter_samples.add(*samples.get());
   problems.has_left_out_ranges = sweeps_.has_left_out_ranges() || problems.has_left_out_ranges;
 }
 

@@ -8,6 +8,7 @@
 #include "analysis/storage/sorted_records.hpp"
 #include "analysis/trace/records.hpp"
 #include "core/formats/gpu.hpp"
+#include "core/formats/gpu_samples.hpp"
 #include "core/formats/process_notes.hpp"
 #include "core/formats/workload.hpp"
 #include "core/map/model.hpp"
@@ -160,6 +161,7 @@ struct Process {
   std::map<std::uint32_t, Gpu> gpus;  // by device
   std::optional<int> exit_status;     // of the job, where `kernmark run` has noted one
   TraceMaker trace_maker = TraceMaker::nsys;
+  Time start_since_1970 = 0;  // as in Trace
 };
 
 // The launches of one process, over all its periods. They wait in a temporary file, so a view can go through
@@ -192,6 +194,7 @@ class LaunchTable {
   SortedRecords<HostActivity> host_calls;
   SortedRecords<HostActivity> host_samples;
   SortedRecords<OwnTime> own_times;
+  SortedRecords<CounterSample> counter_samples;  // those in the trace itself
   // The median duration of a call that launches one kernel.
   Time usual_call_ns = 0;
   bool has_eager_ops = false;

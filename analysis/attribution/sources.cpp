@@ -76,7 +76,7 @@ class TraceVisitor {
   TraceVisitor(const Sources& sources, TextPool& pool, Needs needs,
                const std::function<void(const LaunchTable&)>& take)
       : sources_(sources),
-        context_{pool, needs.grids},
+        context_{pool, needs.grids, needs.counters},
         range_names_(pool, needs.range_numbers),
         take_(take),
         symbols_(sources.symbols) {}
@@ -224,6 +224,7 @@ std::vector<std::string> Sources::files() const {
     for (const fs::path file : trace_files_at(path)) {
       all.insert(all.end(), {file, fs::path(file).replace_extension(".nsys-rep"),
                              file.parent_path() / (owner_of(file) + kCommandExtension)});
+      std::ranges::copy(gpu_sample_files_of(file), std::back_inserter(all));
       if (file.extension() != recording::kExtension)
         std::ranges::copy(side_files_of(file), std::back_inserter(all));
     }

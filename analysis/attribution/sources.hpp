@@ -24,9 +24,11 @@ struct Needs {
   bool grids = false;          // and blocks
   bool attributes = false;     // of sites
   bool range_numbers = false;  // labels such as "step 12", in the place of "step *"
+  bool counters = false;
 
   Needs operator|(const Needs& other) const {
-    return {grids || other.grids, attributes || other.attributes, range_numbers || other.range_numbers};
+    return {grids || other.grids, attributes || other.attributes, range_numbers || other.range_numbers,
+            counters || other.counters};
   }
 };
 

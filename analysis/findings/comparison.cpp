@@ -199,6 +199,22 @@ void estimate_noise(ComparedJob& job, const std::array<std::vector<double>, 2>& 
   }
 }
 
+void compare_clocks(ComparedJob& job) {
+  constexpr double kFewestClockSamples = 3;
+  Pair sums;
+  Pair samples;
+  for (const ComparedKind& kind : job.kinds) {
+    for (const std::size_t side : kSides) {
+      for (const KindOfStep* each : kind.runs[side]) {
+        sums[side] += each ? each->clocks.sm_mhz : 0;
+        samples[side] += each ? each->clocks.samples : 0;
+      }
+    }
+  }
+  if (std::min(samples.a, samples.b) >= kFewestClockSamples)
+    job.clock_hz = {1e6 * sums.a / samples.a, 1e6 * sums.b / samples.b};
+}
+
 std::string doubt_about(const Explanation& run, std::size_t side) {
   const KindOfStep& main = *run.kinds().front();
   std::string doubt = run.run().has_failed() ? fmt::format("the program failed with status {}",
@@ -216,6 +232,16 @@ double share_of(const ComparedJob& job) {
 }
 
 }  // namespace
+
+double ComparedJob::clock_change_ns() const {
+  const bool differs = clock_hz.b > 0 && std::abs(clock_hz.change()) > kNegligibleNoise * clock_hz.a;
+  return differs ? compute_ns.a * (clock_hz.a / clock_hz.b - 1) : 0;
+}
+
+bool ComparedJob::may_be_slower_by_clock(double percent) const {
+  return verdict(percent) == Verdict::slower && clock_change_ns() > 0 &&
+         wall_ns.change() - clock_change_ns() <= std::max(wall_ns.a * percent / 100, gpu_noise_ns);
+}
 
 // Where the GPU's own work has grown, the host's speed is no excuse.
 bool ComparedJob::is_beyond_noise() const {
@@ -248,6 +274,7 @@ Comparison::Comparison(const Sides& sides) {
   jobs_ = group_into_jobs(std::move(kinds));
   for (ComparedJob& job : jobs_) {
     weigh_kinds(job);
+    compare_clocks(job);
     estimate_noise(job, {add_up_side(job, 0), add_up_side(job, 1)});
   }
 }
@@ -255,13 +282,15 @@ Comparison::Comparison(const Sides& sides) {
 Comparison::Judgement Comparison::judge(double percent) const {
   Judgement worst{Verdict::no_slower, jobs_.data(), ""};
   for (const ComparedJob& job : jobs_) {
-    const Verdict verdict = job.verdict(percent);
+    const bool is_by_clock = job.may_be_slower_by_clock(percent);
+    const Verdict verdict = is_by_clock ? Verdict::cannot_tell : job.verdict(percent);
     if (verdict <= worst.verdict ||
         (verdict == Verdict::cannot_tell && &job != jobs_.data() && share_of(job) < kLeastShareOfJob))
       continue;
     worst = {
         verdict, &job,
         std::min(job.steps.a, job.steps.b) < kFewestSteps ? "a process has too few steps on one side" : ""};
+    if (is_by_clock) worst.doubt = "the GPU's clock was lower in B, by enough to explain the change";
   }
   // Steps that have got slower are slower, also if the program failed after them.
   if (doubt_.empty() || (worst.verdict == Verdict::slower && have_all_steps_)) return worst;

@@ -43,6 +43,7 @@ struct ComparedJob {
   Pair stall_ns;  // what stalls take more than a usual step
   Pair stalls;    // over all runs
   Pair launches;
+  Pair clock_hz;  // of the multiprocessors; 0 unless both sides have enough samples
 
   // By how much equal runs may differ: in all; because a few steps are only a sample; and in the GPU's own
   // work.
@@ -52,8 +53,12 @@ struct ComparedJob {
   // The host's speed is most of the noise, and more runs would tell more.
   bool waits_for_host = false;
 
+  // The most that B's other clock can have added to the step, which it does if all compute follows the clock.
+  double clock_change_ns() const;
   bool is_beyond_noise() const;
   Verdict verdict(double percent) const;
+  // B is slower, but might not be at A's clock.
+  bool may_be_slower_by_clock(double percent) const;
 };
 
 // Compares the steps of the runs on two sides. docs/guides/diff.md gives the method.

@@ -32,6 +32,15 @@ bool may_be_later_cycle(const LaunchTable& table) {
   return table.step_ender == StepEnder::profiler && table.process.rank;
 }
 
+void add_samples(KindOfStep& shared, std::uint16_t kind, const SampledGpus::Device& device,
+                 const Tables& tables) {
+  for (const ClockSample& sample : device.clocks) {
+    if (step_on_gpu_at(tables, sample.time)->kind == kind) shared.clocks.add(sample);
+  }
+  shared.counters.has_samples = shared.counters.has_samples || !device.counters.empty() || device.is_shared;
+  shared.counters.is_gpu_shared = shared.counters.is_gpu_shared || device.is_shared;
+}
+
 Explanation::Run describe_run(const Tables& tables) {
   const StepTable& steps = tables.steps();
   const std::vector<StepRow>& rows = steps.rows();
@@ -124,7 +133,9 @@ void Explanation::add(const Tables& tables) {
 
   std::optional<ModelBuilder> models;
   if (extent_ != Extent::accounts) models.emplace(tables);
-  Accounts accounts = account_for(tables, given_peaks_, [&](const Launch& launch, Use use, auto gap) {
+  const SampledGpus sampled(tables);
+  const KernelRates rates(tables, sampled);
+  Accounts accounts = account_for(tables, given_peaks_, rates, [&](const Launch& launch, Use use, auto gap) {
     if (models) models->add(launch, use, gap);
   });
   const bool has_failed = Run{.exit_status = tables.launches.process.exit_status}.has_failed();
@@ -158,9 +169,11 @@ void Explanation::add(const Tables& tables) {
     for (const auto& [device, account] : accounts.by_kind[kind]) {
       shared.account.add(account);
       const Peaks peaks = Peaks::of(tables.launches.process, device, given_peaks_);
-      if (models)
-        apply_rules(shared, account, models->take(kind, device, accounts.profiling), peaks, has_failed,
-                    memory);
+      if (models) {
+        const StepModel model = models->take(kind, device, accounts.profiling);
+        apply_rules(shared, Evidence(account, model, peaks, rates, has_failed), memory);
+      }
+      if (sampled.devices.contains(device)) add_samples(shared, kind, sampled.devices.at(device), tables);
       if (shared.devices.empty()) {
         shared.peaks = peaks;
         shared.profiling = accounts.profiling;
@@ -184,14 +197,13 @@ void Explanation::add(const Tables& tables) {
   if (std::ranges::any_of(own, &OwnKind::communicates)) add_collectives(tables, accounts);
 }
 
-void Explanation::apply_rules(KindOfStep& kind, const Account& account, const StepModel& model,
-                              const Peaks& peaks, bool has_failed, const GpuMemory* memory) const {
-  Evidence evidence(account, model, peaks, has_failed);
+void Explanation::apply_rules(KindOfStep& kind, Evidence evidence, const GpuMemory* memory) const {
+  const StepModel& model = evidence.model;
   if (memory && memory->allocator == Allocator::pytorch && memory->headroom()) evidence.memory = memory;
   kind.findings.add_device(evidence);
   if (!kind.devices.empty()) return;
   kind.replay = {model.measured_steps, model.recorded_ns, model.replayed_ns};
-  if (extent_ == Extent::findings_and_timelines) kind.timeline = Timeline::of(model);
+  if (extent_ == Extent::findings_and_timelines) kind.timeline = Timeline::of(model, evidence.rates);
 }
 
 void Explanation::add_collectives(const Tables& tables, const Accounts& accounts) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "analysis/account/account.hpp"
+#include "analysis/counters/clocks.hpp"
 #include "analysis/findings/serving.hpp"
 #include "analysis/replay/timeline.hpp"
 #include "analysis/rules/rules.hpp"
@@ -29,6 +30,11 @@ struct KindOfStep {
   Account account;
   Peaks peaks;              // of the first device
   ProfilingCost profiling;  // of the first process
+  Clocks clocks;
+  struct {
+    bool has_samples = false;  // in the chosen steps of any kind
+    bool is_gpu_shared = false;
+  } counters;
   // These have only their times.
   std::vector<std::pair<std::string, Account>> devices;
   LateRanks ranks;
@@ -53,6 +59,7 @@ class Explanation : public View {
       : extent_(extent), given_peaks_(given) {}
 
   void add(const Tables& tables) override;
+  Needs needs() const override { return {.counters = extent_ != Extent::accounts}; }
   // Throws TraceError if no step was chosen.
   void finish() override;
 
@@ -92,8 +99,7 @@ class Explanation : public View {
  private:
   struct OwnKind;
   KindOfStep& shared_kind_for(const OwnKind& own, const StepKind& kind, std::size_t job);
-  void apply_rules(KindOfStep& kind, const Account& account, const StepModel& model, const Peaks& peaks,
-                   bool has_failed, const GpuMemory* memory) const;
+  void apply_rules(KindOfStep& kind, Evidence evidence, const GpuMemory* memory) const;
   void add_collectives(const Tables& tables, const Accounts& accounts);
   void name_kinds();
 

@@ -8,6 +8,7 @@ sources = files(
   'kineto_stacks.cpp',
   'kineto_work.cpp',
   'nsys_export.cpp',
+  'nsys_gpu_metrics.cpp',
   'nsys_report.cpp',
   'open.cpp',
   'recorded_thread.cpp',

@@ -6,6 +6,7 @@
 #include <future>
 #include <unordered_set>
 
+#include "analysis/readers/nsys_gpu_metrics.hpp"
 #include "analysis/readers/older/upgrade.hpp"
 #include "analysis/readers/sqlite.hpp"
 #include "analysis/system/progress.hpp"
@@ -166,11 +167,13 @@ class ExportReader {
 
   void read_gpus() {
     std::map<std::uint32_t, Gpu> gpus;
-    for (Rows rows = database_.select("TARGET_INFO_GPU", {"id?", "computeMajor?", "computeMinor?", "smCount?",
-                                                          "clockRate?", "memoryBandwidth?", "name?"});
+    for (Rows rows =
+             database_.select("TARGET_INFO_GPU", {"id?", "computeMajor?", "computeMinor?", "smCount?",
+                                                  "clockRate?", "memoryBandwidth?", "name?", "uuid?"});
          rows.next();)
-      gpus[rows.small_id(0)] = {10 * rows.id(1) + rows.id(2), rows.id(3), rows.id(4), rows.id(5),
-                                std::string(rows.text(6))};
+      gpus[rows.small_id(0)] = {
+          10 * rows.id(1) + rows.id(2), rows.id(3), rows.id(4), rows.id(5), std::string(rows.text(6)),
+          std::string(rows.text(7))};
     for (auto& [id, process] : trace_.processes) {
       process.gpus = gpus;
       // CUDA_VISIBLE_DEVICES can give each process other numbers.
@@ -179,6 +182,9 @@ class ExportReader {
         if (rows.id(0) == (id & 0xFFFFFFU)) process.gpus[rows.small_id(1)] = gpus[rows.small_id(2)];
       }
     }
+    if (context_.wants_counters) add_gpu_metrics(database_, gpus, trace_);
+    if (Rows start = database_.select("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs?"}); start.next())
+      trace_.start_since_1970 = std::max<Time>(start.integer(0), 0);
   }
 
   // Null for a process that did no GPU work.

@@ -124,6 +124,8 @@ Trace read_any(const std::string& file, ReadContext& context) {
         "this is from `kernmark export`, for SQL or kernmark.load(); name the trace that it was made from");
   if (file.ends_with(recording::kSideExtension))
     throw TraceError("this has only the host's samples; name the trace of nsys beside it, or their folder");
+  if (file.ends_with(kGpuSamplesExtension))
+    throw TraceError("this has only the GPU's clocks or counters; name the trace beside it, or their folder");
   if (file.ends_with(kMemoryExtension))
     throw TraceError(
         "this is a memory profile, for `kernmark memory`; name the trace beside it, or their folder");

@@ -64,6 +64,11 @@ class RecordingReader : Listener {
   }
   void on_unloaded_code() override { trace_.may_have_stale_names = true; }
   void on_gpu(std::uint32_t device, const Gpu& gpu) override { process_.gpus[device] = gpu; }
+  void on_gpu_uuid(std::uint32_t device, const std::string& uuid) override {
+    process_.gpus[device].uuid = uuid;
+  }
+  void on_counter_sample(const CounterSample& sample) override { process_.counter_samples.add(sample); }
+  void on_clock_sample(const ClockSample& sample) override { process_.clock_samples.push_back(sample); }
   void on_following_on() override { follows_on_ = true; }
   void on_process_range(const StoredProcessRange& range) override { process_ranges_.add({range}); }
 
@@ -261,6 +266,13 @@ Trace read_recording(std::istream& file, ReadContext& context) {
   Trace trace = read_any_recording(file, context);
   if (trace.processes.begin()->second.overview().operations == 0) trace.processes.clear();
   return trace;
+}
+
+Trace read_gpu_samples(const std::filesystem::path& file) {
+  TextPool unused;
+  ReadContext context{unused};
+  std::ifstream stream(file, std::ios::binary);
+  return read_any_recording(stream, context);
 }
 
 void add_side_files(const std::filesystem::path& file, Trace& trace, ReadContext& context) {

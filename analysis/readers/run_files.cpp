@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/formats/gpu_samples.hpp"
 #include "core/formats/manifest.hpp"
 #include "core/formats/memory_profile.hpp"
 #include "core/formats/recording.hpp"
@@ -52,8 +53,9 @@ bool is_trace_file(const fs::path& file) {
 bool is_of_a_run(const fs::path& file) {
   const fs::path kind = file.extension();
   // Only these have more than their owner in their names.
-  const bool is_of_process =
-      kind == recording::kExtension || kind == recording::kSideExtension || kind == kMemoryExtension;
+  const bool is_of_process = kind == recording::kExtension || kind == recording::kSideExtension ||
+                             kind == kMemoryExtension || kind == kGpuSamplesExtension;
+  if (kind == kGpuSamplesExtension && owner_of(file) == kOwnerOfRecords) return true;
   const bool is_named_by_owner =
       (is_trace_file(file) || kind == kCommandExtension) && file.stem() == owner_of(file);
   return (is_of_process || is_named_by_owner) && (owner_of(file) == "trace" || rank_of(file));
@@ -61,6 +63,16 @@ bool is_of_a_run(const fs::path& file) {
 
 std::vector<std::string> side_files_of(const fs::path& trace) {
   return files_in(fs::absolute(trace).parent_path(), recording::kSideExtension, owner_of(trace));
+}
+
+std::vector<std::string> gpu_sample_files_of(const fs::path& trace) {
+  std::error_code gone;
+  const fs::path folder = fs::canonical(trace, gone).parent_path();
+  std::vector<std::string> files = files_in(folder, kGpuSamplesExtension);
+  std::erase_if(files, [&](const std::string& file) {
+    return owner_of(file) != owner_of(trace) && owner_of(file) != kOwnerOfRecords;
+  });
+  return files;
 }
 
 // The folder of one `kernmark record` has links to its job's traces.

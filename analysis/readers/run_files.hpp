@@ -27,6 +27,9 @@ bool comes_before(const std::string& a, const std::string& b);
 // Those that `kernmark run` has left beside a trace of nsys.
 std::vector<std::string> side_files_of(const std::filesystem::path& trace);
 
+// Those with the clocks and counters that `kernmark run` or `kernmark record` has sampled beside a trace.
+std::vector<std::string> gpu_sample_files_of(const std::filesystem::path& trace);
+
 // The memory profiles in a run's folder, those beside one of its traces, or the one that is named.
 std::vector<std::string> memory_files_at(const std::filesystem::path& path);
 

@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 4> kCallNames{"launch", "sync", "pageable
 
 }  // namespace
 
-Timeline Timeline::of(const StepModel& model) {
+Timeline Timeline::of(const StepModel& model, const KernelRates& rates) {
   std::vector<StepModel::Step> steps = model.steps;
   std::erase_if(steps, [](const StepModel::Step& step) { return !step.is_measured; });
   if (steps.empty()) return {};
@@ -27,7 +27,8 @@ Timeline Timeline::of(const StepModel& model) {
   const auto name_of = [](Use use) { return kUseNames.at(static_cast<std::size_t>(use)); };
   for (const StepModel::Node& node : model.nodes) {
     if (timeline.gpu.size() == kMostSpans) timeline.ns = std::min(timeline.ns, node.start - step.gpu_start);
-    add(timeline.gpu, {node.start, node.end, name_of(node.use), Where::of(node), node.stream});
+    add(timeline.gpu,
+        {node.start, node.end, name_of(node.use), Where::of(node), node.stream, rates.of(node)});
   }
   for (const StepModel::Stretch& gap : model.gaps)
     add(timeline.gaps, {gap.start, gap.end, name_of(gap.cause), gap.where});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/counters/kernel_rates.hpp"
 #include "analysis/replay/step_model.hpp"
 
 namespace kernmark {
@@ -12,9 +13,10 @@ struct Timeline {
     std::string_view kind;  // one of kUseNames; for the host, also "launch" or "back_pressure"
     Where where;
     std::uint32_t stream = 0;
+    Measured measured;
   };
 
-  static Timeline of(const StepModel& model);
+  static Timeline of(const StepModel& model, const KernelRates& rates);
 
   std::uint64_t step = 0;
   Time ns = 0;

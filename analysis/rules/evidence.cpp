@@ -8,10 +8,11 @@
 namespace kernmark {
 
 Evidence::Evidence(const Account& its_account, const StepModel& its_model, const Peaks& its_peaks,
-                   bool job_has_failed)
+                   const KernelRates& its_rates, bool job_has_failed)
     : account(its_account),
       model(its_model),
       peaks(its_peaks),
+      rates(its_rates),
       has_failed(job_has_failed),
       is_captured(2 * account.launches_in_graphs > account.launches),
       unedited_ns_(Edit(model).step_ns()) {
@@ -100,6 +101,12 @@ Costs Evidence::places(const Nodes& nodes) const {
     cost.count = std::llround(scale * static_cast<double>(cost.count));
   }
   return costs;
+}
+
+Measured Evidence::measured(const Nodes& nodes) const {
+  Measured sum;
+  for (const Index index : nodes) sum.add(rates.of(node(index)));
+  return sum;
 }
 
 Nodes flattened(const std::vector<Nodes>& runs) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/account/peaks.hpp"
+#include "analysis/counters/kernel_rates.hpp"
 #include "analysis/memory/gpu_memory.hpp"
 #include "analysis/replay/replay.hpp"
 #include "analysis/rules/finding.hpp"
@@ -29,11 +30,12 @@ using Nodes = std::vector<Index>;
 class Evidence {
  public:
   Evidence(const Account& its_account, const StepModel& its_model, const Peaks& its_peaks,
-           bool job_has_failed);
+           const KernelRates& its_rates, bool job_has_failed);
 
   const Account& account;
   const StepModel& model;
   const Peaks& peaks;
+  const KernelRates& rates;
   // Such a job may have run out of memory, so it is not told to use more.
   const bool has_failed;
   // Null unless the profile has PyTorch's tensors and the device's size.
@@ -91,6 +93,7 @@ class Evidence {
   // The same, with the gaps in which the GPU waited for their calls.
   double ns_per_step(const Nodes& nodes) const;
   Costs places(const Nodes& nodes) const;
+  Measured measured(const Nodes& nodes) const;
 
  private:
   struct Facts {

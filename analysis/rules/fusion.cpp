@@ -10,8 +10,8 @@ namespace {
 // A shorter kernel moves a few megabytes at most, and is bound by its launch.
 constexpr Time kLargeKernelNs = 8000;
 
-void add_finding(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains, std::string_view what,
-                 const Remedy& remedy, const Saving& saves) {
+void add_finding(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains,
+                 std::string_view what, const Remedy& remedy, const Saving& saves) {
   const Nodes all = flattened(chains);
   findings.push_back({"fusion", evidence.ns_per_step(all), saves, evidence.places(all),
                       fmt::format("{}, in {:.0f} kernels a step.", what, evidence.count_per_step(all)),
@@ -23,12 +23,13 @@ void add_finding(Evidence& evidence, Findings& findings, const std::vector<Nodes
 void add_replaced(Evidence& evidence, Findings& findings, const std::vector<Nodes>& chains,
                   std::string_view what, const Remedy& remedy, const std::array<double, 3>& shares) {
   if (chains.empty()) return;
-  add_finding(evidence, findings, chains, what, remedy, evidence.saving([&](Edit& edit, const Outlook& outlook) {
-    for (const Nodes& chain : chains) {
-      const auto all = static_cast<double>(duration_of(evidence, chain));
-      fuse(edit, evidence, chain, outlook(shares[0], shares[1], shares[2]) * all, outlook(0, 0.3, 0.8));
-    }
-  }));
+  add_finding(
+      evidence, findings, chains, what, remedy, evidence.saving([&](Edit& edit, const Outlook& outlook) {
+        for (const Nodes& chain : chains) {
+          const auto all = static_cast<double>(duration_of(evidence, chain));
+          fuse(edit, evidence, chain, outlook(shares[0], shares[1], shares[2]) * all, outlook(0, 0.3, 0.8));
+        }
+      }));
 }
 
 std::vector<Nodes> chains_in(const Evidence& evidence) {
@@ -126,21 +127,24 @@ Remedy remedy_for_chains(const Evidence& evidence) {
 void fusion(Evidence& evidence, Findings& findings) {
   if (evidence.framework != Framework::pytorch) return;
   add_replaced(evidence, findings, foreach_updates_in(evidence),
-            "The optimizer passes over all parameters once for each op",
-            {"Give Adam, AdamW, SGD or Adagrad fused=True. For any other, compile its step().",
-             "optimizer = torch.optim.AdamW(model.parameters(), ..., fused=True)", Numerics::rounding},
-            {0.6, 0.45, 0.35});
-  add_replaced(evidence, findings, messages_in(evidence),
-            "Rows are gathered into a large temporary, and scattered from it",
-            {"Do both in one sparse matmul. In PyG, pass the sparse matrix in the place of edge_index.",
-             "adjacency = torch.sparse_coo_tensor(torch.stack([to, of]), weights).to_sparse_csr()  # once\n"
-             "out = adjacency @ x",
-             Numerics::rounding},
-            {0.5, 0.2, 0.1});
+               "The optimizer passes over all parameters once for each op",
+               {"Give Adam, AdamW, SGD or Adagrad fused=True. For any other, compile its step().",
+                "optimizer = torch.optim.AdamW(model.parameters(), ..., fused=True)", Numerics::rounding},
+               {0.6, 0.45, 0.35});
+  add_replaced(
+      evidence, findings, messages_in(evidence),
+      "Rows are gathered into a large temporary, and scattered from it",
+      {"Do both in one sparse matmul. In PyG, pass the sparse matrix in the place of edge_index.",
+       "adjacency = torch.sparse_coo_tensor(torch.stack([to, of]), weights).to_sparse_csr()  # once\n"
+       "out = adjacency @ x",
+       Numerics::rounding},
+      {0.5, 0.2, 0.1});
   const std::vector<Nodes> chains = chains_in(evidence);
   if (chains.empty()) return;
-  add_finding(evidence, findings, chains, "Elementwise ops, casts, norms and reductions pass large temporaries along",
-              remedy_for_chains(evidence), evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, chains, outlook); }));
+  add_finding(
+      evidence, findings, chains, "Elementwise ops, casts, norms and reductions pass large temporaries along",
+      remedy_for_chains(evidence),
+      evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, chains, outlook); }));
 }
 
 }  // namespace kernmark::rules

@@ -21,6 +21,7 @@ sources = files(
   'syncs.cpp',
   'uncaptured.cpp',
   'uncompiled.cpp',
+  'underfilled.cpp',
   'unfused_attention.cpp',
 )
 rules = declare_dependency(

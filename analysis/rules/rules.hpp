@@ -23,6 +23,7 @@ void unfused_attention(Evidence& evidence, Findings& findings);
 void op_loop(Evidence& evidence, Findings& findings);
 void uncompiled(Evidence& evidence, Findings& findings);
 void layout(Evidence& evidence, Findings& findings);
+void underfilled(Evidence& evidence, Findings& findings);
 void fusion(Evidence& evidence, Findings& findings);
 void slow_matmul(Evidence& evidence, Findings& findings);
 void recompute(Evidence& evidence, Findings& findings);

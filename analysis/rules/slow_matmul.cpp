@@ -15,6 +15,7 @@ constexpr double kFarBelow = kUsualShare / 2;
 struct SlowSite {
   const SiteDetails* site;
   Nodes nodes;
+  double runs = 0;
   // Of its roofline with good operands.
   double share = 0;
 };
@@ -28,13 +29,16 @@ std::vector<SlowSite> large_sites(const Evidence& evidence) {
   boost::unordered_flat_map<const SiteDetails*, std::size_t> positions;
   for (Index node = 0; node < evidence.size(); ++node) {
     const SiteDetails* site = evidence.node(node).site;
-    if (!site || site->work.flops < kLargeFlops || evidence.node(node).use != Use::compute ||
-        evidence.is_claimed(node) ||
+    if (!site || site->work.flops < kLargeFlops || evidence.is_claimed(node) ||
         (site->operands.kind != WorkKind::product && site->operands.kind != WorkKind::convolution))
       continue;
     const auto [position, is_new] = positions.try_emplace(site, sites.size());
-    (is_new ? sites.emplace_back(SlowSite{site}) : sites[position->second]).nodes.push_back(node);
+    SlowSite& slow = is_new ? sites.emplace_back(SlowSite{site}) : sites[position->second];
+    // A call may begin with a memset.
+    slow.runs += evidence.node(node).starts_work ? 1 : 0;
+    if (evidence.node(node).use == Use::compute) slow.nodes.push_back(node);
   }
+  std::erase_if(sites, [](const SlowSite& slow) { return slow.nodes.empty(); });
   return sites;
 }
 
@@ -46,12 +50,13 @@ double share_of_roofline(const Evidence& evidence, const SlowSite& slow) {
   if (is_float32 && mentions(evidence.kernel(longest_of(evidence, slow.nodes)), {"tf32", "tensorop"}))
     return 0;
   if (is_float32 ? evidence.peaks.flops_of(DataType::tf32) == 0 : operands.unaligned_size == 0) return 0;
-  const auto runs =
-      std::ranges::count_if(slow.nodes, [&](Index node) { return evidence.node(node).starts_work; });
-  const double least =
-      evidence.peaks.least_ns(slow.site->work, is_float32 ? Operands{.dtype = DataType::tf32} : operands);
-  return static_cast<double>(runs) * least /
-         std::max(static_cast<double>(duration_of(evidence, slow.nodes)), 1.0);
+  const Operands with_fix = is_float32 ? Operands{.dtype = DataType::tf32} : operands;
+  const Time ns = std::max<Time>(duration_of(evidence, slow.nodes), 1);
+  double least = slow.runs * evidence.peaks.least_ns(slow.site->work, with_fix);
+  // Its traffic is that of the slow kernel, so only the clock carries over.
+  if (const Measured measured = evidence.measured(slow.nodes); measured.covers(ns))
+    least *= evidence.peaks.slowdown_of(measured);
+  return least / static_cast<double>(ns);
 }
 
 Remedy remedy_for_float32(Framework framework) {

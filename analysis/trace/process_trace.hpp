@@ -8,6 +8,7 @@
 #include "analysis/storage/sorted_records.hpp"
 #include "analysis/trace/records.hpp"
 #include "core/formats/gpu.hpp"
+#include "core/formats/gpu_samples.hpp"
 
 namespace kernmark {
 
@@ -79,6 +80,8 @@ class ProcessTrace {
   const SortedRecords<HostSample>& samples() const { return samples_; }
 
   std::map<std::uint32_t, Gpu> gpus;  // by device
+  SortedRecords<CounterSample> counter_samples;
+  std::vector<ClockSample> clock_samples;
   // By a time on the clock of the process's side files, what to add for the trace's. There are five a second.
   std::map<Time, Time> side_clock_offsets;
   // These are kept in memory, since they grow with the graphs that a program makes, and not with their

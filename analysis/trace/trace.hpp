@@ -23,6 +23,7 @@ struct ReadContext {
   TextPool& pool;
   // Grids and blocks make reading slower, and most views do not show them.
   bool wants_shapes = false;
+  bool wants_counters = false;
   ValuePool<OperationName> names;
   ValuePool<Shape> shapes;
 };
@@ -55,6 +56,7 @@ struct Trace {
   std::vector<Context> contexts{Context{}};         // by id, of which 0 is none
   std::map<std::uint64_t, ProcessTrace> processes;  // those that did GPU work, by id
   std::optional<Period> period;
+  Time start_since_1970 = 0;  // what its times count from, if that is known and not 1970
   // The process is known to have unloaded code, so any number of graph nodes may have an earlier kernel's
   // name.
   bool may_have_stale_names = false;

@@ -86,6 +86,14 @@ std::vector<Cells> compared_account_rows(const Diff& diff) {
                     with_sign(peak->change(), (peak->change() < 0 ? "-" : "") + text(peak->change())),
                     percent_of(*peak), "", "peak memory"});
   }
+  if (step.clock_change_ns() != 0) {
+    const auto text = [](double hz) { return fmt::format("{:.0f} MHz", hz / 1e6); };
+    rows.push_back({text(step.clock_hz.a), text(step.clock_hz.b),
+                    with_sign(step.clock_hz.change(), text(step.clock_hz.change())),
+                    percent_of(step.clock_hz), "",
+                    "the GPU's clock, worth up to " +
+                        with_sign(step.clock_change_ns(), duration_text(step.clock_change_ns()))});
+  }
   return rows;
 }
 
@@ -211,6 +219,10 @@ void print_diff_json(std::ostream& out, const Diff& diff) {
         json.key("is_beyond_noise").boolean(diff.step.is_beyond_noise());
         json.key("noise_ns").number(diff.step.noise_ns);
         json.key("verdict").text(kVerdictNames.at(static_cast<std::size_t>(diff.judgement.verdict)));
+        if (diff.step.clock_hz.a > 0) {
+          json.key("a_clock_hz").integer(std::llround(diff.step.clock_hz.a));
+          json.key("b_clock_hz").integer(std::llround(diff.step.clock_hz.b));
+        }
         if (!diff.peak_bytes) return;
         json.key("a_peak_bytes").integer(std::llround(diff.peak_bytes->a));
         json.key("b_peak_bytes").integer(std::llround(diff.peak_bytes->b));

@@ -1,5 +1,8 @@
+#include <cmath>
 #include <sstream>
 
+#include "analysis/account/bound.hpp"
+#include "analysis/views/counter_formats.hpp"
 #include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/explanation_keys.hpp"
 #include "analysis/views/explanation_wording.hpp"
@@ -40,6 +43,20 @@ void write_timeline(JsonWriter& json, const Timeline& timeline) {
   });
 }
 
+// For each measured launch of the timeline: its start, its end, and the percentages of memory, tensor cores
+// and multiprocessors.
+void write_counter_tracks(JsonWriter& json, const KindOfStep& kind) {
+  json.list(kind.timeline.gpu, [&](const Timeline::Span& span) {
+    const Measured& measured = span.measured;
+    if (measured.ns == 0) return;
+    json.list(std::array<std::int64_t, 5>{span.start, span.end,
+                                          std::llround(100 * dram_share(measured, kind.peaks)),
+                                          std::llround(100 * measured.per_ns(Counter::tensor_active_ns)),
+                                          std::llround(100 * measured.per_ns(Counter::sm_active_ns))},
+              [&](std::int64_t value) { json.integer(value); });
+  });
+}
+
 void write_for_page(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind) {
   json.key("without_findings").text(why_there_is_no_finding(explanation, kind));
   json.key("profiling").text(what_profiling_added(kind));
@@ -49,6 +66,9 @@ void write_for_page(JsonWriter& json, const Explanation& explanation, const Kind
       json.key("advice").text(advice_of(finding.remedy));
     });
   });
+  json.key("throttling").text(what_throttled_the_gpu(kind));
+  json.key("lack_of_counters").text(what_the_counters_lack(kind));
+  write_counter_tracks(json.key("counter_tracks"), kind);
   json.key("timeline").object([&] { write_timeline(json, kind.timeline); });
 }
 

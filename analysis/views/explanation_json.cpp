@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "analysis/findings/percentile.hpp"
+#include "analysis/views/counter_formats.hpp"
 #include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/explanation_keys.hpp"
 
@@ -33,13 +34,15 @@ void write_work(JsonWriter& json, const Account& account, const Cost& cost) {
                        std::round(account.per_step(cost.lost_ns())));
 }
 
-void write_sites(JsonWriter& json, const Account& account, const MoreAboutSite& more) {
+void write_sites(JsonWriter& json, const KindOfStep& kind, const MoreAboutSite& more) {
+  const Account& account = kind.account;
   const std::vector<NamedPlace> places = named_places(account.places_of(Use::compute));
   json.list(at_most(kMostSites, places), [&](const NamedPlace& place) {
     json.object([&] {
       const MainPart& main = place.cost.main;
       write_place(json, place, static_cast<double>(account.steps));
       write_work(json, account, place.cost);
+      write_counters(json, kind, place.cost.measured, place.cost.ns, place.cost.work.bytes);
       json.key("kernel").text_or_null(main.kernel);
       write_text_or_null(json.key("dtype"),
                          std::string(kDataTypeNames.at(static_cast<std::size_t>(main.operands.dtype))));
@@ -134,9 +137,11 @@ void write_kind(JsonWriter& json, const Explanation& explanation, const KindOfSt
     json.key("ns_per_step").integer(std::llround(account.per_step(all.ns)));
     write_work(json, account, all);
   });
-  write_sites(json.key("sites"), account, more);
+  write_clocks_and_counters(json, kind);
+  write_sites(json.key("sites"), kind, more);
   write_host(json, account);
-  write_costliest(json, account, kMostRowsOfHost);
+  write_costliest(json, account, kMostRowsOfHost,
+                  [&](const BothSides& cost) { write_counters(json, kind, cost.measured, cost.gpu_ns); });
   if (ranks) json.key("collectives").object([&] { write_collectives(json, *ranks); });
   json.key("devices").list(kind.devices, [&](const auto& device) {
     json.object([&] {

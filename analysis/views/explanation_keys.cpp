@@ -83,7 +83,8 @@ void write_step_times(JsonWriter& json, const Explanation& explanation, const Ki
                                                         : json.integer(std::llround(kind.unprofiled_ns()));
 }
 
-void write_costliest(JsonWriter& json, const Account& account, std::size_t most) {
+void write_costliest(JsonWriter& json, const Account& account, std::size_t most,
+                     const std::function<void(const BothSides&)>& write_more) {
   json.key("phases").list(at_most(most, compute_by_phase(account)), [&](const auto& phase) {
     json.object([&] {
       json.key("name").text(phase.first);
@@ -95,6 +96,7 @@ void write_costliest(JsonWriter& json, const Account& account, std::size_t most)
     json.key("launches").number(account.per_step(cost.launches));
     json.key("host_ns_per_step");
     knows_host ? json.integer(std::llround(account.per_step(cost.host_ns))) : json.null();
+    if (write_more) write_more(cost);
   };
   json.key("lines").list(at_most(most, named_lines(account)), [&](const NamedSides& line) {
     json.object([&] {

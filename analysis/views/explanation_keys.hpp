@@ -12,7 +12,8 @@ void write_name(JsonWriter& json, const NamedPlace& place);
 void write_step_times(JsonWriter& json, const Explanation& explanation, const KindOfStep& kind);
 void write_account(JsonWriter& json, const Account& account);
 // Phases, and that many lines and modules.
-void write_costliest(JsonWriter& json, const Account& account, std::size_t most);
+void write_costliest(JsonWriter& json, const Account& account, std::size_t most,
+                     const std::function<void(const BothSides&)>& write_more = {});
 void write_finding(JsonWriter& json, const Finding& finding, const PlacesOfFault& places);
 void write_stalls(JsonWriter& json, std::span<const Stall> stalls);
 void write_memory_in_brief(JsonWriter& json, const Explanation& explanation);

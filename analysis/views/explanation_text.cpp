@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "analysis/views/counter_formats.hpp"
 #include "analysis/views/explanation_formats.hpp"
 #include "analysis/views/explanation_wording.hpp"
 #include "analysis/views/memory_formats.hpp"
@@ -31,6 +32,9 @@ struct Room {
 // The terminal gets the first that fits.
 constexpr std::array<Room, 7> kRooms{
     {{4, 4, 3}, {3, 2, 3}, {4, 0, 3}, {3, 0, 3}, {3, 0, 1}, {2, 0, 1}, {0, 0, 1}}};
+// Whoever has asked for counters wants to see them.
+constexpr std::array<Room, 7> kRoomsWithCounters{
+    {{4, 6, 3}, {3, 5, 3}, {2, 4, 3}, {0, 5, 3}, {0, 5, 1}, {0, 3, 1}, {0, 0, 1}}};
 
 // Its first line has the number.
 struct Item {
@@ -218,10 +222,24 @@ std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace>
   return rows;
 }
 
+// Empty if no site has counters.
+std::vector<Cells> measured_rows(const KindOfStep& kind, std::span<const NamedPlace> places,
+                                 std::size_t most) {
+  std::vector<Cells> rows;
+  for (const NamedPlace& place : places) {
+    if (rows.size() > most || !place.cost.measured.covers(place.cost.ns)) continue;
+    if (rows.empty()) rows.emplace_back(counter_heading()).emplace_back("most compute, as measured");
+    rows.emplace_back(counter_row(kind, place.cost)).push_back(text_of(place, kind.program));
+  }
+  return rows;
+}
+
 // A ranking by lost time would hide the sites whose work is not known, so those get a table of their own.
 template <class Page>
 void print_sites(Page& page, const KindOfStep& kind, std::size_t most) {
   std::vector<NamedPlace> places = named_places(kind.account.places_of(Use::compute));
+  if (const std::vector<Cells> rows = measured_rows(kind, places, most); !rows.empty())
+    return page.table(rows);
   std::vector<NamedPlace> losers = by_lost_time(places);
   for (NamedPlace& place : losers) {
     place.cost.ns = place.cost.ns_with_roofline;
@@ -368,6 +386,9 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
   page.line(how_steps_were_found(explanation));
   if (has_steps && !explanation.serving()) page.line(how_much_is_explained(explanation));
   if (explanation.memory()) page.line(peak_and_headroom_text(*explanation.memory()));
+  for (const std::string& text : {what_throttled_the_gpu(main), what_the_counters_lack(main)}) {
+    if (!text.empty()) page.line(text);
+  }
   if (explanation.serving()) print_serving(page, *explanation.serving());
   page.table(account_rows(account, has_steps));
   print_collectives(page, main);
@@ -397,7 +418,7 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
 
 void print_explanation(std::ostream& out, const Explanation& explanation) {
   std::string screen;
-  for (const Room& room : kRooms) {
+  for (const Room& room : explanation.kinds().front()->counters.has_samples ? kRoomsWithCounters : kRooms) {
     std::ostringstream text;
     print_all(Terminal(text), explanation, room);
     screen = text.str();

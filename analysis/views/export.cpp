@@ -2,6 +2,7 @@
 
 #include "analysis/account/communication_kernels.hpp"
 #include "analysis/account/peaks.hpp"
+#include "analysis/counters/kernel_rates.hpp"
 #include "analysis/memory/memory_files.hpp"
 #include "analysis/system/progress.hpp"
 #include "analysis/views/grouping.hpp"
@@ -34,7 +35,9 @@ class Export : public View {
   Export(const std::filesystem::path& file, const std::string& name, TextPool& pool)
       : database_(file, name, exports::kSchema), whole_label_({}, pool) {}
 
-  Needs needs() const override { return {.grids = true, .attributes = true, .range_numbers = true}; }
+  Needs needs() const override {
+    return {.grids = true, .attributes = true, .range_numbers = true, .counters = true};
+  }
   void finish() override { database_.commit(); }
 
   void add(const Tables& tables) override {
@@ -60,13 +63,16 @@ class Export : public View {
     add_profiling(tables, process_id);
     add_devices(process, process_id);
     for (const GpuMemory& memory : memory_of(process)) add_memory(memory, process_id);
+    const SampledGpus sampled(tables);
+    const KernelRates rates(tables, sampled);
+    for (const auto& [number, device] : sampled.devices) add_samples(device, process_id);
     Progress progress("writing", table.size());
     tables.for_each_chosen([&](const Launch& launch) {
       const bool is_invoked = launch.invocation != kNoInvocation;
       const Shape shape = launch.shape ? *launch.shape : Shape{};
       const Work work = launch.starts_work ? launch.work() : Work{};
       const double bytes = launch.work().empty() ? static_cast<double>(shape.bytes) : work.bytes;
-      database_.insert(
+      const std::int64_t operation = database_.insert(
           operations_, process_id, launch.device, launch.stream, launch.start, launch.end,
           kernel_id(*launch.name), label_id(launch.frame), site_id(launch.site), unless_zero(launch.site_run),
           if_known(is_invoked, is_invoked ? table.invocations[launch.invocation].number : 0),
@@ -77,6 +83,11 @@ class Export : public View {
           unless_zero(shape.grid[2]), unless_zero(shape.block[0]), unless_zero(shape.block[1]),
           unless_zero(shape.block[2]), unless_zero(work.flops), unless_zero(bytes), launch.host_ns,
           if_known(launch.has_call, launch.call_ns));
+      if (const Measured measured = rates.of(launch); measured.ns > 0) {
+        const Counts& sums = measured.sums;
+        database_.insert(counters_, operation, sums[0], sums[1], sums[2], sums[3], sums[4], sums[5],
+                         measured.errors.dram_bytes());
+      }
       progress.step();
     });
   }
@@ -123,6 +134,17 @@ class Export : public View {
     }
     for (const StepMark& step : table.timed_steps)
       database_.insert(timed_steps_, process_id, step.number, step.start, step.end);
+  }
+
+  void add_samples(const SampledGpus::Device& device, std::int64_t process_id) {
+    for (const auto& [start, end, number, counts] : device.counters) {
+      database_.insert(counter_samples_, process_id, number, start, end, counts[0], counts[1], counts[2],
+                       counts[3], counts[4], counts[5]);
+    }
+    for (const ClockSample& each : device.clocks) {
+      database_.insert(clock_samples_, process_id, each.device, each.time, each.sm_mhz, each.memory_mhz,
+                       each.milliwatts, each.reasons);
+    }
   }
 
   void add_devices(const Process& process, std::int64_t process_id) {
@@ -213,6 +235,9 @@ class Export : public View {
   SqliteWriter::Statement peaks_ = database_.prepare_insert("peaks", 4);
   SqliteWriter::Statement memory_ = database_.prepare_insert("memory", 8);
   SqliteWriter::Statement allocations_ = database_.prepare_insert("allocations", 9);
+  SqliteWriter::Statement counter_samples_ = database_.prepare_insert("counter_samples", 10);
+  SqliteWriter::Statement counters_ = database_.prepare_insert("counters", 8);
+  SqliteWriter::Statement clock_samples_ = database_.prepare_insert("clock_samples", 7);
   Grouping whole_label_;
   boost::unordered_flat_map<const void*, RowId> ids_;
   boost::unordered_flat_map<const Frame*, RowId> label_ids_;

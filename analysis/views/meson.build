@@ -6,6 +6,7 @@ foreach name : ['flame_graph', 'explanation', 'diff', 'memory']
 endforeach
 page = configure_file(input: 'page_texts.hpp.in', output: 'page_texts.hpp', configuration: pages)
 sources = files(
+  'counter_formats.cpp',
   'diff.cpp',
   'diff_formats.cpp',
   'explanation_brief.cpp',

@@ -44,6 +44,41 @@ void PerfettoWriter::add(const Tables& tables) {
   }
   add_steps(tables, first_launches);
   add_waits(tables);
+  const SampledGpus sampled(tables);
+  for (const auto& [number, device] : sampled.devices) add_samples(number, device);
+}
+
+void PerfettoWriter::add_samples(std::uint32_t number, const SampledGpus::Device& device) {
+  const auto add_track = [&](const std::string& name) {
+    return packets_.add_counter_track(process_, "GPU " + std::to_string(number) + ", " + name);
+  };
+  // By Counter, each with the factor from its count in a nanosecond.
+  constexpr std::array<std::pair<const char*, double>, kCounters> kTracks{{{"DRAM read, GB/s", 1},
+                                                                           {"DRAM written, GB/s", 1},
+                                                                           {"SMs active, %", 100},
+                                                                           {"tensor cores active, %", 100},
+                                                                           {"instructions issued, %", 100},
+                                                                           {"measured clock, MHz", 1000}}};
+  const std::vector<CounterSample>& samples = device.counters;
+  for (std::size_t counter = 0; counter < kCounters && !samples.empty(); ++counter) {
+    const auto [name, factor] = kTracks.at(counter);
+    const std::uint64_t track = add_track(name);
+    for (const CounterSample& sample : samples) {
+      const auto ns = static_cast<double>(sample.end - sample.start);
+      packets_.add_counter_value(track, time_of(sample.start),
+                                 factor * static_cast<double>(sample.counts.at(counter)) / ns);
+      // A track would keep its value until the next burst.
+      if (&sample == &samples.back() || (&sample + 1)->start > sample.end)
+        packets_.add_counter_value(track, time_of(sample.end), 0);
+    }
+  }
+  if (device.clocks.empty()) return;
+  const std::uint64_t of_clock = add_track("clock, MHz");
+  const std::uint64_t of_power = add_track("power, W");
+  for (const ClockSample& sample : device.clocks) {
+    packets_.add_counter_value(of_clock, time_of(sample.time), static_cast<double>(sample.sm_mhz));
+    packets_.add_counter_value(of_power, time_of(sample.time), static_cast<double>(sample.milliwatts) / 1000);
+  }
 }
 
 void PerfettoWriter::add_steps(const Tables& tables, std::span<const Time> first_launches) {

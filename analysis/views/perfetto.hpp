@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/counters/sampled_gpus.hpp"
 #include "analysis/views/grouping.hpp"
 #include "analysis/views/perfetto_packets.hpp"
 
@@ -9,13 +10,13 @@ namespace kernmark {
 
 // A timeline for Perfetto. Each GPU stream has a track with labels nested over the kernels, and each host
 // thread one with its launches, from which arrows lead to those kernels. Two more have the steps and the
-// host's waits.
+// host's waits, and others the GPU's counters and clock.
 class PerfettoWriter : public View {
  public:
   PerfettoWriter(std::ostream& out, Grouping& grouping) : packets_(out), grouping_(grouping) {}
 
   void add(const Tables& tables) override;
-  Needs needs() const override { return grouping_.needs(); }
+  Needs needs() const override { return grouping_.needs() | Needs{.counters = true}; }
 
  private:
   // Operations that overlap in one stream, as a graph's branches do, get lanes of their own.
@@ -36,6 +37,7 @@ class PerfettoWriter : public View {
   void end_slices(Lane& lane, std::size_t kept);
   void add_steps(const Tables& tables, std::span<const Time> first_launches);
   void add_waits(const Tables& tables);
+  void add_samples(std::uint32_t number, const SampledGpus::Device& device);
 
   PerfettoPackets packets_;
   Grouping& grouping_;

@@ -14,14 +14,14 @@ namespace field {
 constexpr int kPacket = 1;
 constexpr int kTimestamp = 8, kSequenceId = 10, kTrackEvent = 11, kInternedData = 12, kSequenceFlags = 13,
               kTrackDescriptor = 60;
-constexpr int kUuid = 1, kTrackName = 2, kParentUuid = 5;
-constexpr int kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kCategory = 22, kFlow = 47,
-              kEndOfFlow = 48;
+constexpr int kUuid = 1, kTrackName = 2, kParentUuid = 5, kCounterDescriptor = 8;
+constexpr int kAnnotation = 4, kType = 9, kNameId = 10, kTrackUuid = 11, kCategory = 22, kCounterValue = 44,
+              kFlow = 47, kEndOfFlow = 48;
 constexpr int kEventNames = 2, kInternedId = 1, kInternedName = 2;
 constexpr int kUnsignedValue = 3, kDoubleValue = 5, kStringValue = 6, kAnnotationName = 10;
 }  // namespace field
 
-enum EventType { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3 };
+enum EventType { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
 enum SequenceFlag { kStateCleared = 1, kNeedsState = 2 };
 
 void add_argument(Message& event, const PerfettoPackets::Argument& argument) {
@@ -52,11 +52,30 @@ void PerfettoPackets::write_packet(Fill fill) {
 }
 
 std::uint64_t PerfettoPackets::add_track(std::uint64_t parent, const std::string& name) {
+  return write_track(parent, name, false);
+}
+
+std::uint64_t PerfettoPackets::add_counter_track(std::uint64_t parent, const std::string& name) {
+  return write_track(parent, name, true);
+}
+
+void PerfettoPackets::add_counter_value(std::uint64_t track, std::uint64_t time, double value) {
+  write_packet([&](Message& packet) {
+    packet.add_uint64(field::kTimestamp, time);
+    Message event(packet, field::kTrackEvent);
+    event.add_enum(field::kType, kCounter);
+    event.add_uint64(field::kTrackUuid, track);
+    event.add_double(field::kCounterValue, value);
+  });
+}
+
+std::uint64_t PerfettoPackets::write_track(std::uint64_t parent, const std::string& name, bool is_counter) {
   write_packet([&](Message& packet) {
     Message track(packet, field::kTrackDescriptor);
     track.add_uint64(field::kUuid, ++tracks_);
     track.add_string(field::kTrackName, valid_utf8(name));
     if (parent != 0) track.add_uint64(field::kParentUuid, parent);
+    if (is_counter) track.add_message(field::kCounterDescriptor, std::string());
   });
   return tracks_;
 }

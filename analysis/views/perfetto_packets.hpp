@@ -31,11 +31,14 @@ class PerfettoPackets {
 
   // The parent 0 is none.
   std::uint64_t add_track(std::uint64_t parent, const std::string& name);
+  std::uint64_t add_counter_track(std::uint64_t parent, const std::string& name);
+  void add_counter_value(std::uint64_t track, std::uint64_t time, double value);
   void add_instant(const Event& event);
   void begin_slice(const Event& event);
   void end_slice(std::uint64_t track, std::uint64_t time);
 
  private:
+  std::uint64_t write_track(std::uint64_t parent, const std::string& name, bool is_counter);
   void write_event(const Event& event, int type);
   template <class Fill>
   void write_packet(Fill fill);

@@ -124,7 +124,8 @@ std::vector<NamedSides> named_lines(const Account& account) {
   SidesByPlace lines = account.host_lines;
   for (const auto& [where, cost] : account.launching) {
     if (where.source)
-      lines[{nullptr, where.source, nullptr, where.user_source}].add({cost.gpu_ns, 0, cost.launches});
+      lines[{nullptr, where.source, nullptr, where.user_source}].add(
+          {cost.gpu_ns, 0, cost.launches, 0, cost.measured});
   }
   return named_sides(lines, std::identity{});
 }

@@ -82,7 +82,12 @@ std::map<std::string, std::string> notes_in(const RunFolder& folder, const char*
   return notes;
 }
 
-void print_closing_summary(const RunFolder& folder) {
+void warn_if_no_step_has_counters(const Explanation& explanation) {
+  if (!explanation.kinds().front()->counters.has_samples)
+    warn("no counters were sampled in a steady step; let the steps run for 3 s or more");
+}
+
+void print_closing_summary(const RunFolder& folder, bool awaits_counters) {
   TextPool pool;
   UnlabelledTime unlabelled;
   Explanation explanation;
@@ -95,6 +100,7 @@ void print_closing_summary(const RunFolder& folder) {
   std::cerr << "\nFor a page with every site: kernmark explain " << printable(path)
             << " --format html -o step.html\n";
   explain_missing_labels(unlabelled, folder);
+  if (awaits_counters) warn_if_no_step_has_counters(explanation);
   warn("for the full report: kernmark report " + path);
 }
 

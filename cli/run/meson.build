@@ -1,5 +1,5 @@
 # What `kernmark run` needs to start a program and to keep its run folder.
-uses = [views]
+uses = [views, monitor]
 sources = files(
   'closing_summary.cpp',
   'host_facts.cpp',

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/system/progress.hpp"
+#include "cli/monitor/pm_sampling.hpp"
 #include "core/formats/nvtx_names.hpp"
 
 namespace kernmark {
@@ -11,6 +13,12 @@ bool gives(const Command& flags, std::string_view name, std::string_view short_n
   return std::any_of(flags.begin(), flags.end(), [&](std::string_view flag) {
     return flag.substr(0, flag.find('=')) == name || (!short_name.empty() && flag.starts_with(short_name));
   });
+}
+
+std::string output_flag(const std::filesystem::path& trace) {
+  std::string flag = "--output=";
+  for (const char c : trace.string()) flag.append(c == '%' ? 2 : 1, c);
+  return flag;
 }
 
 // Releases after 2026.1 can project the ranges around a graph's capture onto its replays.
@@ -31,6 +39,22 @@ std::string nsys_version(const std::filesystem::path& nsys) {
   return rest.substr(0, rest.find_first_not_of("0123456789."));
 }
 
+bool add_gpu_metrics(Command& flags, const std::filesystem::path& nsys,
+                     const std::filesystem::path& scratch) {
+  if (gives(flags, "--gpu-metrics-devices")) return true;
+  const std::string flag = "--gpu-metrics-devices=cuda-visible";
+  const Finished trial = run_captured({nsys, "profile", output_flag(scratch / "trial"), "--trace=none",
+                                       "--sample=none", "--cpuctxsw=none", flag, "true"});
+  if (trial.status == 0) {
+    flags.push_back(flag);
+    return true;
+  }
+  const bool lacks_privilege = trial.output.find("ERR_NVGPUCTRPERM") != std::string::npos;
+  warn("the run goes on without counters: " +
+       (lacks_privilege ? kCountersNeedPrivilege : "nsys has refused " + flag + ". " + kCountersMayBeTaken));
+  return false;
+}
+
 Command nsys_command(const std::filesystem::path& nsys, const std::string& version,
                      const std::filesystem::path& trace, const Command& users_flags, bool waits_for_steps) {
   const bool has_own_range = gives(users_flags, "--capture-range", "-c");
@@ -38,10 +62,7 @@ Command nsys_command(const std::filesystem::path& nsys, const std::string& versi
     throw std::runtime_error("--steps is a capture range, so give nsys no other");
   if (gives(users_flags, "--output", "-o"))
     throw std::runtime_error("give the output folder to `kernmark run -o`, not to nsys");
-  std::string output = "--output=";
-  for (const char c : trace.string()) output.append(c == '%' ? 2 : 1, c);
-
-  Command command{nsys, "profile", output};
+  Command command{nsys, "profile", output_flag(trace)};
   if (!gives(users_flags, "--trace", "-t")) command.emplace_back("--trace=cuda,nvtx");
   if (!gives(users_flags, "--cuda-graph-trace"))
     command.push_back("--cuda-graph-trace=" + graph_tracing(nsys, version, has_own_range || waits_for_steps));

@@ -14,4 +14,8 @@ inline bool shows_source_tooltips(const std::string& version) { return version >
 Command nsys_command(const std::filesystem::path& nsys, const std::string& version,
                      const std::filesystem::path& trace, const Command& users_flags, bool waits_for_steps);
 
+// nsys would not start the program if it cannot have the counters, so it is tried first, in the `scratch`
+// folder. False, with a message, if that has failed.
+bool add_gpu_metrics(Command& flags, const std::filesystem::path& nsys, const std::filesystem::path& scratch);
+
 }  // namespace kernmark

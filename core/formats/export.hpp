@@ -53,6 +53,15 @@ CREATE TABLE memory (
 CREATE TABLE allocations (
   process INTEGER REFERENCES processes, device INTEGER, kind TEXT, label TEXT, source TEXT, user_source TEXT,
   bytes INTEGER, count INTEGER, is_outside INTEGER);
+CREATE TABLE counter_samples (
+  process INTEGER REFERENCES processes, device INTEGER, start_ns INTEGER, end_ns INTEGER, dram_read_bytes INTEGER,
+  dram_write_bytes INTEGER, sm_active_ns INTEGER, tensor_active_ns INTEGER, issue_active_ns INTEGER, cycles INTEGER);
+CREATE TABLE counters (
+  operation INTEGER PRIMARY KEY, dram_read_bytes REAL, dram_write_bytes REAL, sm_active_ns REAL,
+  tensor_active_ns REAL, issue_active_ns REAL, cycles REAL, dram_error_bytes REAL);
+CREATE TABLE clock_samples (
+  process INTEGER REFERENCES processes, device INTEGER, time_ns INTEGER, sm_mhz INTEGER, memory_mhz INTEGER,
+  milliwatts INTEGER, reasons INTEGER);
 CREATE VIEW launches AS SELECT
   processes.name AS process, device, stream, start_ns, end_ns, kernels.name AS kernel, step,
   ifnull(program, '') AS program, ifnull(phase, '') AS phase, ifnull(scope, '') AS scope,

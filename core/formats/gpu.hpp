@@ -11,7 +11,9 @@ struct Gpu {
   std::uint64_t multiprocessors = 0;
   std::uint64_t clock_hz = 0;
   std::uint64_t memory_bytes_per_second = 0;
-  std::string name;  // older recordings lack it
+  // Older recordings lack these.
+  std::string name;
+  std::string uuid;  // as NVML spells it, without "GPU-"
 };
 
 }  // namespace kernmark

@@ -22,6 +22,9 @@ inline constexpr const char* kAliveExtension = ".alive";
 inline constexpr const char* kAnswerExtension = ".answer";
 // Asks the process to write what it has, since it is about to end. It removes the file when it is done.
 inline constexpr const char* kSaveExtension = ".save";
+// In a scratch folder, after the UUID of a GPU that has been recorded. It holds the path of the recorder's
+// CUPTI.
+inline constexpr const char* kGpuInUseExtension = ".gpu";
 
 struct Request {
   std::string id;  // one word, which no earlier request had

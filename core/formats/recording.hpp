@@ -65,7 +65,13 @@ enum class BlockField : std::uint32_t {
   frame,
   context,
   // For each: its thread, a time step, its duration, its HostState, and its three texts, which count from 1.
-  samples
+  samples,
+  // A device's number, and the bytes of its UUID's text, as packed values.
+  gpu_uuid,
+  // For each: its device, a step from the end before to its start, its duration, and each Counter.
+  counter_samples,
+  // For each: a time step, and the other members of ClockSample.
+  clock_samples
 };
 // CUPTI remembers a kernel's name by its address, also after its module is unloaded, and then gives that name
 // to the next kernel there. So once a process has `unloaded` any code, `kernels` has the name that each

@@ -85,6 +85,15 @@ class BlockDecoder {
         case BlockField::gpu:
           read_gpu(PackedValues(bytes_of(block)));
           break;
+        case BlockField::gpu_uuid:
+          read_gpu_uuid(PackedValues(bytes_of(block)));
+          break;
+        case BlockField::counter_samples:
+          read_counter_samples(PackedValues(bytes_of(block)));
+          break;
+        case BlockField::clock_samples:
+          read_clock_samples(PackedValues(bytes_of(block)));
+          break;
         case BlockField::unfinished:
           read_unfinished(PackedValues(bytes_of(block)));
           break;
@@ -190,8 +199,39 @@ class BlockDecoder {
   void read_gpu(PackedValues values) {
     const auto device = static_cast<std::uint32_t>(values.take());
     Gpu gpu{values.take(), values.take(), values.take(), values.take()};
-    while (!values.empty()) gpu.name += static_cast<char>(values.take());
+    gpu.name = rest_as_text(values);
     listener_.on_gpu(device, gpu);
+  }
+
+  void read_gpu_uuid(PackedValues values) {
+    const auto device = static_cast<std::uint32_t>(values.take());
+    listener_.on_gpu_uuid(device, rest_as_text(values));
+  }
+
+  static std::string rest_as_text(PackedValues values) {
+    std::string text;
+    while (!values.empty()) text += static_cast<char>(values.take());
+    return text;
+  }
+
+  void read_counter_samples(PackedValues values) {
+    for (CounterSample sample; !values.empty();) {
+      sample.device = values.take();
+      sample.start = values.take_time_step(sample.end);
+      sample.end = sample.start + static_cast<Time>(values.take_below(kLongestOperation));
+      for (std::uint64_t& count : sample.counts) count = values.take_below(kLongestOperation);
+      listener_.on_counter_sample(sample);
+    }
+  }
+
+  void read_clock_samples(PackedValues values) {
+    for (ClockSample sample; !values.empty();) {
+      sample.time = values.take_time_step(sample.time);
+      for (std::uint64_t* value :
+           {&sample.device, &sample.sm_mhz, &sample.memory_mhz, &sample.milliwatts, &sample.reasons})
+        *value = values.take_below(UINT32_MAX);
+      listener_.on_clock_sample(sample);
+    }
   }
 
   std::uint64_t take_name(PackedValues& values) const {

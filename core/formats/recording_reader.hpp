@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/formats/gpu.hpp"
+#include "core/formats/gpu_samples.hpp"
 #include "core/formats/host_sample.hpp"
 #include "core/formats/recording.hpp"
 
@@ -81,6 +82,9 @@ class Listener {
                              std::span<const std::uint64_t> texts) = 0;
   virtual void on_process_range(const StoredProcessRange& range) = 0;
   virtual void on_gpu(std::uint32_t device, const Gpu& gpu) = 0;
+  virtual void on_gpu_uuid(std::uint32_t device, const std::string& uuid) = 0;
+  virtual void on_counter_sample(const CounterSample& sample) = 0;
+  virtual void on_clock_sample(const ClockSample& sample) = 0;
   virtual void on_unloaded_code() = 0;
   virtual void on_following_on() = 0;
   // It has no times.

@@ -113,15 +113,43 @@ void BlockEncoder::add(std::span<const HostSample> samples) {
   Block(body_).add_bytes(BlockField::samples, packed);
 }
 
-void BlockEncoder::add_gpu(std::uint32_t device, Gpu (*describe)(std::uint32_t device)) {
-  if (!gpus_.insert(device).second) return;
-  const Gpu gpu = describe(device);
+void BlockEncoder::add_gpu(std::uint32_t device, const Gpu& gpu) {
+  gpus_.insert(device);
   std::string packed;
   for (const std::uint64_t value : {std::uint64_t{device}, gpu.capability, gpu.multiprocessors, gpu.clock_hz,
                                     gpu.memory_bytes_per_second})
     append(packed, value);
   for (const char letter : gpu.name) append(packed, static_cast<unsigned char>(letter));
   Block(body_).add_bytes(BlockField::gpu, packed);
+  if (gpu.uuid.empty()) return;
+  packed.clear();
+  append(packed, device);
+  for (const char letter : gpu.uuid) append(packed, static_cast<unsigned char>(letter));
+  Block(body_).add_bytes(BlockField::gpu_uuid, packed);
+}
+
+void BlockEncoder::add(std::span<const CounterSample> samples) {
+  std::string packed;
+  Time last_end = 0;
+  for (const CounterSample& sample : samples) {
+    append(packed, sample.device);
+    append_time_step(packed, std::exchange(last_end, sample.end), sample.start);
+    append(packed, static_cast<std::uint64_t>(sample.end - sample.start));
+    for (const std::uint64_t count : sample.counts) append(packed, count);
+  }
+  Block(body_).add_bytes(BlockField::counter_samples, packed);
+}
+
+void BlockEncoder::add(std::span<const ClockSample> samples) {
+  std::string packed;
+  Time last_time = 0;
+  for (const ClockSample& sample : samples) {
+    append_time_step(packed, std::exchange(last_time, sample.time), sample.time);
+    for (const std::uint64_t value :
+         {sample.device, sample.sm_mhz, sample.memory_mhz, sample.milliwatts, sample.reasons})
+      append(packed, value);
+  }
+  Block(body_).add_bytes(BlockField::clock_samples, packed);
 }
 
 void BlockEncoder::note_unloaded_code() {

@@ -8,6 +8,7 @@
 
 #include "core/formats/dictionary.hpp"
 #include "core/formats/gpu.hpp"
+#include "core/formats/gpu_samples.hpp"
 #include "core/formats/host_sample.hpp"
 #include "core/formats/recording_records.hpp"
 
@@ -18,6 +19,8 @@ class BlockEncoder : DictionaryWriter::Output {
  public:
   void add(const Batch& batch);
   void add(std::span<const HostSample> samples);
+  void add(std::span<const CounterSample> samples);
+  void add(std::span<const ClockSample> samples);
   void add(const GpuOperation& operation);
   void add(const ProcessRange& range);
   // False, and does nothing, for an id that it has had.
@@ -29,8 +32,8 @@ class BlockEncoder : DictionaryWriter::Output {
   // `nodes` is asked only the first time that a graph is added.
   void add_capture_ranges(std::uint32_t graph, Time valid_until,
                           const std::function<std::vector<CapturedNode>()>& nodes);
-  // `describe` is asked only the first time that a device is added.
-  void add_gpu(std::uint32_t device, Gpu (*describe)(std::uint32_t device));
+  bool has_gpu(std::uint32_t device) const { return gpus_.contains(device); }
+  void add_gpu(std::uint32_t device, const Gpu& gpu);
   void note_unloaded_code();
   void note_following_on();
   void note_failure(const std::string& cause);

@@ -30,8 +30,9 @@ constexpr std::string_view kLibraryObjects[] = {"libcublas*", "libcudnn*",    "l
 constexpr std::string_view kHiddenFunctions[] = {"std::*", "__gnu_cxx::*", "__libc_*",
                                                  "__nv_*", "start_thread", "execute_native_thread_routine"};
 constexpr std::string_view kStubFunctions[] = {"*__device_stub_*"};
-constexpr std::string_view kRuntimeFunctions[] = {
-    "cudaLaunch*", "cudaMemcpy*", "cudaMemset*", "cudaMalloc*", "cudaGraph*", "__cuda*", "cudart::*", "libcudart_static_*"};
+constexpr std::string_view kRuntimeFunctions[] = {"cudaLaunch*", "cudaMemcpy*",       "cudaMemset*",
+                                                  "cudaMalloc*", "cudaGraph*",        "__cuda*",
+                                                  "cudart::*",   "libcudart_static_*"};
 constexpr std::string_view kLibraryNamespaces[] = {"thrust::*", "cub::*", "cutlass::*", "Kokkos::*",
                                                    "RAJA::*"};
 // A capital follows each, as in cufftExecC2C.

@@ -22,6 +22,17 @@ bool ask_driver(const char* symbol, Arguments... arguments) {
   return ask && ask(arguments...) == 0;
 }
 
+std::string uuid_of(CUdevice device) {
+  CUuuid uuid{};
+  if (!ask_driver("cuDeviceGetUuid_v2", &uuid, device)) return {};
+  std::string text;
+  for (const unsigned char byte : uuid.bytes) {
+    for (const std::size_t dash : {8, 13, 18, 23}) text.append(text.size() == dash ? 1 : 0, '-');
+    for (const unsigned digit : {byte / 16U, byte % 16U}) text += "0123456789abcdef"[digit];
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<Cupti> Cupti::load(const std::string& path) {
@@ -71,7 +82,8 @@ Gpu describe_gpu(std::uint32_t device) {
           1000 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
           2000 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
               attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8,
-          name.data()};
+          name.data(),
+          uuid_of(static_cast<CUdevice>(device))};
 }
 
 }  // namespace kernmark::recording

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
+#include "core/base/loaded_objects.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/paths.hpp"
 #include "core/formats/categories.hpp"
@@ -42,6 +44,18 @@ bool is_first_to_claim(const std::string& prefix) {
   const std::string scratch = variable(kScratchVariable);
   return scratch.empty() || mkdir((scratch + "/" + prefix + "claimed").c_str(), S_IRWXU) == 0 ||
          errno != EEXIST;
+}
+
+// `--counters` takes only the job's own GPUs, and with the CUPTI that suits the job.
+void note_use_of(const Gpu& gpu) {
+  const std::string scratch = variable(kScratchVariable);
+  const std::vector<std::string> loaded = loaded_files();
+  const auto cupti = std::ranges::find_if(
+      loaded, [](const fs::path& file) { return file.filename().string().starts_with("libcupti.so"); });
+  if (scratch.empty() || gpu.uuid.empty() || cupti == loaded.end()) return;
+  std::error_code unknown;
+  std::ofstream(fs::path(scratch) / (gpu.uuid + kGpuInUseExtension))
+      << fs::absolute(*cupti, unknown).string() << '\n';
 }
 
 // A process id comes again after exec, in long jobs, and on other hosts.
@@ -162,7 +176,11 @@ void Periods::store(const GpuOperation& operation) {
       file.encoder().add_capture_ranges(graph, *valid_until, [&] { return captures_.nodes_of(graph); });
     if (Host::instance().has_unloaded_code) file.encoder().note_unloaded_code();
   }
-  file.encoder().add_gpu(operation.device, describe_gpu);
+  if (!file.encoder().has_gpu(operation.device)) {
+    const Gpu gpu = describe_gpu(operation.device);
+    file.encoder().add_gpu(operation.device, gpu);
+    if (gpus_in_use_.insert(operation.device).second) note_use_of(gpu);
+  }
   file.encoder().add(operation);
 }
 

@@ -51,6 +51,7 @@ class Periods {
   CaptureRanges& captures_;
   std::map<std::uint32_t, RecordingFile> files_;
   CallPeriods call_periods_;
+  std::set<std::uint32_t> gpus_in_use_;
   // Of the operation before.
   RecordingFile* last_file_ = nullptr;
   bool was_discarded_ = false;

@@ -20,8 +20,9 @@ def test_layers_steps_and_the_time_per_token(build, python_with, tmp_path, recor
     (tmp_path / "config.json").write_text(json.dumps(config | {"num_hidden_layers": LAYERS}))
     command = [python_with("vllm"), ROOT / "tests/bench/serving.py", "--worker", tmp_path]
     env = {"VLLM_CACHE_ROOT": tmp_path / "cache"}
+    run = ["run", "--profiler=cupti", "-o"]
     for start in ("cold", "warm"):
-        output = build.kernmark("run", "-o", tmp_path / start, "--", *command, env=env, input="\n" * ROUNDS).stdout
+        output = build.kernmark(*run, tmp_path / start, "--", *command, env=env, input="\n" * ROUNDS).stdout
         own_ns = 1e9 * float(output.split("\nresult ")[-1].split()[0])
         launches = check_labels(build, tmp_path / start, ["self_attn/qkv_proj", "self_attn/attn", "mlp/down_proj"])
         named = (each for each in launches if each["scope"] not in ("", "model") or each["phase"] != "inference")

@@ -64,7 +64,7 @@ def test_the_screen(build, trace_of):
         "compute: backward 40.3 ms, forward 27.5 ms, optimizer 3.19 ms",
         "37.7 ms  48.4%       408  h.* > attn",
         "14.3 ms  18.4%        60  gpt.py:48",
-        "1. unfused_attention: 78.0 ms → about 51 ms.",
+        "1. unfused_attention: 78.0 ms → about 50 ms.",
         "(gpt.py:48), then :47, :49, :46",
         "one fused call. Results change by rounding.",
         "y = F.scaled_dot_product_attention(q, k, v",
@@ -96,7 +96,7 @@ def test_the_scoreboard_counts_hits_and_misses(build, trace_of):
 
     scores = [score("hit", sdpa=46), score("second", sdpa=76, pad_vocab=71), score("unknown", workers=50)]
     assert report(scores).splitlines()[2:] == [
-        "| hit | 77 | sdpa | 1 | 27.3 | 31 | unfused_attention: faster |",
+        "| hit | 77 | sdpa | 1 | 28 | 31 | unfused_attention: faster |",
         "| second | 77 | pad-vocab | 2 | 12.5 | 6 | unfused_attention: no faster |",
         "| unknown | 77 | workers | missed | 0 | 27 | unfused_attention: not tried |",
         "",

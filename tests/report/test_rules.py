@@ -211,12 +211,12 @@ def small_layers(step, duration=5, host=20):
 like = functools.partial
 #: The finding, words of its remedy, its line, its saving in microseconds, the case, and then the look-alikes.
 RULES = {
-    "attention": ("unfused_attention", "scaled_dot_product", "model.py:12", 600, attention, {
+    "attention": ("unfused_attention", "scaled_dot_product", "model.py:12", 680, attention, {
         "a router": like(attention, first="linear"),
         "a loss": like(attention, middle=("log_softmax", SOFTMAX)),
         "unlike matmuls": like(attention, second=900),
     }),
-    "attention in JAX": ("unfused_attention", "jax.nn.dot_product", None, 400, xla_attention, {
+    "attention in JAX": ("unfused_attention", "jax.nn.dot_product", None, 480, xla_attention, {
         "an activation": like(xla_attention, kernel="loop_tanh_fusion"),
         "a loss": like(xla_attention, kernel="fusion_log_softmax"),
     }),

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -49,7 +50,7 @@ def in_waves(runs, jobs):
     room = int(subprocess.check_output(query).split()[0]) / 1024
     waves = []
     # Those that compile take longest to start, so they go together.
-    for run in sorted(runs, key=lambda run: "compile" not in run[0] and "lengths" not in run[0]):
+    for run in sorted(runs, key=lambda run: not re.search("compile|reduce-overhead|lengths", run[0])):
 
         def fits(wave, run=run):
             needed = sum(Workload(command, "").gigabytes for command, _ in (*wave, run))

@@ -11,7 +11,7 @@ FINDINGS = {
     "cudnn": ("unfused_attention", ""),
     "foreach": ("op_loop", "foreach"),
     "fused": ("fusion", "fused=True"),
-    "graph": ("host_bound", "CUDA graph"),
+    "graph": ("host_bound", "Capture the"),
     "grouped": ("op_loop", "grouped"),
     "jit": ("uncompiled", ""),
     "keep-buffers": ("allocator", ""),
@@ -50,7 +50,7 @@ class Workload:
 WORKLOADS = {
     # The rules were developed on recordings of the first five.
     "GPT-2, autocast": Workload("gpt.py amp", "sdpa pad-vocab fused compile no-sync"),
-    "GPT-2, fused attention": Workload("gpt.py amp sdpa pad-vocab fused", "compile no-sync"),
+    "GPT-2, fused attention": Workload("gpt.py amp sdpa pad-vocab fused", "compile no-sync graph"),
     "ResNet-50": Workload("resnet.py workers pin", "channels-last compile"),
     "DCGAN": Workload("dcgan.py", "graph no-sync channels-last fused"),
     "varying lengths": Workload("lengths.py", "no-cudnn-attention pad no-check"),
@@ -60,9 +60,11 @@ WORKLOADS = {
     "graph breaks": Workload("lengths.py pad", "no-check reduce-overhead"),
     # These programs were written after the rules.
     "micro-batches": Workload("finetune.py no-collect keep-cache", "one-batch no-checkpointing"),
-    "checkpointing": Workload("finetune.py one-batch no-collect keep-cache", "no-checkpointing compile"),
+    "checkpointing": Workload(
+        "finetune.py one-batch no-collect keep-cache", "no-checkpointing compile reduce-overhead"
+    ),
     "emptied cache": Workload("finetune.py one-batch no-checkpointing", "no-collect keep-cache compile"),
-    "self-distillation": Workload("distil.py", "foreach"),
+    "self-distillation": Workload("distil.py", "foreach reduce-overhead"),
     "graph network": Workload("graph_network.py", "sparse compile"),
     "BERT inference": Workload("embed.py", "sdpa bfloat16 compile"),
     "JAX, long sequences": Workload("attention_jax.py", "cudnn jit"),
@@ -70,7 +72,7 @@ WORKLOADS = {
     "CUDA, large frames": Workload("frames.cu", "pin keep-buffers"),
     "CUDA, thumbnails": Workload("frames.cu thumbnails keep-buffers", "graph pin"),
     # These have every known fix.
-    "tuned GPT-2": Workload("gpt.py amp sdpa pad-vocab fused compile no-sync", ""),
+    "tuned GPT-2": Workload("gpt.py amp sdpa pad-vocab fused reduce-overhead no-sync", ""),
     "tuned DCGAN": Workload("dcgan.py graph channels-last fused", ""),
     "tuned JAX": Workload("attention_jax.py cudnn jit", ""),
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <numeric>
 
 namespace {
 
@@ -49,6 +50,10 @@ int device_attribute(CUdevice_attribute attribute) {
 CUresult cuDeviceGet(CUdevice* device, int) { return give(device, 0); }
 CUresult cuDeviceGetName(char* name, int room, CUdevice) {
   std::snprintf(name, room, "NVIDIA H100 80GB HBM3");
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice) {
+  std::iota(std::begin(uuid->bytes), std::end(uuid->bytes), '\xf0');
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetCount(int* count) { return give(count, 1); }

@@ -25,7 +25,8 @@ shared_module('cublas', 'blas.cpp', link_with: static_runtime, link_args: '-s', 
 standin_fft = shared_library('cufft', 'fft.c', link_with: standin_driver, link_args: '-s', dependencies: cuda_headers)
 
 shared_module('nvtx_tool', 'nvtx_tool.cpp', dependencies: cuda_headers)
-shared_library('cupti', 'cupti.cpp', soversion: '13', link_with: standin_driver, link_args: '-Wl,-Bsymbolic', dependencies: [cuda_headers, dl, threads])
+subdir('nvml')
+shared_library('cupti', 'cupti.cpp', 'cupti_pm_sampling.cpp', soversion: '13', link_with: standin_driver, link_args: '-Wl,-Bsymbolic', dependencies: [cuda_headers, dl, threads])
 
 # The tests build their own copies; this one gives clang-tidy its flags.
 shared_module('null_gpu', 'null_gpu.cpp', dependencies: [cuda_headers, dl], build_by_default: false)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import sqlite3
 
 SCHEMA = """
@@ -14,7 +15,9 @@ CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY
   (start, end, deviceId, streamId, correlationId, globalPid, graphNodeId, copyKind, srcKind, dstKind, bytes);
 CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, end, deviceId, streamId, correlationId, globalPid, graphNodeId);
 CREATE TABLE NVTX_EVENTS (start, end, eventType, category, text, globalTid, textId, domainId, uint64Value);
-CREATE TABLE TARGET_INFO_GPU (id, computeMajor, computeMinor, smCount, clockRate, memoryBandwidth, name);
+CREATE TABLE TARGET_INFO_GPU (id, computeMajor, computeMinor, smCount, clockRate, memoryBandwidth, name, uuid);
+CREATE TABLE TARGET_INFO_GPU_METRICS (typeId, metricId, metricName);
+CREATE TABLE GPU_METRICS (timestamp, typeId, metricId, value);
 CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);
 CREATE TABLE CUDA_GRAPH_NODE_EVENTS (start, globalTid, graphNodeId, originalGraphNodeId);
 """
@@ -23,6 +26,8 @@ FILL, WHOLE_GRAPH = object(), object()
 #: A copy's direction, the kinds of memory that it reads and writes, and its size.
 PAGEABLE_TO_GPU, PINNED_TO_GPU, TO_HOST = (1, 0, 2, 2_000_000), (1, 1, 2, 2_000_000), (2, 2, 1, 4)
 ON_DEVICE = (8, 2, 2, 2_000_000)
+_UNITS = ("DRAM Read Bandwidth", "DRAM Write Bandwidth", "SMs Active", "Tensor Active", "SM Issue")
+METRICS = (*(f"{unit} [Throughput %]" for unit in _UNITS), "GPC Clock Frequency [MHz]")
 
 
 class Export:
@@ -89,12 +94,29 @@ class Export:
 
     def add_gpus(self):
         """Device 0 is the second of two. It does 409.6 TFLOP/s in bfloat16, and moves 1 TB/s."""
-        self._insert("TARGET_INFO_GPU", 0, 7, 5, 20, 10**9, 10**11, "Tesla T4")
-        self._insert("TARGET_INFO_GPU", 1, 9, 0, 100, 10**9, 10**12, "NVIDIA H100")
+        self._insert("TARGET_INFO_GPU", 0, 7, 5, 20, 10**9, 10**11, "Tesla T4", "t4")
+        self._insert("TARGET_INFO_GPU", 1, 9, 0, 100, 10**9, 10**12, "NVIDIA H100", "h100")
         self._insert("TARGET_INFO_CUDA_DEVICE", 1, 0, self.pid)
 
     def add_gpu(self, name, capability, multiprocessors, mhz):
-        self._insert("TARGET_INFO_GPU", 0, *capability, multiprocessors, mhz * 10**6, 10**12, name)
+        self._insert("TARGET_INFO_GPU", 0, *capability, multiprocessors, mhz * 10**6, 10**12, name, name)
+
+    def add_gpu_metrics(self, rates, interval):
+        """Samples the kernels so far, on device 0 of `add_gpus`. `rates` has each kernel's value of each of METRICS."""
+        query = "SELECT start, end, value FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = demangledName"
+        kernels = self.database.execute(query).fetchall()
+        sums = [[0] * len(METRICS) for _ in range(max(end for _, end, _ in kernels) // interval + 2)]
+        for start, end, name in kernels:
+            for index in range(start // interval, end // interval + 1):
+                share = (min(end, (index + 1) * interval) - max(start, index * interval)) / interval
+                # The clock also runs between kernels.
+                for metric, rate in enumerate([*rates[name][:-1], rates[name][-1] - 10**9]):
+                    sums[index][metric] += share * rate
+        for metric, name in enumerate(METRICS):
+            self._insert("TARGET_INFO_GPU_METRICS", 1 << 48 | 1, metric, name)
+        for index, values in enumerate(sums):
+            for metric, value in enumerate([*values[:-1], values[-1] + 10**9]):
+                self._insert("GPU_METRICS", index * interval, 1 << 48 | 1, metric, math.ceil(value))
 
     def mark_work(self, **attributes):
         """For the next launch."""

@@ -13,6 +13,9 @@ with torch.device("cuda"):
     layer = nn.TransformerEncoderLayer(384, 6, 1536, 0.0, "gelu", batch_first=True, norm_first=True)
     student = nn.TransformerEncoder(layer, 12, enable_nested_tensor=False).bfloat16()
 teacher = copy.deepcopy(student).requires_grad_(False)
+if "reduce-overhead" in FLAGS:
+    for model in (student, teacher):
+        model.compile(mode="reduce-overhead")
 weights, averages = list(student.parameters()), list(teacher.parameters())
 optimizer = torch.optim.AdamW(weights, lr=1e-4, fused=True)
 for _ in Stopwatch(torch.cuda.synchronize).iterations(30):

@@ -16,8 +16,8 @@ with torch.device("cuda"):
     model = transformers.LlamaForCausalLM(config).bfloat16().train()
 if "no-checkpointing" not in FLAGS:
     model.gradient_checkpointing_enable()
-if "compile" in FLAGS:
-    model.compile()
+if FLAGS & {"compile", "reduce-overhead"}:
+    model.compile(mode="reduce-overhead" if "reduce-overhead" in FLAGS else None)
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
 for _ in Stopwatch(torch.cuda.synchronize).iterations(14):
     batch = torch.randint(32000, (BATCH, LENGTH), device="cuda")

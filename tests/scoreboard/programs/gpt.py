@@ -11,6 +11,7 @@ from torch import nn
 FLAGS = set(sys.argv[1:])
 BATCH, LENGTH, WIDTH, HEADS = 8, 1024, 768, 12
 VOCAB = 50304 if "pad-vocab" in FLAGS else 50257
+WAITS = not FLAGS & {"no-sync", "graph"}
 
 
 class Attention(nn.Module):
@@ -54,17 +55,30 @@ class GPT(nn.Module):
         return F.cross_entropy(logits.flatten(0, 1), targets.flatten())
 
 
-with torch.device("cuda"):
-    model = GPT()
-optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4, fused="fused" in FLAGS or None)
-if "compile" in FLAGS:
-    model.compile()
-for _ in Stopwatch(torch.cuda.synchronize).iterations(16):
-    rows = torch.randint(50257, (BATCH, LENGTH + 1), device="cuda" if "no-sync" in FLAGS else "cpu").cuda()
+def train_step():
+    rows = torch.randint(50257, (BATCH, LENGTH + 1), device="cpu" if WAITS else "cuda").cuda()
     with torch.autocast("cuda", torch.bfloat16, enabled="amp" in FLAGS):
         loss = model(rows[:, :-1], rows[:, 1:])
     optimizer.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     optimizer.step()
-    last = loss.detach() if "no-sync" in FLAGS else loss.item()
+    return loss.item() if WAITS else loss.detach()
+
+
+with torch.device("cuda"):
+    model = GPT()
+optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4, capturable="graph" in FLAGS, fused="fused" in FLAGS or None)
+if FLAGS & {"compile", "reduce-overhead"}:
+    model.compile(mode="reduce-overhead" if "reduce-overhead" in FLAGS else None)
+step = train_step
+if "graph" in FLAGS:
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        train_step()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        train_step()
+    step = graph.replay
+for _ in Stopwatch(torch.cuda.synchronize).iterations(16):
+    step()

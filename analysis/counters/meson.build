@@ -1,0 +1,13 @@
+# Gives the samples of a GPU's counters and clocks to its kernels and steps.
+uses = [steps]
+sources = files(
+  'alignment.cpp',
+  'clocks.cpp',
+  'kernel_rates.cpp',
+  'rate_fit.cpp',
+  'sampled_gpus.cpp',
+)
+counters = declare_dependency(
+  link_with: static_library('counters', sources, dependencies: uses),
+  dependencies: uses,
+)
