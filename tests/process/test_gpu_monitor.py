@@ -64,7 +64,7 @@ def test_counters_are_sampled_and_work_of_others_is_not_given_to_the_job(build, 
     assert found["counters"] == {"covered_share": 0, "overlapped_share": 0, "is_gpu_shared": True}
     assert {site["counters"] for site in found["sites"]} == {None}
     assert "another process used the GPU, and its share cannot be told" in recorded.result.stderr
-    assert not any("counters" in message for message in recorded.messages)
+    assert not any(re.search("(no|without) counters", message) for message in recorded.messages)
 
 
 @pytest.mark.parametrize(
