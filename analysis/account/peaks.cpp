@@ -18,6 +18,7 @@ Peaks Peaks::of(const Process& process, std::uint32_t device, const Peaks& given
       gpu.name.empty() && gpu.capability != 0
           ? fmt::format("a GPU of compute capability {}.{}", gpu.capability / 10, gpu.capability % 10)
           : gpu.name;
+  peaks.has_pcie_5 = gpu.capability >= 90;
   peaks.clock_hz = static_cast<double>(gpu.clock_hz);
   const DeviceModel* model = model_of(gpu);
   if (!model) return peaks;

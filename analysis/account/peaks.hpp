@@ -9,6 +9,7 @@ namespace kernmark {
 struct Peaks {
   std::array<double, kDataTypeNames.size()> flops{};
   double bytes = 0;
+  bool has_pcie_5 = false;
   double clock_hz = 0;  // the highest
   std::string device;   // in words; empty if the trace does not say
 

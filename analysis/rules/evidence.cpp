@@ -60,6 +60,18 @@ bool Evidence::is_notable(const Saving& saves) const {
   return saves.likely >= kNotableShare * account.per_step(account.unprofiled());
 }
 
+std::vector<Index> Evidence::regular_syncs() const {
+  std::vector<Index> syncs;
+  boost::unordered_flat_map<Where, std::size_t> counts;
+  for (Index call = 0; call < model.calls.size(); ++call) {
+    if (model.calls[call].kind != StepModel::Call::Kind::sync) continue;
+    syncs.push_back(call);
+    ++counts[model.calls[call].where];
+  }
+  std::erase_if(syncs, [&](Index call) { return 2 * counts[model.calls[call].where] < model.steps.size(); });
+  return syncs;
+}
+
 double Evidence::count_per_step(const Nodes& nodes) const {
   return per_step(static_cast<double>(
       std::ranges::count_if(nodes, [&](Index index) { return model.is_measured(node(index)); })));
@@ -131,6 +143,15 @@ void fuse(Edit& edit, const Evidence& evidence, const Nodes& nodes, double ns, d
     if (node != kept) edit.remove(node, host_share);
   }
   edit.scale(kept, ns / std::max(static_cast<double>(evidence.node(kept).duration()), 1.0));
+}
+
+// A fused kernel still reads what its longest part reads, and writes what backward needs.
+void fuse_chains(Edit& edit, const Evidence& evidence, const Outlook& outlook, double host_share) {
+  for (const Nodes& chain : evidence.chains) {
+    const auto longest = static_cast<double>(evidence.node(longest_of(evidence, chain)).duration());
+    const auto all = static_cast<double>(duration_of(evidence, chain));
+    fuse(edit, evidence, chain, longest + outlook(0.7, 0.25, 0) * (all - longest), host_share);
+  }
 }
 
 bool is_for_size(const Evidence& evidence, const StepModel::Call& wait) {

@@ -48,6 +48,9 @@ class Evidence {
   bool is_training = false;
   bool is_captured = false;  // most launches are in CUDA graphs
 
+  // What compiling the model would fuse. The rule `fusion` finds these.
+  std::vector<Nodes> chains;
+
   bool is_serving() const { return !model.steps.empty() && model.steps[0].batch; }
   Batch batch_at(Index index) const { return model.steps[node(index).step].batch.value_or(Batch{}); }
 
@@ -85,6 +88,9 @@ class Evidence {
     return saving_of(after);
   }
   bool is_notable(const Saving& saves) const;
+
+  // The syncs at places where at least every other step has one.
+  std::vector<Index> regular_syncs() const;
 
   double per_step(double in_measured_steps) const { return in_measured_steps / model.measured_steps; }
   double count_per_step(const Nodes& nodes) const;
@@ -142,6 +148,8 @@ Time duration_of(const Evidence& evidence, const Nodes& nodes);
 Index longest_of(const Evidence& evidence, const Nodes& nodes);
 // The nodes become one kernel, which takes that long. That share of the host's time for the others goes.
 void fuse(Edit& edit, const Evidence& evidence, const Nodes& nodes, double ns, double host_share);
+// The same for each of the evidence's chains.
+void fuse_chains(Edit& edit, const Evidence& evidence, const Outlook& outlook, double host_share);
 // Whether the wait gives the host a size, as `nonzero` does, and not just a value to print or to test.
 bool is_for_size(const Evidence& evidence, const StepModel::Call& wait);
 

@@ -55,15 +55,12 @@ std::vector<Nodes> chains_in(const Evidence& evidence) {
 }
 
 // The compiler spares the host all but one launch of each chain, and each launch that is left costs it more.
-void compile(Edit& edit, const Evidence& evidence, const std::vector<Nodes>& chains, const Outlook& outlook) {
+void compile(Edit& edit, const Evidence& evidence, const Outlook& outlook) {
+  fuse_chains(edit, evidence, outlook, 1);
   std::vector<bool> is_gone(evidence.size());
-  for (const Nodes& chain : chains) {
-    const Index kept = longest_of(evidence, chain);
-    const auto longest = static_cast<double>(evidence.node(kept).duration());
-    const auto all = static_cast<double>(duration_of(evidence, chain));
-    // A fused kernel still reads what its longest part reads, and writes what backward needs.
-    fuse(edit, evidence, chain, longest + outlook(0.7, 0.25, 0) * (all - longest), 1);
-    for (const Index node : chain) is_gone[node] = node != kept;
+  for (const Nodes& chain : evidence.chains) {
+    for (const Index node : chain) is_gone[node] = true;
+    is_gone[longest_of(evidence, chain)] = false;
   }
   for (Index node = 0; node < evidence.size(); ++node) {
     const Index call = evidence.node(node).call;
@@ -117,7 +114,7 @@ Remedy remedy_for_chains(const Evidence& evidence) {
             "@torch.compile\ndef loss_of(logits, targets): ...", Numerics::rounding};
   }
   if (!evidence.is_training)
-    return {"Compile the model, which fuses each chain.", "model.compile()", Numerics::rounding};
+    return {"Compile the model, which fuses each chain.", "model = torch.compile(model)", Numerics::rounding};
   return {"Compile the model together with its loss, which fuses each chain.",
           "loss_of = torch.compile(lambda x, y: criterion(model(x), y))", Numerics::rounding};
 }
@@ -139,12 +136,12 @@ void fusion(Evidence& evidence, Findings& findings) {
        "out = adjacency @ x",
        Numerics::rounding},
       {0.5, 0.2, 0.1});
-  const std::vector<Nodes> chains = chains_in(evidence);
+  const std::vector<Nodes>& chains = evidence.chains = chains_in(evidence);
   if (chains.empty()) return;
-  add_finding(
-      evidence, findings, chains, "Elementwise ops, casts, norms and reductions pass large temporaries along",
-      remedy_for_chains(evidence),
-      evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, chains, outlook); }));
+  add_finding(evidence, findings, chains,
+              "Elementwise ops, casts, norms and reductions pass large temporaries along",
+              remedy_for_chains(evidence),
+              evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, outlook); }));
 }
 
 }  // namespace kernmark::rules

@@ -35,10 +35,9 @@ struct Obstacles {
   bool cannot_be_moved = false;
 
   explicit Obstacles(const Evidence& evidence) {
-    const std::vector<StepModel::Call>& calls = evidence.model.calls;
-    for (Index call = 1; call + 1 < calls.size(); ++call) {
-      const StepModel::Call& wait = calls[call];
-      if (wait.kind != StepModel::Call::Kind::sync || wait.node == kNoIndex) continue;
+    for (const Index call : evidence.regular_syncs()) {
+      const StepModel::Call& wait = evidence.model.calls[call];
+      if (wait.node == kNoIndex) continue;
       const StepModel::Node& before = evidence.node(wait.node);
       const std::string_view phase = evidence.phase(wait.node);
       const bool is_inside = before.step == wait.step && phase != phases::kInput && !phase.empty();
@@ -80,9 +79,10 @@ Remedy remedy_with_graph(const Evidence& evidence, bool is_left_to_compiler) {
     return {"Let the compiler capture CUDA graphs.",
             "model = torch.compile(model, mode=\"reduce-overhead\")"};
   }
+  // Module.compile() would do nothing for one of PyTorch's own modules, such as TransformerEncoder.
   if (is_left_to_compiler) {
     return {"Compile the model with CUDA graphs, which leave the step's syncs outside.",
-            "model.compile(mode=\"reduce-overhead\")", Numerics::rounding};
+            "model = torch.compile(model, mode=\"reduce-overhead\")", Numerics::rounding};
   }
   if (!evidence.is_training) {
     return {"Capture the step in a CUDA graph after a few plain ones, and replay it.",
@@ -110,7 +110,10 @@ Finding with_graph(const Evidence& evidence) {
   } else if (obstacles.waits_inside && !is_left_to_compiler && !evidence.is_compiled) {
     finding.evidence += " A graph cannot hold the step's syncs, so move those out first.";
   }
+  // The compiler also fuses. With a GPU that seldom waits, that is the finding `fusion`, and not this one.
+  const bool waits_much = 6 * evidence.account.of(Use::waits_for_launch) > evidence.account.unprofiled();
   finding.saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
+    if (is_left_to_compiler && waits_much) fuse_chains(edit, evidence, outlook, 0);
     // Before each of its graphs, the compiler checks and copies the inputs.
     const double share = obstacles.waits_for_size                      ? outlook(0, 0.25, 1)
                          : has_own_sizes                               ? outlook(0.3, 0.8, 1)

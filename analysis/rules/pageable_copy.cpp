@@ -13,7 +13,8 @@ void pageable_copy(Evidence& evidence, Findings& findings) {
     for (const Index index : copies) {
       const StepModel::Node& copy = evidence.node(index);
       // In bytes a nanosecond, from pinned memory over PCIe 3, 4 and 5.
-      const double pinned_ns = static_cast<double>(copy.bytes_moved()) / outlook(12, 25, 50);
+      const double pinned_ns =
+          static_cast<double>(copy.bytes_moved()) / outlook(12, evidence.peaks.has_pcie_5 ? 50 : 25, 55);
       edit.scale(index, std::min(1.0, pinned_ns / std::max(static_cast<double>(copy.duration()), 1.0)));
       edit.limit_gap(index, 1000);
       // The host still needs what it has asked the GPU for.

@@ -29,10 +29,11 @@ Remedy remedy_for_wait(const Evidence& evidence, const StepModel::Call& wait) {
           "total += loss.detach()\nif step % 100 == 0: print(total.item())"};
 }
 
-std::string other_waits_text(const Evidence& evidence, const std::vector<Index>& waits, const Where& main) {
+std::string other_waits_text(const Evidence& evidence, const Where& main) {
   constexpr std::size_t kMostNamed = 3;
   std::set<std::string_view> lines;
-  for (const Index call : waits) {
+  for (const Index call : evidence.regular_syncs()) {
+    if (evidence.is_claimed(evidence.model.calls[call])) continue;
     const Where& where = evidence.model.calls[call].where;
     if (where.source ? where.source != main.source : where != main) lines.insert(view_of(where.source));
   }
@@ -67,7 +68,7 @@ void syncs(Evidence& evidence, Findings& findings) {
   findings.push_back(
       {"sync", account.per_step(account.of(Use::after_sync)), saves, places,
        "The CPU waits here until the GPU is done, so the GPU idles while the next launches are made." +
-           other_waits_text(evidence, waits, costliest.where),
+           other_waits_text(evidence, costliest.where),
        remedy_for_wait(evidence, costliest)});
 }
 

@@ -40,6 +40,7 @@ class Nesting {
   std::optional<bool> by_marks_and_training() const;
   bool is_rollout() const;
   bool surrounds_inner_loop() const;
+  bool has_own_input_and_output() const;
   bool is_range_around_inner_loop() const;
   bool inner_has(Traits traits) const { return has_any(inner_.traits, traits); }
 
@@ -59,6 +60,8 @@ class Nesting {
   bool has_prologue_ = false;  // the run begins with some of it, and does not end with that
   bool has_epilogue_ = false;
   bool begins_with_inference_ = false;
+  bool begins_with_copy_ = false;  // from or to the host
+  bool ends_with_copy_ = false;
 };
 
 void Nesting::count_trips() {
@@ -90,11 +93,15 @@ void Nesting::describe_own_work() {
     own_share_ += each.weight / std::max(outer_.explained, 1e-30);
     if (!each.is_regular) continue;
     own_traits_ |= traits;
+    const bool comes_first = each.first < core.first;
+    const bool comes_last = each.last > core.last;
+    if (has_any(traits, trait::talks_to_host)) {
+      begins_with_copy_ = begins_with_copy_ || (comes_first && !comes_last);
+      ends_with_copy_ = ends_with_copy_ || (comes_last && !comes_first);
+    }
     if (!has_any(traits, trait::kernel)) continue;
     ++own_kernels_;
     if (inner_.occasional_regions.contains(each.region)) continue;
-    const bool comes_first = each.first < core.first;
-    const bool comes_last = each.last > core.last;
     has_prologue_ = has_prologue_ || (comes_first && !comes_last);
     has_epilogue_ = has_epilogue_ || (comes_last && !comes_first);
     begins_with_inference_ =
@@ -118,6 +125,12 @@ bool Nesting::surrounds_inner_loop() const {
   const bool are_layers = are_trips_constant_ && trips_ <= kMostLayers && !inner_has(trait::model_call);
   return own_kernels_ >= 2 && (has_prologue_ || begins_inside) && (has_epilogue_ || ends_inside) &&
          outer_.anchors.size() >= (are_layers ? 2U : 4U);
+}
+
+// A frame is uploaded, goes through its passes, and is downloaded. A solver's snapshot is only downloaded.
+bool Nesting::has_own_input_and_output() const {
+  return are_trips_constant_ && begins_with_copy_ && ends_with_copy_ && outer_.anchors.size() >= 4 &&
+         !inner_has(trait::talks_to_host | trait::model_call);
 }
 
 bool Nesting::is_range_around_inner_loop() const {
@@ -166,7 +179,7 @@ bool Nesting::is_outer_the_main_loop() const {
       (are_trips_constant_ && trips_ <= kFewTrips && own_kernels_ > 0 && (adds_model || !serves)))
     return true;
   if (serves) return false;
-  if (is_range_around_inner_loop() || surrounds_inner_loop()) return true;
+  if (is_range_around_inner_loop() || surrounds_inner_loop() || has_own_input_and_output()) return true;
   if (trips_ < kMostTripsOfAPart) return own_share_ >= (are_trips_constant_ ? kNotableShare : kLargeShare);
   if (inner_.has_inner_loop) return false;
   // People log at round intervals, and a model seldom has a round number of layers.

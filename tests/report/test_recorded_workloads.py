@@ -1,10 +1,7 @@
 """Recordings of tests/workloads from a GPU, against each program's own timer."""
 
-import tarfile
-
 import pytest
 
-from support.build import FIXTURES
 from support.explanation import explained
 from support.workloads import ALL
 
@@ -13,12 +10,9 @@ RUNS = [(name, "cupti") for name in ALL] + [
 ]
 
 
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workloads")
-    with tarfile.open(FIXTURES / "workloads.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+@pytest.fixture
+def recorded(extracted):
+    return extracted("workloads")
 
 
 @pytest.mark.parametrize(("name", "profiler"), RUNS)

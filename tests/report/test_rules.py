@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from support.explanation import US, explained, op, product, steps_of
-from support.export import PAGEABLE_TO_GPU, PINNED_TO_GPU, TO_HOST
+from support.export import FILL, PAGEABLE_TO_GPU, PINNED_TO_GPU, TO_HOST
 
 PHASE, SCOPE, OP = 2, 3, 4
 GEMM = "nvjet_tst_128x256"
@@ -282,9 +282,9 @@ RULES = {
         "a short gap": like(reads_the_loss, host=10),
         "no wait": like(reads_the_loss, reads=False),
     }),
-    "pageable": ("pageable_copy", "pinned", "train.py:5", 120, like(uploads, copy=PAGEABLE_TO_GPU), {
+    "pageable": ("pageable_copy", "pinned", "train.py:5", 160, like(uploads, copy=PAGEABLE_TO_GPU), {
         "pinned": like(uploads, copy=PINNED_TO_GPU),
-        "as fast as pinned": like(uploads, copy=PAGEABLE_TO_GPU, duration=90),
+        "as fast as pinned": like(uploads, copy=PAGEABLE_TO_GPU, duration=45),
     }),
     "pinned": ("exposed_copy", "second stream", "train.py:5", 200, like(uploads, copy=PINNED_TO_GPU), {
         "hidden": like(uploads, copy=PINNED_TO_GPU, is_hidden=True),
@@ -356,6 +356,19 @@ def test_advice_that_needs_memory_goes_by_the_headroom(build, export, tmp_path, 
     assert [(words in f"{each['evidence']} {each['advice']}", each["saves_ns"] / US) for each in found] == (
         [(True, pytest.approx(saves, rel=0.03))] if words else []
     )
+
+
+def test_a_call_that_begins_with_a_memset_keeps_its_work(build, export):
+    def case(step):
+        export.push("mm", OP)
+        export.mark_work(**product(unaligned_size=50257))
+        export.launch(FILL, US)
+        export.mark("work", export.last_work | 1)
+        export.launch(GEMM, 2000 * US)
+        export.pop()
+
+    found = found_in(build, export, case)
+    assert (found["work"]["flops_per_step"], found["findings"][0]["kind"]) == (4096e7, "slow_matmul")
 
 
 def test_a_faster_kernel_saves_nothing_while_the_host_is_the_limit(build, export):

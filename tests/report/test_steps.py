@@ -6,7 +6,7 @@ import pytest
 
 from support.build import run
 from support.explanation import US, explained, op, steps_of
-from support.export import Export
+from support.export import PINNED_TO_GPU, TO_HOST, Export
 from support.launches import exported
 
 
@@ -47,6 +47,17 @@ def test_logging_in_every_tenth_step_makes_no_longer_step(build, export):
             export.launch("mean", 1)
     found = explained(build, export.close())
     assert (found["step"]["count"], round(found["step"]["wall_ns"] / US)) == (60, 700)
+
+
+@pytest.mark.parametrize(("uploads_each", "launches"), [(True, 202), (False, 1)], ids=["frames", "snapshots"])
+def test_passes_between_an_upload_and_a_download_are_one_step(build, export, uploads_each, launches):
+    for number in range(12):
+        if uploads_each or number == 0:
+            export.launch(PINNED_TO_GPU, US)
+        for _ in range(200):
+            export.launch("smooth", US)
+        export.launch(TO_HOST, US)
+    assert explained(build, export.close())["step"]["launches"] == pytest.approx(launches, abs=0.1)
 
 
 def test_a_cycle_in_which_no_kernel_comes_once(build, export):

@@ -1,5 +1,6 @@
 """Compares what `explain` has predicted for a workload with what its fixes have gained."""
 
+import math
 from dataclasses import dataclass
 
 from scoreboard.workloads import FINDINGS
@@ -30,14 +31,23 @@ class Score:
         return self.bare_ns - self.fixed[fix]
 
     @property
+    def noise_ns(self):
+        return max(max(self.bare) - min(self.bare), LEAST_GAIN * self.bare_ns)
+
+    def rank_of(self, fix):
+        """Among the findings, from 1. None if it is not among them."""
+        return next((rank for rank, each in enumerate(self.found["findings"], 1) if is_advised(fix, each)), None)
+
+    @property
     def best(self):
-        return max(self.fixed, key=self.gain, default=None)
+        """Fixes whose gains differ by less than two bare runs do are equally good."""
+        most = max(map(self.gain, self.fixed), default=0)
+        equal = (fix for fix in self.fixed if self.gain(fix) >= most - self.noise_ns)
+        return min(equal, key=lambda fix: self.rank_of(fix) or math.inf, default=None)
 
     @property
     def rank(self):
-        """Of the best fix among the findings, from 1. None if it is not among them."""
-        findings = enumerate(self.found["findings"], 1)
-        return next((rank for rank, each in findings if self.best and is_advised(self.best, each)), None)
+        return self.rank_of(self.best) if self.best else None
 
     @property
     def predicted_ns(self):
@@ -53,8 +63,7 @@ class Score:
         if not self.found["findings"]:
             return "none"
         gains = [self.gain(fix) for fix in self.fixed if is_advised(fix, self.found["findings"][0])]
-        noise = max(max(self.bare) - min(self.bare), LEAST_GAIN * self.bare_ns)
-        return "not tried" if not gains else "faster" if max(gains) > noise else "no faster"
+        return "not tried" if not gains else "faster" if max(gains) > self.noise_ns else "no faster"
 
     @property
     def replay_error(self):

@@ -63,7 +63,7 @@ WORKLOADS = {
     "checkpointing": Workload(
         "finetune.py one-batch no-collect keep-cache", "no-checkpointing compile reduce-overhead"
     ),
-    "emptied cache": Workload("finetune.py one-batch no-checkpointing", "no-collect keep-cache compile"),
+    "emptied cache": Workload("finetune.py one-batch no-checkpointing", "no-collect keep-cache"),
     "self-distillation": Workload("distil.py", "foreach reduce-overhead"),
     "graph network": Workload("graph_network.py", "sparse compile"),
     "BERT inference": Workload("embed.py", "sdpa bfloat16 compile"),

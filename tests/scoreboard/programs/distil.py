@@ -14,8 +14,7 @@ with torch.device("cuda"):
     student = nn.TransformerEncoder(layer, 12, enable_nested_tensor=False).bfloat16()
 teacher = copy.deepcopy(student).requires_grad_(False)
 if "reduce-overhead" in FLAGS:
-    for model in (student, teacher):
-        model.compile(mode="reduce-overhead")
+    student, teacher = (torch.compile(model, mode="reduce-overhead") for model in (student, teacher))
 weights, averages = list(student.parameters()), list(teacher.parameters())
 optimizer = torch.optim.AdamW(weights, lr=1e-4, fused=True)
 for _ in Stopwatch(torch.cuda.synchronize).iterations(30):
