@@ -17,8 +17,9 @@ class KernelRates {
   Measured of(const Launch& launch) const;
 
  private:
-  // The device, the kernel, its line, its site's flops, and a class of durations. Equal layers share these.
-  using Likeness = std::tuple<std::uint32_t, const OperationName*, const Text*, double, int>;
+  // The device, the kernel, its line, and its matmul's shapes or else a class of durations. Equal layers
+  // share these.
+  using Likeness = std::tuple<std::uint32_t, const OperationName*, const Text*, const Text*, int>;
   static Likeness likeness_of(const Launch& launch);
 
   struct Rates {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/counters/alignment.hpp"
+#include "analysis/counters/shared_gpu.hpp"
 #include "analysis/readers/nsys_gpu_metrics.hpp"
 #include "analysis/readers/recording.hpp"
 #include "analysis/readers/run_files.hpp"
@@ -79,12 +79,11 @@ SampledGpus::SampledGpus(const Tables& tables) {
     std::ranges::stable_sort(device.counters, {}, &CounterSample::start);
   }
   std::map<std::uint32_t, BusyTime> busy;
-  for_each_sampled_launch(tables, *this, kLargestClockOffsetNs,
+  for_each_sampled_launch(tables, *this, 0,
                           [&](const Launch& launch) { busy[launch.device].add(launch.start, launch.end); });
-  const bool is_of_nsys = process.trace_maker == TraceMaker::nsys;
   for (auto& [number, device] : devices) {
-    device.is_shared = !align(device.counters, busy[number], is_of_nsys ? 0 : kLargestClockOffsetNs);
-    if (!is_of_nsys || !process.gpus.contains(number)) continue;
+    device.is_shared = remove_bursts_of_others(device.counters, busy[number]);
+    if (process.trace_maker != TraceMaker::nsys || !process.gpus.contains(number)) continue;
     device.rounding_of_shares = kRoundingOfGpuMetrics;
     device.rounding_of_bytes_per_ns =
         kRoundingOfGpuMetrics * static_cast<double>(process.gpus.at(number).memory_bytes_per_second) / 1e9;

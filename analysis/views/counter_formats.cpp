@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "analysis/account/bound.hpp"
-#include "analysis/views/explanation_keys.hpp"
 
 namespace kernmark {
 namespace {
@@ -78,13 +77,16 @@ Cells counter_heading() { return {"time", "DRAM", "error", "tensor", "SMs", "los
 
 Cells counter_row(const KindOfStep& kind, const Cost& cost) {
   const Measured& measured = cost.measured;
+  const std::string time = duration_text(kind.account.per_step(cost.ns));
+  if (!measured.covers(cost.ns))
+    return {time, "", "", "", "", "", measured.overlapped_ns > 0 ? "overlaps others" : "not sampled"};
   const auto ns = static_cast<double>(measured.ns);
   const auto percent = [](double share) { return fmt::format("{:.0f}%", 100 * share); };
   const double ratio = traffic_ratio(measured, cost.ns, cost.work.bytes);
   std::string bound(kBoundNames.at(static_cast<std::size_t>(bound_of(measured, kind.peaks))));
   std::ranges::replace(bound, '_', ' ');
   if (has_excess_traffic(measured, kind.peaks, ratio)) bound += fmt::format(", {:.1f}x its operands", ratio);
-  return {duration_text(kind.account.per_step(cost.ns)),
+  return {time,
           rate_text(1e9 * measured.sums.dram_bytes() / ns, "B/s"),
           percent(measured.errors.dram_bytes() / std::max(measured.sums.dram_bytes(), 1.0)),
           percent(measured.per_ns(Counter::tensor_active_ns)),

@@ -12,7 +12,7 @@ namespace kernmark {
 std::string what_throttled_the_gpu(const KindOfStep& kind);
 std::string what_the_counters_lack(const KindOfStep& kind);
 
-// Of a site's cost, whose counters cover it. The row goes with the heading, and both lack the place.
+// Of a site's cost. The row goes with the heading, and both lack the place.
 Cells counter_heading();
 Cells counter_row(const KindOfStep& kind, const Cost& cost);
 

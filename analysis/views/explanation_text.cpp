@@ -6,6 +6,7 @@
 
 #include "analysis/views/counter_formats.hpp"
 #include "analysis/views/explanation_formats.hpp"
+#include "analysis/views/explanation_keys.hpp"
 #include "analysis/views/explanation_wording.hpp"
 #include "analysis/views/memory_formats.hpp"
 #include "analysis/views/places.hpp"
@@ -222,15 +223,11 @@ std::vector<Cells> site_rows(const KindOfStep& kind, std::span<const NamedPlace>
   return rows;
 }
 
-// Empty if no site has counters.
-std::vector<Cells> measured_rows(const KindOfStep& kind, std::span<const NamedPlace> places,
-                                 std::size_t most) {
-  std::vector<Cells> rows;
-  for (const NamedPlace& place : places) {
-    if (rows.size() > most || !place.cost.measured.covers(place.cost.ns)) continue;
-    if (rows.empty()) rows.emplace_back(counter_heading()).emplace_back("most compute, as measured");
+std::vector<Cells> measured_rows(const KindOfStep& kind, std::span<const NamedPlace> places) {
+  std::vector<Cells> rows{counter_heading()};
+  rows[0].emplace_back("most compute, as measured");
+  for (const NamedPlace& place : places)
     rows.emplace_back(counter_row(kind, place.cost)).push_back(text_of(place, kind.program));
-  }
   return rows;
 }
 
@@ -238,8 +235,9 @@ std::vector<Cells> measured_rows(const KindOfStep& kind, std::span<const NamedPl
 template <class Page>
 void print_sites(Page& page, const KindOfStep& kind, std::size_t most) {
   std::vector<NamedPlace> places = named_places(kind.account.places_of(Use::compute));
-  if (const std::vector<Cells> rows = measured_rows(kind, places, most); !rows.empty())
-    return page.table(rows);
+  const auto is_measured = [](const NamedPlace& place) { return place.cost.measured.covers(place.cost.ns); };
+  if (std::ranges::any_of(at_most(most, places), is_measured))
+    return page.table(measured_rows(kind, at_most(most, places)));
   std::vector<NamedPlace> losers = by_lost_time(places);
   for (NamedPlace& place : losers) {
     place.cost.ns = place.cost.ns_with_roofline;

@@ -16,19 +16,18 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-// Reading a burst takes some five times as long, so most of a run is not sampled.
-constexpr milliseconds kLongestBurst = 160ms;
-constexpr milliseconds kShortestBurst = 10ms;
+// Its decoded samples take about 100 MB.
+constexpr milliseconds kBurst = 30ms;
 constexpr milliseconds kGlance = 1ms;
 constexpr milliseconds kBetweenGlances = 10ms;
 // Set-up uses the GPU now and then, and steps use it all the time.
 constexpr int kBusyGlancesInRow = 2;
 // After so many bursts the rests double, until the GPU has been idle for about a second.
-constexpr int kBurstsInRow = 6;
+constexpr int kBurstsInRow = 30;
 constexpr int kIdleGlances = 50;
 constexpr milliseconds kFirstRest = 500ms;
 constexpr milliseconds kLongestRest = 1h;
-constexpr int kMostBursts = 200;
+constexpr int kMostBursts = 1000;
 
 // False if the input has ended meanwhile.
 bool goes_on_after(milliseconds time) {
@@ -42,32 +41,25 @@ class CounterSampler {
       : sampling_(cupti), file_(stem, {uuid}) {}
 
   void run() {
-    for (int bursts = 0; bursts < kMostBursts && wait_until_busy(); ++bursts) {
-      if (!file_.write(sample_for(burst_))) return;
+    bool is_still_busy = false;
+    for (int bursts = 0; bursts < kMostBursts && (is_still_busy || wait_until_busy()); ++bursts) {
+      const std::vector<CounterSample> samples = sampling_.sample_for(kBurst);
       const bool rests = ++bursts_in_row_ >= kBurstsInRow;
       rest_ = rests ? std::clamp(2 * rest_, kFirstRest, kLongestRest) : 0ms;
-      if (!goes_on_after(rest_)) return;
+      if (!file_.write(samples) || !goes_on_after(rest_)) return;
+      is_still_busy = !rests && is_busy_in(samples);
     }
   }
 
  private:
-  // A larger GPU's samples take more of the buffer, and one that has overflowed gives none.
-  std::vector<CounterSample> sample_for(milliseconds time) {
-    sampling_.start();
-    goes_on_after(time);
-    std::optional<std::vector<CounterSample>> samples = sampling_.stop();
-    if (samples) return std::move(*samples);
-    if ((burst_ /= 2) < kShortestBurst)
-      throw std::runtime_error("the GPU's buffer for them keeps overflowing");
-    return {};
+  static bool is_busy_in(const std::vector<CounterSample>& samples) {
+    return std::ranges::any_of(
+        samples, [](const CounterSample& each) { return each.counts.of(Counter::sm_active_ns) > 0; });
   }
 
   bool wait_until_busy() {
-    const auto is_busy = [](const CounterSample& sample) {
-      return sample.counts.of(Counter::sm_active_ns) > 0;
-    };
     for (int busy = 0, idle = 0; goes_on_after(kBetweenGlances);) {
-      busy = std::ranges::any_of(sample_for(kGlance), is_busy) ? busy + 1 : 0;
+      busy = is_busy_in(sampling_.sample_for(kGlance)) ? busy + 1 : 0;
       if (busy == kBusyGlancesInRow) return true;
       if (busy == 0 && ++idle == kIdleGlances) bursts_in_row_ = 0;
     }
@@ -76,7 +68,6 @@ class CounterSampler {
 
   PmSampling sampling_;
   SamplesFile file_;
-  milliseconds burst_ = kLongestBurst;
   milliseconds rest_{};
   int bursts_in_row_ = 0;
 };

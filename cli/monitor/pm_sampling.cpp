@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
+#include <utility>
 
 #include "shim/cupti/library.hpp"
 
@@ -21,10 +23,9 @@ namespace {
 // Of the GPU's system clock, which makes about 20 us. An A100 cannot count nanoseconds instead.
 constexpr std::uint64_t kIntervalCycles = 32'000;
 constexpr std::int64_t kLongestIntervalNs = 1'000'000;
-// It is pinned memory of the host. A sample takes over 10 kB of it on an H200.
-constexpr std::size_t kBufferBytes = std::size_t{256} << 20U;
-// A decoded sample takes some 50 kB, and the image is cleared for each piece.
-constexpr std::uint32_t kSamplesPerPiece = 250;
+constexpr std::chrono::microseconds kShortestInterval{15};
+// It is pinned memory of the host. A sample takes 10 to 30 kB of it on an H200.
+constexpr std::size_t kBufferBytes = std::size_t{128} << 20U;
 
 // For each Counter, the metrics that can give it. Not every GPU can take the first in one pass with the rest.
 const std::array<std::vector<const char*>, kCounters> kMetrics{{
@@ -73,30 +74,22 @@ class PmSampling::Session {
   Session& operator=(const Session&) = delete;
   ~Session() { disable(); }
 
-  void start() {
+  std::vector<CounterSample> sample_for(std::chrono::milliseconds time) {
+    // CUPTI drops the samples that the image has no room for. Clearing a large one takes long.
+    clear_image(static_cast<std::uint32_t>((time + std::chrono::milliseconds(2)) / kShortestInterval));
     call("cuptiPmSamplingStart", with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_Start_Params)));
-  }
-
-  std::optional<std::vector<CounterSample>> stop() {
+    std::this_thread::sleep_for(time);
     call("cuptiPmSamplingStop", with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_Stop_Params)));
-    std::vector<CounterSample> samples;
-    for (bool has_more = true; has_more;) {
-      auto clearing = with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params));
-      clearing.counterDataSize = image_.size();
-      clearing.pCounterData = image_.data();
-      call("cuptiPmSamplingCounterDataImageInitialize", clearing);
-      auto decoding = with_image(with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_DecodeData_Params)));
-      const CUptiResult result = try_call("cuptiPmSamplingDecodeData", decoding);
-      if (decoding.overflow != 0) {
-        // It does not start again otherwise.
-        disable();
-        enable();
-        return std::nullopt;
-      }
-      check("cuptiPmSamplingDecodeData", result);
-      has_more = evaluate_into(samples) > 0 &&
-                 decoding.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
+    auto decoding = with_image(with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_DecodeData_Params)));
+    const CUptiResult result = try_call("cuptiPmSamplingDecodeData", decoding);
+    if (decoding.overflow != 0) {
+      // This process has slept too long. Sampling does not start again until it is enabled anew.
+      disable();
+      enable();
+      return {};
     }
+    check("cuptiPmSamplingDecodeData", result);
+    std::vector<CounterSample> samples = evaluate();
     // The first one counts from the end of the burst before.
     if (!samples.empty()) samples.erase(samples.begin());
     std::erase_if(samples, [](const CounterSample& sample) {
@@ -184,11 +177,18 @@ class PmSampling::Session {
     setting.samplingInterval = kIntervalCycles;
     setting.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
     call("cuptiPmSamplingSetConfig", setting);
+  }
+
+  void clear_image(std::uint32_t samples) {
     auto sizing = with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_GetCounterDataSize_Params));
     sizing.pMetricNames = metrics_.data();
     sizing.numMetrics = metrics_.size();
-    sizing.maxSamples = kSamplesPerPiece;
+    sizing.maxSamples = samples;
     image_.resize(call("cuptiPmSamplingGetCounterDataSize", sizing).counterDataSize);
+    auto clearing = with_object(KERNMARK_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params));
+    clearing.counterDataSize = image_.size();
+    clearing.pCounterData = image_.data();
+    call("cuptiPmSamplingCounterDataImageInitialize", clearing);
   }
 
   void disable() {
@@ -196,8 +196,8 @@ class PmSampling::Session {
     if (std::exchange(object_, nullptr)) try_call("cuptiPmSamplingDisable", parameters);
   }
 
-  // Gives the number of the image's samples.
-  std::size_t evaluate_into(std::vector<CounterSample>& samples) {
+  std::vector<CounterSample> evaluate() {
+    std::vector<CounterSample> samples;
     const std::size_t count =
         call("cuptiPmSamplingGetCounterDataInfo",
              with_image(KERNMARK_PARAMETERS(CUpti_PmSampling_GetCounterDataInfo_Params)))
@@ -222,7 +222,7 @@ class PmSampling::Session {
         return value > 0 && value < 1e12 ? std::llround(value) : 0;
       });
     }
-    return count;
+    return samples;
   }
 
   const recording::Cupti cupti_;
@@ -237,7 +237,9 @@ class PmSampling::Session {
 
 PmSampling::PmSampling(const std::string& cupti_path) : session_(std::make_unique<Session>(cupti_path)) {}
 PmSampling::~PmSampling() = default;
-void PmSampling::start() { session_->start(); }
-std::optional<std::vector<CounterSample>> PmSampling::stop() { return session_->stop(); }
+
+std::vector<CounterSample> PmSampling::sample_for(std::chrono::milliseconds time) {
+  return session_->sample_for(time);
+}
 
 }  // namespace kernmark

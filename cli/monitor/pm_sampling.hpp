@@ -1,7 +1,7 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,9 +23,8 @@ class PmSampling {
   explicit PmSampling(const std::string& cupti_path);
   ~PmSampling();
 
-  void start();
-  // The samples since `start`, or nothing if the GPU's buffer has overflowed.
-  std::optional<std::vector<CounterSample>> stop();
+  // Takes that long, and then some five times as long to read the samples.
+  std::vector<CounterSample> sample_for(std::chrono::milliseconds time);
 
  private:
   class Session;

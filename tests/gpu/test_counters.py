@@ -2,12 +2,12 @@
 
 import csv
 import shutil
-import sqlite3
 from collections import defaultdict
 
 import pytest
 
 from support.build import run
+from support.counters import measured_step
 from support.explanation import explained
 from support.files import comment_at
 from support.gpu import PROGRAMS, results
@@ -42,21 +42,11 @@ def traffic_by_ncu(python, case, file):
     return list(traffic.values())
 
 
-def measured_step(build, folder):
-    """The duration and the traffic of each kernel of a step in the middle of the run."""
-    build.kernmark("export", folder, "--steps=steady", "-o", folder / "export.db")
-    query = """
-        SELECT end_ns - start_ns, dram_read_bytes + dram_write_bytes
-        FROM operations JOIN kernels ON kernels.id = kernel LEFT JOIN counters ON operation = operations.rowid
-        WHERE kind = 'kernel' AND name NOT LIKE 'mem%' AND step = (SELECT max(step) / 2 FROM operations) ORDER BY start_ns"""
-    return sqlite3.connect(folder / "export.db").execute(query).fetchall()
-
-
 @pytest.mark.parametrize("case", ["training", "decoding"])
 def test_the_costliest_kernels_have_nsight_computes_traffic(build, timed, python_with, record_property, case):
     folder, _ = timed(case, case, "--counters")
     by_ncu = traffic_by_ncu(python_with("torch"), case, folder / "ncu.csv")
-    pairs = sorted(zip(measured_step(build, folder), by_ncu, strict=True), reverse=True)[:10]
+    pairs = sorted(zip(measured_step(build, folder, folder), by_ncu, strict=True), key=lambda pair: -pair[0][0])[:10]
     ratios = [ours / theirs for (_, ours), theirs in pairs]
     record_property("ratios", [round(ratio, 3) for ratio in ratios])
     assert ratios == pytest.approx([1] * 10, abs=0.1)

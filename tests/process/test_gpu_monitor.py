@@ -53,11 +53,11 @@ def test_force_removes_the_samples_of_the_run_before(build, puppet, tmp_path):
     assert len(list(tmp_path.glob("out/*.kmgpu"))) == 1
 
 
-@pytest.mark.parametrize("buffer", ["large", "small"])
+@pytest.mark.parametrize("buffer", ["holds", "overflows"])
 def test_counters_are_sampled_and_work_of_others_is_not_given_to_the_job(build, record, buffer):
     recorded = record(STEPS.format(80), "--counters", KERNMARK_TEST_COUNTERS=buffer)
     samples = dumped(build, recorded.folder, "counter_sample")
-    assert len(samples) > 2000
+    assert len(samples) > 10_000
     assert {line.split(maxsplit=3)[3] for line in samples} == {"duration=20000 counts=10,20,6000,8000,10000,60"}
     assert f"gpu_uuid device=0 {UUID}" in dumped(build, recorded.folder, "gpu_uuid")
     found = explained(build, recorded.folder)

@@ -1,4 +1,6 @@
+import functools
 import lzma
+import tarfile
 
 import pytest
 
@@ -11,6 +13,20 @@ HOSTILE = '=cmd|"x",\n</script><img src=x onerror=alert(1)>\x1b[2J\u202e'
 @pytest.fixture
 def export(tmp_path):
     return Export(tmp_path / "trace.sqlite")
+
+
+@pytest.fixture(scope="session")
+def extracted(tmp_path_factory):
+    """Gives the folder of an archive among the fixtures."""
+
+    @functools.cache
+    def extract(name):
+        folder = tmp_path_factory.mktemp(name)
+        with tarfile.open(FIXTURES / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    return extract
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
-"""Counters on constructed traces of nsys, where each kernel's true rates are known."""
+"""Counters on constructed traces of nsys, where each kernel's true rates are known, and on runs from an H200."""
 
 import itertools
+import json
 import sqlite3
 
 import pytest
 
+from support.counters import measured_step
 from support.explanation import US, explained, op, product
 
 GHZ = 10**9
@@ -140,3 +142,27 @@ def test_the_export_has_the_samples_and_each_launchs_share(build, sampled, tmp_p
 def test_a_trace_without_counters_has_no_such_keys(build, plain_trace):
     found = explained(build, plain_trace(steps=8))
     assert not {"counters", "clocks"} & (found.keys() | found["sites"][0].keys())
+
+
+@pytest.mark.parametrize("trace", ["scan", "scan.sqlite"], ids=["recorder", "nsys"])
+def test_a_real_scan_on_an_eighth_of_the_gpu(build, extracted, trace):
+    """Following the advice took 2.26 ms off the step. Each matrix has 134 MB."""
+    found = explained(build, extracted("counters") / trace)
+    assert found["findings"][0]["kind"] == "underfilled"
+    assert found["findings"][0]["saves_ns"] == pytest.approx(2.26e6, rel=0.25)
+    scan, matmul, add = (site["counters"] for site in found["sites"])
+    assert [each["bound"] for each in (scan, matmul, add)] == ["parallelism", "tensor_cores", "memory"]
+    assert (scan["sm_active"], matmul["tensor_active"]) == pytest.approx((0.125, 0.93), abs=0.02)
+    assert (add["dram_read_bytes"], add["dram_write_bytes"]) == pytest.approx((134e6, 134e6), rel=0.1)
+
+
+def test_a_real_training_step_has_nsight_computes_traffic(build, extracted, tmp_path):
+    """Only 35 ms of this run were sampled, so some kernels have no figure."""
+    folder = extracted("counters") / "training"
+    pairs = zip(measured_step(build, folder, tmp_path), json.loads((folder / "ncu.json").read_text()), strict=True)
+    measured = sorted((ns, ours / theirs) for (ns, ours), theirs in pairs if ours and ns > 300 * US)
+    assert [ratio for _, ratio in measured] == pytest.approx([1] * len(measured), abs=0.1)
+    assert len(measured) >= 10
+    text = build.kernmark("explain", folder).stdout
+    assert "throttled by its power cap 93% of the time: its clock averaged 1.90 of 1.98 GHz" in text
+    assert "of the compute; a longer run would sample the rest" in text

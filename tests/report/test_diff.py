@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+from support.counters import write_clock_samples
 from support.explanation import US, op, steps_of
 from support.export import Export
 
@@ -183,3 +184,23 @@ def test_a_run_that_ended_early_cannot_pass(build, trace, export, steps, cause):
 def test_it_takes_two_traces_unless_their_sides_are_given(build, trace, count):
     result = build.kernmark("diff", *[trace(on_gpu(lambda _: 1))] * count, check=False)
     assert (result.returncode, "--vs" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("microseconds", "mhz", "status"),
+    [(1100, 900, CANNOT_TELL), (1100, 1000, SLOWER), (1300, 900, SLOWER), (1000, 900, NO_SLOWER)],
+)
+def test_a_slower_clock_is_told_from_slower_code(build, tmp_path, microseconds, mhz, status):
+    def run_at(name, microseconds, mhz):
+        export = Export(tmp_path / f"{name}.sqlite")
+        export.add_gpus()
+        write_clock_samples(tmp_path / f"{name}-1.kmgpu", "h100", mhz, 1000 * US, 40)
+        return steps_of(export, on_gpu(lambda _: microseconds), 40)
+
+    runs = run_at("a", 1000, 1000), run_at("b", microseconds, mhz)
+    result = build.kernmark("diff", *runs, "--gate=3", check=False)
+    assert result.returncode == status
+    assert ("the GPU's clock, worth up to +111 us" in result.stdout) == (mhz == 900)
+    assert ("the GPU's clock was lower in B" in result.stderr) == (status == CANNOT_TELL)
+    step = json.loads(build.kernmark("diff", *runs, "--format=json").stdout)[0]
+    assert (step["a_clock_hz"], step["b_clock_hz"]) == (10**9, mhz * 10**6)

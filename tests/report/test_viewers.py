@@ -214,3 +214,30 @@ def test_the_page_of_a_diff(build, hostile_trace, tmp_path):
     assert in_browser(build, tmp_path, [trace("a", 100), trace("b", 110)], TEXTS + script, "diff") == [
         "A step takes 100 us in A and 110 us in B: +10.0%", [text, "100 us", "110 us", "+10.0 us", "+10.0%"], 0,
     ]  # fmt: skip
+
+
+def test_perfetto_has_tracks_of_counters_and_clocks(build, extracted, tmp_path):
+    packets = perfetto_trace(build, tmp_path, extracted("counters") / "scan").packet
+    tracks = {
+        each.track_descriptor.uuid: each.track_descriptor.name
+        for each in packets
+        if each.track_descriptor.HasField("counter")
+    }
+    highest = defaultdict(float)
+    for event in (each.track_event for each in packets if each.track_event.type == each.track_event.TYPE_COUNTER):
+        name = tracks[event.track_uuid].removeprefix("GPU 0, ")
+        highest[name] = max(highest[name], event.double_counter_value)
+    assert len(highest) == 8
+    assert (highest["SMs active, %"], highest["clock, MHz"]) == pytest.approx((100, 1980), rel=0.01)
+
+
+def test_the_page_has_counters_under_its_timeline_and_beside_each_site(build, extracted, tmp_path):
+    script = """
+        const tracks = [...document.querySelectorAll("#timeline path")];
+        const cells = (row) => [...row.children].map((cell) => cell.textContent);
+        const [heading, first] = [...document.querySelectorAll("#sites tr")].map(cells);
+        return [tracks.map((path) => [path.parentNode.ariaLabel, path.getBBox().height > 15]), first[heading.findIndex((text) => text.startsWith("bound"))]];"""
+    assert in_browser(build, tmp_path, [extracted("counters") / "scan"], script, "explain") == [
+        [["DRAM", True], ["tensor cores", True], ["SMs", True]],
+        "parallelism",
+    ]

@@ -1,6 +1,7 @@
 // The stand-in CUPTI's PM sampling. Its GPU is always busy, with work that no recorder sees, and cannot take
-// the first metric of the tensor cores in one pass. KERNMARK_TEST_COUNTERS makes it "forbidden" or "taken",
-// or gives it a "small" buffer, after whose overflow it must be enabled anew.
+// the first metric of the tensor cores in one pass. It drops the samples that an image has no room for.
+// KERNMARK_TEST_COUNTERS makes it "forbidden" or "taken", or its buffer "overflows" in the first long burst,
+// after which it must be enabled anew.
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
@@ -14,13 +15,11 @@
 namespace {
 
 constexpr std::uint64_t kIntervalNs = 20'000;
-constexpr std::uint64_t kSamplesOfSmallBuffer = 3000;
 
 bool needs_two_passes = false;
 bool has_overflowed = false;
-std::uint64_t undecoded_from = 0;
+std::uint64_t started_at = 0;
 std::uint64_t stopped_at = 0;
-std::uint64_t image_from = 0;
 std::uint64_t image_samples = 0;
 
 bool is_set_to(std::string_view word) {
@@ -75,30 +74,26 @@ CUptiResult cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSiz
   return set(given->counterDataSize, given->maxSamples);
 }
 CUptiResult cuptiPmSamplingStart(CUpti_PmSampling_Start_Params*) {
-  return has_overflowed ? CUPTI_ERROR_UNKNOWN : set(undecoded_from, time_now());
+  return has_overflowed ? CUPTI_ERROR_UNKNOWN : set(started_at, time_now());
 }
 CUptiResult cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params*) { return set(stopped_at, time_now()); }
 CUptiResult cuptiPmSamplingCounterDataImageInitialize(CUpti_PmSampling_CounterDataImage_Initialize_Params*) {
   return set(image_samples, 0);
 }
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* given) {
-  const std::uint64_t left = (stopped_at - undecoded_from) / kIntervalNs;
-  has_overflowed = is_set_to("small") && left > kSamplesOfSmallBuffer;
+  const std::uint64_t left = (stopped_at - started_at) / kIntervalNs;
+  static int long_bursts = 0;
+  has_overflowed = is_set_to("overflows") && left > 1000 && long_bursts++ == 0;
   given->overflow = has_overflowed ? 1 : 0;
   if (has_overflowed) return CUPTI_ERROR_OUT_OF_MEMORY;
-  image_from = undecoded_from;
-  image_samples = std::min<std::uint64_t>(left, given->counterDataImageSize);
-  undecoded_from += image_samples * kIntervalNs;
-  return set(given->decodeStopReason, image_samples == left
-                                          ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS
-                                          : CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL);
+  return set(image_samples, std::min<std::uint64_t>(left, given->counterDataImageSize));
 }
 CUptiResult cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInfo_Params* given) {
   return set(given->numCompletedSamples, image_samples);
 }
 CUptiResult cuptiPmSamplingCounterDataGetSampleInfo(
     CUpti_PmSampling_CounterData_GetSampleInfo_Params* given) {
-  given->startTimestamp = image_from + given->sampleIndex * kIntervalNs;
+  given->startTimestamp = started_at + given->sampleIndex * kIntervalNs;
   return set(given->endTimestamp, given->startTimestamp + kIntervalNs);
 }
 CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params* given) {

@@ -121,7 +121,7 @@ class Export:
     def mark_work(self, **attributes):
         """For the next launch."""
         text = json.dumps(attributes)
-        number = 2 * self.string(text) + 100
+        number = self.last_work = 2 * self.string(text) + 100
         self.string(f"kernmark-site-1 {number} \n{text}")
         self.mark("work", number)
 
