@@ -11,7 +11,7 @@ struct Reading {
   // Of the innermost function that has one. A module's call ends any role, and in backward it is a recompute,
   // which has the role `checkpoint`.
   Role role = Role::none;
-  // Inductor is managing its CUDA graphs, and turns gradients on and off for its own ends.
+  // PyTorch is beginning a capture or managing Inductor's graphs, and turns gradients on for its own ends.
   bool is_in_graph_capture = false;
 
   // The outermost call of a module, or else the outermost function of the role.

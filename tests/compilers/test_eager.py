@@ -51,6 +51,10 @@ PRODUCTS = {
         for program in ("Stack", "Stack (graph 1)", "Stack (graph 2)", "Stack (graph 2)")
         for label in forward("inference", FIRST, program=program)
     ],
+    "captures_its_layers": [
+        *forward("inference", FIRST, program="Stack (graph 3)"),
+        *forward("inference", SECOND, program="Stack (graph 4)"),
+    ],
 }
 CASES = [*PRODUCTS, "two_threads", "in_scope", "with_hooks_around_the_update"]
 

@@ -305,6 +305,21 @@ def captured():
     return lambda: (inference(model)(), graphs[0].replay(), graphs[1].replay(), graphs[1].replay())
 
 
+def captures_its_layers():
+    """As an engine's piecewise graphs. PyTorch turns gradients on while it prepares a capture's random numbers."""
+    graphs = {}
+
+    def replayed(layer, x):
+        if layer not in graphs:
+            graphs[layer] = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graphs[layer]):
+                layer(nn.functional.dropout(x))
+        graphs[layer].replay()
+        return x
+
+    return torch.inference_mode()(inference(stack(call=replayed)))
+
+
 if __name__ == "__main__":
     for case in sys.argv[1:]:
         torch.compiler.reset()

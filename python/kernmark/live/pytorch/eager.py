@@ -40,9 +40,13 @@ class Role(enum.IntEnum):
 
 #: PyTorch's own files or folders that say what a launch is for, and after a colon a single function in one.
 _ROLES = {
-    Role.COMPILER: ("_dynamo/convert_frame.py:_compile", "_inductor/compile_fx.py:compile_fx_inner"),
+    Role.COMPILER: (
+        "_dynamo/convert_frame.py:_compile",
+        "_inductor/compile_fx.py:compile_fx",
+        "_inductor/compile_fx.py:compile_fx_inner",
+    ),
     Role.COMPILED_CALL: ("_dynamo/eval_frame.py",),
-    Role.GRAPH_CAPTURE: ("_inductor/cudagraph_trees.py",),
+    Role.GRAPH_CAPTURE: ("_inductor/cudagraph_trees.py", "cuda/graphs.py:capture_begin"),
     Role.SETUP: ("nn/init.py", "nn/modules/module.py:_apply", "nn/modules/module.py:load_state_dict"),
     Role.CHECKPOINT: ("utils/checkpoint.py",),
     Role.BACKWARD: ("autograd/__init__.py:backward", "autograd/__init__.py:grad"),
