@@ -54,17 +54,19 @@ Function* Functions::add(PyObject* code) {
   const std::string name = python::text_of(python::attribute(code, "co_name").get());
   const std::string file = python::text_of(python::attribute(code, "co_filename").get());
   const Role role = role_of(file, name);
+  // An engine often runs from a checkout, and is no more the user's code for that.
+  const bool is_of_engine = longest_match(settings.engine_paths, file) > 0;
   auto function = std::make_unique<Function>(Function{
       .code = python::WeakReference(code),
       .serial = ++made_,
       .self = python::slot_of(code, 0, "self"),
-      .layer = longest_match(settings.engine_paths, file) > 0 ? parameter_of(code, "layer") : python::Slot{},
+      .layer = is_of_engine ? parameter_of(code, "layer") : python::Slot{},
       .closure = python::slot_of(code, 1, "closure"),
       .optimizer =
           role == Role::optimizer && name == "wrapper" ? python::slot_of(code, "self") : python::Slot{},
       .role = role,
       .is_users = longest_match(settings.internal_paths, file) <= longest_match(settings.package_paths, file),
-      .is_of_package = is_of_package(file),
+      .is_of_package = is_of_engine || is_of_package(file),
       .defines_model = longest_match(settings.model_paths, file) > 0,
       .is_module_call = name == "forward" || name == "__call__" || name.ends_with("_call_impl"),
       .is_constructor = name == "__init__",

@@ -28,9 +28,10 @@ SETTINGS = {
 }
 
 
-def check_lines(launches):
-    lines = {each["scope"].split("/")[-1]: each["source"] for each in launches if each["scope"].endswith("_proj")}
-    assert all(line.startswith("vllm/model_executor/models/qwen") for line in lines.values())
+def check_lines(launches, folder="vllm/model_executor/models/"):
+    products = (each for each in launches if each["scope"].endswith(("_proj", "lm_head")))
+    lines = {each["scope"].split("/")[-1]: each["source"] for each in products}
+    assert all(line.startswith(f"{folder}qwen") for line in lines.values())
     assert len(set(lines.values())) == len(lines) > 1
 
 
@@ -58,6 +59,14 @@ def test_without_the_compiler(build, vllm, tmp_path, settings, is_padded):
     # Two bytes for each of 4 layers' weights and the head's, and a little for the KV cache.
     weights = 2 * (4 * 256 * (512 + 256 + 1024 + 512) + 2048 * 256)
     assert weights < serving["decode_read_bytes"] < 1.05 * weights
+
+
+def test_from_a_checkout(build, vllm, tmp_path, monkeypatch):
+    (tmp_path / "checkout").mkdir()
+    (tmp_path / "checkout/vllm").symlink_to(vllm.packages / "vllm")
+    monkeypatch.setitem(vllm.environment, "PYTHONPATH", f"{vllm.environment['PYTHONPATH']}:{tmp_path / 'checkout'}")
+    vllm.serve(tmp_path, "with_vllm.py", "dense", **SETTINGS, enforce_eager=True)
+    check_lines(check_labels(build, tmp_path / "run", DENSE), "checkout/vllm/model_executor/models/")
 
 
 def test_a_cold_start_of_quantised_experts(build, vllm, tmp_path):

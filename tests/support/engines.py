@@ -40,7 +40,7 @@ class Engine(NullGpu):
     def __init__(self, build, python, folder):
         super().__init__(build, python, folder)
         (packages,) = python.parent.parent.glob("lib/python*/site-packages")
-        self.folder = folder
+        self.folder, self.packages = folder, packages
         self.environment |= {
             "PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": PROGRAMS / "startup",
