@@ -32,12 +32,15 @@ void add_replaced(Evidence& evidence, Findings& findings, const std::vector<Node
       }));
 }
 
-std::vector<Nodes> chains_in(const Evidence& evidence) {
+enum class Among : std::uint8_t { unclaimed, all };
+
+std::vector<Nodes> chains_in(const Evidence& evidence, Among among) {
   const auto fits = [&](Index node) {
     const std::string_view phase = evidence.phase(node);
     // A convolution's own bias and casts do fuse. A compiled graph's calls of PyTorch's kernels do not.
-    return is_eager_and_memory_bound(evidence.class_at(node)) && !evidence.is_claimed(node) &&
-           phase != phases::kCommunication && phase != phases::kInput && !evidence.is_in_compiled_graph(node);
+    return is_eager_and_memory_bound(evidence.class_at(node)) &&
+           (among == Among::all || !evidence.is_claimed(node)) && phase != phases::kCommunication &&
+           phase != phases::kInput && !evidence.is_in_compiled_graph(node);
   };
   std::vector<Nodes> chains =
       runs_in(evidence, fits, [&](Index a, Index b) { return evidence.phase(a) == evidence.phase(b); });
@@ -73,7 +76,7 @@ void compile(Edit& edit, const Evidence& evidence, const Outlook& outlook) {
 // From a gather to the scatter after it. The rows between them need never exist.
 std::vector<Nodes> messages_in(const Evidence& evidence) {
   std::vector<Nodes> messages;
-  for (const Nodes& chain : chains_in(evidence)) {
+  for (const Nodes& chain : chains_in(evidence, Among::unclaimed)) {
     Nodes since_gather;
     for (const Index node : chain) {
       const bool is_large = evidence.node(node).duration() >= kLargeKernelNs;
@@ -136,9 +139,10 @@ void fusion(Evidence& evidence, Findings& findings) {
        "out = adjacency @ x",
        Numerics::rounding},
       {0.5, 0.2, 0.1});
-  const std::vector<Nodes>& chains = evidence.chains = chains_in(evidence);
-  if (chains.empty()) return;
-  add_finding(evidence, findings, chains,
+  if (chains_in(evidence, Among::unclaimed).empty()) return;
+  // The compiler also fuses what a more particular finding is about, such as attention's mask and softmax.
+  evidence.chains = chains_in(evidence, Among::all);
+  add_finding(evidence, findings, evidence.chains,
               "Elementwise ops, casts, norms and reductions pass large temporaries along",
               remedy_for_chains(evidence),
               evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, outlook); }));

@@ -36,10 +36,19 @@ def trace_of(extracted):
 @pytest.mark.parametrize("name", STOPWATCH)
 def test_the_fixes_come_in_order_with_their_gains(build, trace_of, name):
     bare, fixed = STOPWATCH[name]
-    findings = explained(build, trace_of(name))["findings"][: len(fixed)]
-    for finding, (fix, after) in zip(findings, fixed.items(), strict=True):
-        assert is_advised(fix, finding)
-        assert finding["saves_ns"] / MS == pytest.approx(bare - after, rel=0.25)
+    findings = explained(build, trace_of(name))["findings"][:3]
+    timed = [(fix, each) for each in findings for fix in fixed if is_advised(fix, each)]
+    assert ([fix for fix, _ in timed], timed[0][1]) == (list(fixed), findings[0])
+    for fix, finding in timed:
+        assert finding["saves_ns"] / MS == pytest.approx(bare - fixed[fix], rel=0.25)
+
+
+def test_compiling_also_gains_what_attentions_softmax_loses(build, extracted):
+    folder = extracted("scoreboard") / "BERT-inference"
+    found = explained(build, folder)
+    score = Score("", found, **json.loads(folder.with_suffix(".json").read_text()))
+    (compiling,) = (each for each in found["findings"] if is_advised("compile", each))
+    assert score.gain("compile") / 2 < compiling["saves_ns"] < score.gain("compile")
 
 
 @pytest.mark.parametrize("name", SCORED)
@@ -127,10 +136,10 @@ def test_the_scoreboard_counts_hits_and_misses(build, trace_of):
     def score(name, **fixed):
         return Score(name, found, [76 * MS, 78 * MS], {fix.replace("_", "-"): ms * MS for fix, ms in fixed.items()})
 
-    scores = [score("hit", sdpa=46), score("second", sdpa=76, pad_vocab=71), score("unknown", workers=50)]
+    scores = [score("hit", sdpa=46), score("third", sdpa=76, pad_vocab=71), score("unknown", workers=50)]
     assert report(scores).splitlines()[2:] == [
         "| hit | 77 | sdpa | 1 | 28 | 31 | unfused_attention: faster |",
-        "| second | 77 | pad-vocab | 2 | 12.5 | 6 | unfused_attention: no faster |",
+        "| third | 77 | pad-vocab | 3 | 12.5 | 6 | unfused_attention: no faster |",
         "| unknown | 77 | workers | missed | 0 | 27 | unfused_attention: not tried |",
         "",
         "The best fix is first: 1 of 3",
