@@ -24,8 +24,7 @@ Counts error_of(const GroupRates& all, const GroupRates& early, const GroupRates
   }
   for (const Counter traffic : {Counter::dram_read_bytes, Counter::dram_write_bytes})
     errors.of(traffic) += device.rounding_of_bytes_per_ns;
-  for (const Counter unit : {Counter::sm_active_ns, Counter::tensor_active_ns, Counter::issue_active_ns})
-    errors.of(unit) += device.rounding_of_shares;
+  for (const Counter unit : kUnitCounters) errors.of(unit) += device.rounding_of_shares;
   return errors;
 }
 
@@ -61,8 +60,7 @@ KernelRates::KernelRates(const Tables& tables, const SampledGpus& gpus) {
         continue;
       Rates& rates = rates_[likeness] = {all.per_ns, error_of(all, fits[1][group], fits[2][group], device),
                                          all.overlapped_ns > kMostOverlap * all.sampled_ns};
-      for (const Counter unit : {Counter::sm_active_ns, Counter::tensor_active_ns, Counter::issue_active_ns})
-        rates.per_ns.of(unit) = std::min(rates.per_ns.of(unit), 1.0);
+      for (const Counter unit : kUnitCounters) rates.per_ns.of(unit) = std::min(rates.per_ns.of(unit), 1.0);
     }
   }
 }

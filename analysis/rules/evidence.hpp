@@ -63,6 +63,9 @@ class Evidence {
   std::string_view kernel(Index index) const { return node(index).name->readable->view; }
   // A map names such an op as "buf3 = mm". Without one, it has the name of the graph's autograd node.
   bool is_in_compiled_graph(Index index) const { return mentions(op(index), {" = ", "CompiledFunction"}); }
+  bool is_of_transformers(Index index) const {
+    return view_of(node(index).source()).starts_with("transformers/");
+  }
   // Whether compiling the model and its loss would take the launch in.
   bool is_of_model(Index index) const;
   // The nodes of each stream in each step, without memsets.

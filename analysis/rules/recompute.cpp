@@ -13,16 +13,12 @@ constexpr std::string_view kOffInTransformers = "model.gradient_checkpointing_di
 constexpr std::string_view kSomeLayers =
     "x = checkpoint(layer, x, use_reentrant=False) if number < checkpointed else layer(x)";
 
-bool is_of_transformers(const Evidence& evidence, Index node) {
-  return view_of(evidence.node(node).source()).starts_with("transformers/");
-}
-
 Remedy remedy_for_checkpoints(const Evidence& evidence, Index node) {
   if (evidence.framework == Framework::jax) {
     return {"If the memory allows, remove jax.checkpoint or remat, or let it keep the matmuls' results.",
             "jax.checkpoint(layer, policy=jax.checkpoint_policies.dots_saveable)"};
   }
-  if (is_of_transformers(evidence, node)) {
+  if (evidence.is_of_transformers(node)) {
     return {"If the memory allows, turn checkpointing off. The Trainer's setting is gradient_checkpointing.",
             kOffInTransformers};
   }
@@ -55,7 +51,7 @@ void drop_what_fits(Evidence& evidence, const Nodes& again, Findings& findings) 
            share < 1 ? fmt::format(": enough for {:.0f}% of the layers", std::floor(100 * share)) : ""),
        share < 1 ? Remedy{"Checkpoint only the other layers.", kSomeLayers}
                  : Remedy{"Turn checkpointing off.",
-                          is_of_transformers(evidence, again[0]) ? kOffInTransformers : "x = layer(x)"}});
+                          evidence.is_of_transformers(again[0]) ? kOffInTransformers : "x = layer(x)"}});
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ Remedy remedy_for_attention(const Evidence& evidence, Index node) {
         "kernels need; often it is 4 dimensions, or half precision.",
         "torch.backends.cuda.enable_math_sdp(False)", Numerics::rounding};
   }
-  if (view_of(evidence.node(node).source()).starts_with("transformers/")) {
+  if (evidence.is_of_transformers(node)) {
     return {"Load the model with fused attention, and do not ask for output_attentions.",
             "model = AutoModel.from_pretrained(name, attn_implementation=\"sdpa\")", Numerics::rounding};
   }

@@ -60,13 +60,15 @@ std::optional<fs::path> find_nsys() {
   return std::nullopt;
 }
 
-void replace_process(Command command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(command.at(0).c_str(), arguments.data());
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
+
+void replace_process(Command command) { execvp(command.at(0).c_str(), pointers_to(command).data()); }
 
 int shell_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? kEndedBySignal + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -21,6 +21,9 @@ std::optional<std::filesystem::path> find_on_path(const std::string& program);
 // nsys on PATH, or else the one inside Nsight Compute.
 std::optional<std::filesystem::path> find_nsys();
 
+// As exec takes its arguments and its environment, with a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 // Returns only if the program could not be started, with errno set.
 void replace_process(Command command);
 

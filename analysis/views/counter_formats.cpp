@@ -64,8 +64,9 @@ std::string what_throttled_the_gpu(const KindOfStep& kind) {
 
 std::string what_the_counters_lack(const KindOfStep& kind) {
   constexpr double kNearlyAll = 0.9;
+  if (!kind.counters.has_samples) return "";
   const Coverage coverage(kind);
-  if (!kind.counters.has_samples || coverage.measured >= kNearlyAll) return "";
+  if (coverage.measured >= kNearlyAll) return "";
   return fmt::format(
       "Counters cover {} of the compute{}.", percent_text(coverage.measured, 1),
       kind.counters.is_gpu_shared ? ": another process used the GPU, and its share cannot be told"

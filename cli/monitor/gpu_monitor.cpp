@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "analysis/system/process.hpp"
 #include "analysis/system/progress.hpp"
 #include "cli/monitor/counter_sampler.hpp"
 #include "cli/monitor/samples_file.hpp"
@@ -43,12 +44,6 @@ std::vector<std::string> environment_of_sampler(const std::string& uuid, const f
       entries.emplace_back(*entry);
   }
   return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
 }
 
 }  // namespace

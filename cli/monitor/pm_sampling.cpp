@@ -216,7 +216,7 @@ class PmSampling::Session {
       call("cuptiProfilerHostEvaluateToGpuValues", evaluating);
       CounterSample& sample = samples.emplace_back(CounterSample{
           static_cast<std::int64_t>(times.startTimestamp), static_cast<std::int64_t>(times.endTimestamp)});
-      for (const Counter unit : {Counter::sm_active_ns, Counter::tensor_active_ns, Counter::issue_active_ns})
+      for (const Counter unit : kUnitCounters)
         values.of(unit) *= static_cast<double>(sample.end - sample.start) / 100;
       std::ranges::transform(values, sample.counts.begin(), [](double value) {
         return value > 0 && value < 1e12 ? std::llround(value) : 0;

@@ -11,8 +11,7 @@ namespace kernmark {
 
 inline constexpr const char* kCountersNeedPrivilege =
     "the driver gives them only to root, or in a container with --cap-add=SYS_ADMIN. An administrator can "
-    "allow "
-    "them for all with the nvidia module's option NVreg_RestrictProfilingToAdminUsers=0";
+    "allow them for all with the nvidia module's option NVreg_RestrictProfilingToAdminUsers=0";
 inline constexpr const char* kCountersMayBeTaken =
     "Only one tool can use a GPU's counters at a time; if DCGM has them, run `dcgmi profile --pause`";
 

@@ -18,6 +18,9 @@ enum class Counter : std::uint8_t {
   cycles
 };
 inline constexpr std::size_t kCounters = static_cast<std::size_t>(Counter::cycles) + 1;
+// Those that count a unit's nanoseconds.
+inline constexpr std::array kUnitCounters{Counter::sm_active_ns, Counter::tensor_active_ns,
+                                          Counter::issue_active_ns};
 
 template <class Number>
 struct PerCounter : std::array<Number, kCounters> {
