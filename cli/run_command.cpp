@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 
 #include "analysis/attribution/site_attributes.hpp"
 #include "analysis/system/progress.hpp"
@@ -72,6 +73,19 @@ void prepare_environment(const RunRequest& request, const RunFolder& folder,
 
 enum class Profiler { none, nsys, cupti };
 
+// vLLM forks its engine from such a script. nsys can follow a fork only at the risk of a deadlock.
+bool imports_vllm(const std::string& word) {
+  std::error_code missing;
+  if (!word.ends_with(".py") || !fs::is_regular_file(word, missing)) return false;
+  std::ifstream script(word);
+  for (std::string line, first, second; std::getline(script, line);) {
+    if (std::istringstream(line) >> first >> second && (first == "import" || first == "from") &&
+        second.substr(0, second.find_first_of(".,;")) == "vllm")
+      return true;
+  }
+  return false;
+}
+
 Profiler choose_profiler(const RunRequest& request) {
   const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
   if (request.profiler == "cupti" && needs_nsys)
@@ -85,7 +99,8 @@ Profiler choose_profiler(const RunRequest& request) {
                              " needs a profiler");
   if (request.profiler == "none") return Profiler::none;
   // nsys's counters are coarser, and slower to read.
-  const bool prefers_recorder = request.profiler == "cupti" || needs_recorder || request.samples_counters;
+  const bool prefers_recorder = request.profiler == "cupti" || needs_recorder || request.samples_counters ||
+                                std::ranges::any_of(request.command, imports_vllm);
   if ((needs_nsys || !prefers_recorder) && find_nsys()) return Profiler::nsys;
   if (needs_nsys) {
     throw std::runtime_error(

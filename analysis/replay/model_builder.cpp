@@ -13,14 +13,32 @@ constexpr std::size_t kFewestSteps = 3;
 constexpr std::size_t kMostNodes = 100'000;
 constexpr std::size_t kMostWaits = 2 * kMostNodes;
 
-// The middle of a run is furthest from its warm-up and its end.
-std::span<const std::size_t> middle_steps(std::span<const std::size_t> rows, const std::vector<StepRow>& all,
-                                          double launches) {
+// Those whose mean is nearest that of all. The middle of a run is furthest from its warm-up and its end, so
+// it wins among equals.
+std::span<const std::size_t> typical_steps(std::span<const std::size_t> rows, const std::vector<StepRow>& all,
+                                           double launches) {
+  constexpr double kEqualWithin = 0.01;
   const std::size_t usual = std::max<std::size_t>(all[rows[rows.size() / 2]].launches, 1);
   const std::size_t fewest = std::clamp<std::size_t>(kMostNodes / usual, 1, kFewestSteps);
   const std::size_t count =
       std::min(rows.size(), std::max(fewest, static_cast<std::size_t>(launches) / usual));
-  return rows.subspan((rows.size() - count + 1) / 2, count);
+  std::vector<double> ns_before{0};
+  for (const std::size_t row : rows)
+    ns_before.push_back(ns_before.back() + static_cast<double>(all[row].wall()));
+  const auto mean_ns = [&](std::size_t first, std::size_t end) {
+    return (ns_before[end] - ns_before[first]) / static_cast<double>(end - first);
+  };
+  const double of_all = std::max(mean_ns(0, rows.size()), 1.0);
+  const std::size_t middle = (rows.size() - count + 1) / 2;
+  const auto distance = [&](std::size_t first) {
+    const double measured = mean_ns(first + (count >= kFewestSteps ? 1 : 0), first + count);
+    return std::pair(std::max(std::abs(measured / of_all - 1), kEqualWithin),
+                     std::max(first, middle) - std::min(first, middle));
+  };
+  std::size_t best = middle;
+  for (std::size_t first = 0; first + count <= rows.size(); ++first)
+    best = distance(first) < distance(best) ? first : best;
+  return rows.subspan(best, count);
 }
 
 // Nothing if the host was launching. The account blames a wait first, but what the host does after that can
@@ -80,6 +98,7 @@ void take_off(StepModel& model, const ProfilingCost& cost) {
     on_host -= taken;
     call.host_ns -= taken;
     call.launching_ns -= taken;
+    call.profiling_ns = taken;
   }
   double on_gpu = 0;
   for (StepModel::Node& node : model.nodes) {
@@ -106,7 +125,7 @@ ModelBuilder::ModelBuilder(const Tables& tables)
     all_ns += static_cast<double>(rows[row].wall());
   }
   for (const auto& [kind, steps] : by_kind) {
-    for (const std::size_t row : middle_steps(steps.first, rows, kLaunchesInModels * steps.second / all_ns))
+    for (const std::size_t row : typical_steps(steps.first, rows, kLaunchesInModels * steps.second / all_ns))
       is_modelled_[row] = true;
   }
   for (auto waits = tables.launches.waits.read(); waits.get() && waits_.size() < kMostWaits;

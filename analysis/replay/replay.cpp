@@ -30,6 +30,17 @@ void Edit::limit_gap(Index node, double most_ns) {
   nodes_[node].latency_ns = std::min(nodes_[node].latency_ns, most_ns);
 }
 
+void Edit::capture(Index node) {
+  // The medians in graphs on an H200.
+  constexpr double kBetweenKernelsNs = 100;
+  constexpr double kAroundCopiesNs = 1400;
+  const auto is_kernel = [&](Index each) {
+    return each == kNoIndex || model_.nodes[each].use <= Use::communication;
+  };
+  limit_gap(node,
+            is_kernel(node) && is_kernel(model_.nodes[node].after) ? kBetweenKernelsNs : kAroundCopiesNs);
+}
+
 void Edit::shorten_host(Index call, double ns) { host_ns_[call] = std::max(0.0, host_ns_[call] - ns); }
 
 void Edit::shorten_launching(Index call, double share) {
@@ -42,6 +53,11 @@ void Edit::lengthen_launching(Index call, double share) {
 }
 
 void Edit::skip_wait(Index call) { skipped_[call] = true; }
+
+void Edit::restore_profiling(double share) {
+  for (Index call = 0; call < host_ns_.size(); ++call)
+    host_ns_[call] += share * model_.calls[call].profiling_ns;
+}
 
 // Goes through the nodes in their recorded order, and through the host's calls as far as each needs. Times
 // count from the start of a series of steps.

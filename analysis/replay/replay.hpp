@@ -15,12 +15,16 @@ class Edit {
   // That share of the node runs beside the others, and nothing waits for it.
   void overlap(Index node, double share);
   void limit_gap(Index node, double most_ns);
+  // The node follows the one before it as closely as in a CUDA graph.
+  void capture(Index node);
   // The host takes that much less before the call.
   void shorten_host(Index call, double ns);
   // The same for a share of the time that launching takes.
   void shorten_launching(Index call, double share);
   void lengthen_launching(Index call, double share);
   void skip_wait(Index call);
+  // That share of what was taken for the profiler's cost is the program's own.
+  void restore_profiling(double share);
 
   // Which launches on other streams a launch waits for.
   enum class Order : bool { as_evident, as_recorded };

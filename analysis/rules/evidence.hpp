@@ -50,6 +50,8 @@ class Evidence {
 
   // What compiling the model would fuse. The rule `fusion` finds these.
   std::vector<Nodes> chains;
+  // What it would pad, each with the share of its time that would be left. `slow_matmul` finds these.
+  std::vector<std::pair<Index, double>> unaligned_matmuls;
 
   bool is_serving() const { return !model.steps.empty() && model.steps[0].batch; }
   Batch batch_at(Index index) const { return model.steps[node(index).step].batch.value_or(Batch{}); }
@@ -83,12 +85,14 @@ class Evidence {
   // `change` takes an Edit and an Outlook.
   Saving saving(auto change) const {
     std::array<double, 3> after{};
+    double with_slower_host = 0;
     for (std::size_t which = 0; which < after.size(); ++which) {
       Edit edit(model);
       change(edit, Outlook(which));
       after.at(which) = edit.step_ns(which == 0 ? Edit::Order::as_recorded : Edit::Order::as_evident);
+      if (which == 1) with_slower_host = step_with_slower_host(edit);
     }
-    return saving_of(after);
+    return saving_of(after, with_slower_host);
   }
   bool is_notable(const Saving& saves) const;
 
@@ -111,15 +115,15 @@ class Evidence {
     Claim claim = Claim::none;
   };
 
-  Saving saving_of(const std::array<double, 3>& after) const;
+  static double step_with_slower_host(Edit edit);
+  Saving saving_of(const std::array<double, 3>& after, double with_slower_host) const;
 
   std::vector<Facts> facts_;
   std::vector<Nodes> sequences_;
   double unedited_ns_;
+  double unedited_with_slower_host_ns_;
 };
 
-// Between two nodes of a graph; between two launches it is about 1 us.
-inline constexpr double kGapInGraphNs = 400;
 // Of the step. A smaller saving is within the noise between two runs.
 inline constexpr double kNotableShare = 0.03;
 

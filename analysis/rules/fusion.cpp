@@ -68,9 +68,26 @@ void compile(Edit& edit, const Evidence& evidence, const Outlook& outlook) {
   for (Index node = 0; node < evidence.size(); ++node) {
     const Index call = evidence.node(node).call;
     const bool is_compiled_now = evidence.is_of_model(node) && !evidence.is_in_compiled_graph(node);
-    if (!is_gone[node] && is_compiled_now && call != kNoIndex && !evidence.node(node).is_in_graph())
-      edit.lengthen_launching(call, outlook(0.6, 0.3, 0));
+    if (!is_compiled_now || call == kNoIndex || evidence.node(node).is_in_graph()) continue;
+    // Statistics over the whole batch take kernels of their own.
+    const bool comes_back = is_gone[node] && mentions(evidence.op(node), {"batch_norm"});
+    if (!is_gone[node] || comes_back)
+      edit.lengthen_launching(call, (comes_back ? 1 : 0) + outlook(0.6, 0.3, 0));
   }
+}
+
+// Inductor pads a matmul's operands where its own timing shows a gain. Where little else would be fused,
+// padding by hand is the plainer fix.
+void add_padding(const Evidence& evidence, Finding& finding) {
+  if (evidence.unaligned_matmuls.empty()) return;
+  finding.saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
+    compile(edit, evidence, outlook);
+    for (const auto& [node, left] : evidence.unaligned_matmuls) edit.scale(node, outlook(1, left, left));
+  });
+  Nodes padded;
+  for (const auto& [node, left] : evidence.unaligned_matmuls) padded.push_back(node);
+  finding.ns_per_step += evidence.gpu_ns_per_step(padded);
+  finding.evidence += " The gain includes the unaligned matmuls, which the compiler pads.";
 }
 
 // From a gather to the scatter after it. The rows between them need never exist.
@@ -146,6 +163,7 @@ void fusion(Evidence& evidence, Findings& findings) {
               "Elementwise ops, casts, norms and reductions pass large temporaries along",
               remedy_for_chains(evidence),
               evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, outlook); }));
+  if (evidence.is_notable(findings.back().saves)) add_padding(evidence, findings.back());
 }
 
 }  // namespace kernmark::rules

@@ -125,7 +125,7 @@ Finding with_graph(const Evidence& evidence) {
           (is_left_to_compiler && !evidence.is_of_model(node)))
         continue;
       edit.shorten_launching(call, share);
-      if (!obstacles.waits_for_size) edit.limit_gap(node, kGapInGraphNs);
+      if (!obstacles.waits_for_size) edit.capture(node);
     }
   });
   return finding;

@@ -134,6 +134,13 @@ void slow_matmul(Evidence& evidence, Findings& findings) {
   }
   add_slow(evidence, findings, in_float32);
   add_slow(evidence, findings, unaligned);
+  for (const SlowSite& slow : unaligned) {
+    for (const Index node : slow.nodes) {
+      if (slow.site->operands.kind == WorkKind::product && evidence.is_of_model(node) &&
+          !evidence.is_in_compiled_graph(node))
+        evidence.unaligned_matmuls.emplace_back(node, slow.share / kUsualShare);
+    }
+  }
 }
 
 }  // namespace kernmark::rules

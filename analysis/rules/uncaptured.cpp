@@ -19,7 +19,7 @@ void uncaptured(Evidence& evidence, Findings& findings) {
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     for (const Index node : eager) {
       edit.shorten_launching(evidence.node(node).call, outlook(0.5, 0.9, 1));
-      edit.limit_gap(node, kGapInGraphNs);
+      edit.capture(node);
     }
   });
   const auto tokens_at = [&](Index node) { return evidence.batch_at(node).tokens; };

@@ -69,6 +69,7 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
   settings.package_paths = items_of(item("package_paths"), text_of);
   settings.engine_paths = items_of(item("engine_paths"), text_of);
   settings.model_paths = items_of(item("model_paths"), text_of);
+  settings.call_lines = Py_NewRef(item("call_lines"));
   settings.current_folder = text_of(item("current_folder"));
   settings.rules = items_of(item("rules"), rule_of);
   auto* install_op_hooks = address_in<KernmarkInstallOpHooks*>(item("install_op_hooks"));

@@ -11,6 +11,7 @@
 
 #include "core/base/wording.hpp"
 #include "shim/python/gil_helper.hpp"
+#include "shim/pytorch/source_lines.hpp"
 
 namespace kernmark::pytorch {
 namespace {
@@ -108,6 +109,19 @@ Names names_along(PyObject* module, const Route& route) {
   return names;
 }
 
+// The last call along the route that a class of an engine's model makes.
+const SourceLine* call_line_along(PyObject* module, const Route& route) {
+  PyObject* line = nullptr;
+  for (PyObject* key : route) {
+    if (PyObject* calls = PyDict_GetItem(settings.call_lines, reinterpret_cast<PyObject*>(Py_TYPE(module))))
+      line = PyDict_GetItem(calls, key);
+    module = child_of(module, key);
+  }
+  if (!line) return nullptr;
+  const auto number = static_cast<int>(PyLong_AsLong(PyTuple_GetItem(line, 1)));
+  return source_line(text_of(PyTuple_GetItem(line, 0)), number, nullptr);
+}
+
 bool is_number(const std::string& name) { return !name.empty() && boost::all(name, boost::is_digit()); }
 
 // A number stands beside its container: "layers.7", then "mlp".
@@ -126,10 +140,10 @@ const Scope* scope_of(const std::string& path) {
 // All that have had one place. Modules that are made in every step take over those of the last, so the tree
 // stops growing.
 std::list<Module>& modules_like(const Module& module) {
-  using Key = std::tuple<const Module*, const Text*, std::string, bool, bool, bool>;
+  using Key = std::tuple<const Module*, const Text*, std::string, bool, bool, bool, const SourceLine*>;
   static auto* const all = new std::map<Key, std::list<Module>>;
   return (*all)[{module.owner, module.program, module.path, module.is_registered, module.is_ambiguous,
-                 module.is_generated}];
+                 module.is_generated, module.call_line}];
 }
 
 bool has_ended(const Module& module) { return module.object.get() == nullptr; }
@@ -174,6 +188,7 @@ Module* find_in(Module& owner, PyObject* object, int longest_route) {
   if (is_ambiguous && names.empty()) names = {name_of_class(type_inside_wrappers(object))};
   Module module = inside(owner, names);
   module.is_ambiguous = module.is_ambiguous || is_ambiguous;
+  if (routes.size() == 1) module.call_line = call_line_along(from, routes[0]);
   return keep(std::move(module), object, routes);
 }
 

@@ -21,7 +21,8 @@ struct Module {
   bool is_registered = true;
   // Its owner holds it under several names, and the path has only what those share.
   bool is_ambiguous = false;
-  bool is_generated = false;  // by a compiler
+  bool is_generated = false;              // by a compiler
+  const SourceLine* call_line = nullptr;  // where an engine's compiled model calls it
 
   python::WeakReference object;
   // Each is a list of the keys that lead from its owner to it.

@@ -52,7 +52,8 @@ struct Settings {
   // The same for serving engines, and for the files in which those define models.
   std::vector<std::string> engine_paths;
   std::vector<std::string> model_paths;
-  std::string current_folder;  // with a slash at its end
+  PyObject* call_lines = nullptr;  // BY_CLASS of live/pytorch/call_lines.py
+  std::string current_folder;      // with a slash at its end
   std::vector<RoleRule> rules;
 };
 

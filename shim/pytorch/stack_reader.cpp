@@ -83,13 +83,15 @@ bool StackReader::is_users(python::StackFrame frame) {
   return !function || function->is_users;
 }
 
-const SourceLine* StackReader::innermost_line() const {
+const SourceLine* StackReader::innermost_line(const Module* module) const {
   // An engine's model has the line, unless generated code has taken the place of its inner frames.
   auto shown = std::ranges::find_if(stack_, [](const Entry& entry) {
     const Function& function = *entry.function;
     return function.defines_model || function.file.starts_with('<') ||
            (function.is_users && !function.is_of_package);
   });
+  if (shown != stack_.end() && shown->function->file.starts_with('<') && module && module->call_line)
+    return module->call_line;
   if (shown == stack_.end() || !shown->function->defines_model)
     shown = std::ranges::find_if(stack_, [](const Entry& entry) { return entry.function->is_users; });
   if (shown == stack_.end()) return nullptr;
@@ -144,7 +146,7 @@ Reading StackReader::read(python::StackFrame limit, const CodeLocation* forward)
     if (!reading.called) reading.outermost = frame;
     if (!reading.called) reading.called = place.module;
   }
-  place.source = innermost_line();
+  place.source = innermost_line(place.module);
   return reading;
 }
 

@@ -42,7 +42,7 @@ class StackReader {
   };
 
   Reading read(python::StackFrame limit, const CodeLocation* forward);
-  const SourceLine* innermost_line() const;
+  const SourceLine* innermost_line(const Module* module) const;
   bool collect(python::StackFrame limit);
   bool is_calling_closure(std::size_t step) const;
   void enter_optimizer(Reading& reading, std::size_t index) const;

@@ -8,11 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import ROOT
 
-VARIANTS = {"bare": None, "paused": ["--paused"], "recording": ["--profiler=cupti"]}
+VARIANTS = {"bare": None, "paused": ["--paused"], "recording": []}
 #: Those of Qwen3-8B.
 SIZES = {"hidden_size": 4096, "intermediate_size": 12288, "num_attention_heads": 32, "num_key_value_heads": 8}
 BATCH, TOKENS = 9, 100
@@ -57,24 +58,33 @@ def main():
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--layers", type=int, default=36)
+    parser.add_argument(
+        "--model",
+        type=Path,
+        help="a folder for its config; vLLM's cache goes by this path, so a second run starts warm",
+    )
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         return work(options.worker)
-    with tempfile.TemporaryDirectory() as model:
+    with tempfile.TemporaryDirectory() as folder:
+        model = options.model or Path(folder)
         config = {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3", "torch_dtype": "bfloat16", **SIZES}
-        Path(model, "config.json").write_text(json.dumps(config | {"num_hidden_layers": options.layers}))
-        # This one fills the cache.
-        Engine([], model).process.communicate()
-        engines = {
-            name: Engine(
-                [options.build / "kernmark", "run", *flags, "-o", f"{model}/{name}", "--"] if flags else [], model
-            )
-            for name, flags in VARIANTS.items()
-        }
-        rounds = [{name: engine.time_round() for name, engine in engines.items()} for _ in range(options.rounds + 1)][
-            1:
-        ]
+        if not (model / "config.json").exists():
+            (model / "config.json").write_text(json.dumps(config | {"num_hidden_layers": options.layers}))
+            # This one fills the cache.
+            Engine([], model).process.communicate()
+
+        def start(name):
+            prefix = [options.build / "kernmark", "run", *(VARIANTS[name] or ()), "-o", f"{folder}/{name}", "--"]
+            return Engine([] if VARIANTS[name] is None else prefix, model)
+
+        # They start side by side, so that drift hits them alike.
+        with ThreadPoolExecutor() as pool:
+            engines = dict(zip(VARIANTS, pool.map(start, VARIANTS), strict=True))
+        for engine in engines.values():
+            engine.time_round()
+        rounds = [{name: engine.time_round() for name, engine in engines.items()} for _ in range(options.rounds)]
         for engine in engines.values():
             engine.process.communicate()
     for name, engine in engines.items():

@@ -1,8 +1,14 @@
 """`--counters` on a real GPU, against Nsight Compute and a stopwatch."""
 
+import contextlib
 import csv
+import os
+import re
 import shutil
+import subprocess
+import time
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +23,7 @@ pytestmark = pytest.mark.quiet_gpu
 SCRIPT = PROGRAMS / "counted.py"
 ENVIRONMENT = {"PYTHONPATH": WORKLOADS}
 TRAFFIC = ("dram__bytes_read.sum", "dram__bytes_write.sum")
+THROUGHPUT = tuple(f"{unit}throughput.avg.pct_of_peak_sustained_elapsed" for unit in ("sm__", "gpu__compute_memory_"))
 
 
 @pytest.fixture
@@ -30,26 +37,53 @@ def timed(build, python_with, tmp_path):
     return run_case
 
 
-def traffic_by_ncu(python, case, file):
-    """Of each kernel of one step, in order. One pass with no flush leaves the caches as they are in a run."""
+def by_ncu(python, case, file, metrics, kernels=".*"):
+    """The name and the metrics of each kernel of one step, in order. With no flush, the caches are as in a run."""
     if not shutil.which("ncu"):
         pytest.skip("needs ncu")
     flags = ["--profile-from-start=off", "--clock-control=none", "--cache-control=none", "--csv", "--print-units=base"]
-    run(["ncu", *flags, "--log-file", file, "--metrics", ",".join(TRAFFIC), python, SCRIPT, case, "once"], ENVIRONMENT)
-    traffic = defaultdict(float)
+    flags += ["--print-kernel-base=function", f"--kernel-name=regex:^({kernels})$", "--metrics", ",".join(metrics)]
+    run(["ncu", *flags, "--log-file", file, python, SCRIPT, case, "once"], ENVIRONMENT)
+    found = defaultdict(dict)
     for row in csv.DictReader(line for line in file.read_text().splitlines() if line.startswith('"')):
-        traffic[int(row["ID"])] += float(row["Metric Value"].replace(",", ""))
-    return list(traffic.values())
+        found[row["ID"], row["Kernel Name"]][row["Metric Name"]] = float(row["Metric Value"].replace(",", ""))
+    return [(name, [values[metric] for metric in metrics]) for (_, name), values in found.items()]
+
+
+def bounds_that_agree(compute, memory):
+    """With the verdict of Nsight Compute's rule SOLBottleneck, for those percentages of the peaks."""
+    if max(compute, memory) < 60:
+        return {"parallelism", "unclear"}
+    return (
+        {"memory"}
+        if memory >= compute + 10
+        else {"tensor_cores", "arithmetic"} | ({"memory"} if memory > compute - 10 else set())
+    )
 
 
 @pytest.mark.parametrize("case", ["training", "decoding"])
-def test_the_costliest_kernels_have_nsight_computes_traffic(build, timed, python_with, record_property, case):
+def test_the_costliest_kernels_agree_with_nsight_compute(build, timed, python_with, record_property, case):
     folder, _ = timed(case, case, "--counters")
-    by_ncu = traffic_by_ncu(python_with("torch"), case, folder / "ncu.csv")
-    pairs = sorted(zip(measured_step(build, folder, folder), by_ncu, strict=True), key=lambda pair: -pair[0][0])[:10]
-    ratios = [ours / theirs for (_, ours), theirs in pairs]
+    ours = measured_step(build, folder, folder)
+    costliest = sorted(range(len(ours)), key=lambda index: -ours[index].ns)[:10]
+    # The traffic takes one pass, and the throughputs several.
+    traffic = by_ncu(python_with("torch"), case, folder / "traffic.csv", TRAFFIC)
+    assert len(traffic) == len(ours)
+    names = {traffic[index][0] for index in costliest}
+    throughputs = by_ncu(python_with("torch"), case, folder / "throughput.csv", THROUGHPUT, "|".join(names))
+    replayed = dict(zip((index for index, (name, _) in enumerate(traffic) if name in names), throughputs, strict=True))
+
+    def unnumbered(label):
+        return re.sub(r"layers\.\S+", "layers", label)
+
+    sites = {(unnumbered(each["label"]), each["source"]): each for each in explained(build, folder)["sites"]}
+    ratios = [(ours[index].bytes or 0) / sum(traffic[index][1]) for index in costliest]
+    counters = [sites[unnumbered(ours[index].label), ours[index].source]["counters"] for index in costliest]
+    bounds = [(each and each["bound"], *replayed[index][1]) for each, index in zip(counters, costliest, strict=True)]
     record_property("ratios", [round(ratio, 3) for ratio in ratios])
+    record_property("bounds", bounds)
     assert ratios == pytest.approx([1] * 10, abs=0.1)
+    assert [each for each in bounds if each[0] not in bounds_that_agree(*each[1:])] == []
 
 
 @pytest.mark.usefixtures("nsys")
@@ -67,3 +101,41 @@ def test_clocks_are_always_sampled(build, timed):
     clocks = explained(build, timed("plain", "scan", "--profiler=cupti")[0])["clocks"]
     assert clocks["samples"] > 10
     assert 0.3 * clocks["highest_sm_hz"] < clocks["sm_hz"] <= clocks["highest_sm_hz"]
+
+
+@contextlib.contextmanager
+def long_scan(build, python, folder, option):
+    command = [build.command, "run", option, "-o", folder, "--", python, SCRIPT, "scan", "long"]
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(WORKLOADS)}, stdout=subprocess.PIPE) as job:
+        try:
+            assert job.stdout.readline() == b"ready\n"
+            yield
+        finally:
+            job.terminate()
+
+
+def test_a_paused_job_is_sampled_on_request(build, python_with, tmp_path):
+    with long_scan(build, python_with("torch"), tmp_path / "job", "--paused"):
+        screen = build.kernmark("record", tmp_path / "job", "--counters", "--seconds=3").stdout
+    assert "1. underfilled" in screen
+
+
+def run_without_counters(build, python, folder, prefix=()):
+    """Gives the one message about that."""
+    command = [*prefix, build.command, "run", "--counters", "-o", folder, "--", python, SCRIPT, "scan"]
+    (message,) = (line for line in run(command, ENVIRONMENT).stderr.splitlines() if "counters" in line)
+    assert explained(build, folder)["step"]["count"] > 600
+    return message
+
+
+def test_with_no_privilege_the_run_goes_on(build, python_with, tmp_path):
+    if "RmProfilingAdminOnly: 1" not in Path("/proc/driver/nvidia/params").read_text():
+        pytest.skip("needs a driver that keeps its counters for root")
+    drop = ["setpriv", "--inh-caps=-all", "--bounding-set=-all"] if os.getuid() == 0 else []
+    assert "--cap-add=SYS_ADMIN" in run_without_counters(build, python_with("torch"), tmp_path / "run", drop)
+
+
+def test_if_another_tool_has_the_counters_the_run_goes_on(build, python_with, tmp_path):
+    with long_scan(build, python_with("torch"), tmp_path / "other", "--counters"):
+        time.sleep(2)
+        assert "dcgmi profile --pause" in run_without_counters(build, python_with("torch"), tmp_path / "run")

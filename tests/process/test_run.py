@@ -148,6 +148,24 @@ def test_source_tooltips_are_on_where_the_viewer_bears_them(build, tmp_path, ver
     assert build.kernmark("run", "true", cwd=tmp_path, env=env).stdout == f"{passed}\n"
 
 
+@pytest.mark.parametrize(
+    ("script", "options", "is_nsys"),
+    [
+        ("from vllm import LLM\n", [], False),
+        ("def main():\r\n\timport vllm\r\n", [], False),
+        ("import os\nfrom vllm.engine import x", [], False),
+        ("from vllm import LLM\n", ["--profiler=nsys"], True),
+        ("import vllm_flash_attn\n# import vllm\n", [], True),
+    ],
+)
+def test_a_script_that_forks_vllms_engine_gets_the_recorder(build, tmp_path, script, options, is_nsys):
+    shell_script(tmp_path / "nsys", '[ "$1" != profile ] || echo nsys')
+    (tmp_path / "generate.py").write_text(script)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    ran = build.kernmark("run", *options, "echo", "generate.py", cwd=tmp_path, env=env)
+    assert ran.stdout == ("nsys\n" if is_nsys else "generate.py\n")
+
+
 def test_folders_are_private_and_earlier_runs_are_kept(build, tmp_path):
     options = ["-o", tmp_path / "new/out"]
     run_plainly(build, "true", options=options)

@@ -14,12 +14,12 @@ from support.explanation import explained
 MS = 10**6
 #: The bare step in milliseconds, and the step with each fix that was timed. A range counts by its middle.
 STOPWATCH = {
-    "gpt-amp": (77, {"sdpa": 46, "pad-vocab": 64}),
+    "gpt-amp": (77, {"compile": 38.5, "sdpa": 46, "pad-vocab": 64}),
     "resnet-amp": (57, {"channels-last": 39}),
     "gan": (10.6, {"graph": 5.6}),
     "train": (26.5, {"pad-vocab": 9.1}),
 }
-#: The runs in the fixture `scoreboard`. The gain of the last is missed: 0.57 ms for 0.88.
+#: The runs in the fixture `scoreboard`.
 SCORED = [
     *("BERT-inference", "graph-network", "JAX-long-sequences", "graph-breaks", "checkpointing", "emptied-cache"),
     *("CUDA-large-frames", "CUDA-thumbnails"),
@@ -56,7 +56,7 @@ def test_the_best_fix_of_a_scored_run_is_first(build, extracted, name):
     folder = extracted("scoreboard") / name
     score = Score(name, explained(build, folder), **json.loads(folder.with_suffix(".json").read_text()))
     assert (score.rank, score.first_finding) == (1, "faster")
-    assert score.ratio == pytest.approx(1, abs=0.4 if name == SCORED[-1] else 0.25)
+    assert score.ratio == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize("name", ["tuned-DCGAN", "tuned-JAX"])
@@ -100,7 +100,8 @@ def test_the_screen(build, trace_of):
         "compute: backward 40.3 ms, forward 27.5 ms, optimizer 3.19 ms",
         "37.7 ms  48.4%       408  h.* > attn",
         "14.3 ms  18.4%        60  gpt.py:48",
-        "1. unfused_attention: 78.0 ms → about 50 ms.",
+        "The gain includes the unaligned matmuls, which the compiler pads.",
+        "2. unfused_attention: 78.0 ms → about 50 ms.",
         "(gpt.py:48), then :47, :49, :46",
         "one fused call. Results change by rounding.",
         "y = F.scaled_dot_product_attention(q, k, v",
@@ -126,8 +127,8 @@ def test_the_skill_is_in_the_package(build):
 
 def test_fixes_that_differ_by_less_than_bare_runs_do_are_equally_good(build, trace_of):
     found = explained(build, trace_of("gpt-amp"))
-    scores = (Score("", found, [76 * MS, 78 * MS], {"compile": ms * MS, "sdpa": 46 * MS}) for ms in (45, 43))
-    assert [score.best for score in scores] == ["sdpa", "compile"]
+    scores = (Score("", found, [76 * MS, 78 * MS], {"sdpa": ms * MS, "compile": 46 * MS}) for ms in (45, 43))
+    assert [score.best for score in scores] == ["compile", "sdpa"]
 
 
 def test_the_scoreboard_counts_hits_and_misses(build, trace_of):
@@ -136,11 +137,11 @@ def test_the_scoreboard_counts_hits_and_misses(build, trace_of):
     def score(name, **fixed):
         return Score(name, found, [76 * MS, 78 * MS], {fix.replace("_", "-"): ms * MS for fix, ms in fixed.items()})
 
-    scores = [score("hit", sdpa=46), score("third", sdpa=76, pad_vocab=71), score("unknown", workers=50)]
+    scores = [score("hit", compile=40), score("third", compile=76, pad_vocab=71), score("unknown", workers=50)]
     assert report(scores).splitlines()[2:] == [
-        "| hit | 77 | sdpa | 1 | 28 | 31 | unfused_attention: faster |",
-        "| third | 77 | pad-vocab | 3 | 12.5 | 6 | unfused_attention: no faster |",
-        "| unknown | 77 | workers | missed | 0 | 27 | unfused_attention: not tried |",
+        "| hit | 77 | compile | 1 | 36.8 | 37 | fusion: faster |",
+        "| third | 77 | pad-vocab | 3 | 12.5 | 6 | fusion: no faster |",
+        "| unknown | 77 | workers | missed | 0 | 27 | fusion: not tried |",
         "",
         "The best fix is first: 1 of 3",
         "It is among the first three: 2 of 3",

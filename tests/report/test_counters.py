@@ -160,7 +160,7 @@ def test_a_real_training_step_has_nsight_computes_traffic(build, extracted, tmp_
     """Only 35 ms of this run were sampled, so some kernels have no figure."""
     folder = extracted("counters") / "training"
     pairs = zip(measured_step(build, folder, tmp_path), json.loads((folder / "ncu.json").read_text()), strict=True)
-    measured = sorted((ns, ours / theirs) for (ns, ours), theirs in pairs if ours and ns > 300 * US)
+    measured = sorted((ours.ns, ours.bytes / theirs) for ours, theirs in pairs if ours.bytes and ours.ns > 300 * US)
     assert [ratio for _, ratio in measured] == pytest.approx([1] * len(measured), abs=0.1)
     assert len(measured) >= 10
     text = build.kernmark("explain", folder).stdout

@@ -1,20 +1,13 @@
 """The real vLLM on the stand-in driver. No kernel runs, so labels and steps are real, and times are not."""
 
-import contextlib
-import json
-import os
-import signal
-import socket
-import subprocess
 import threading
-import time
-import urllib.request
 
 import pytest
 
-from support.engines import check_labels
+from support.engines import check_labels, check_lines
 from support.explanation import explained
 from support.launches import exported
+from support.vllm_server import paused_server
 
 PROJECTIONS = ["self_attn/qkv_proj", "self_attn/o_proj", "mlp/gate_up_proj", "mlp/down_proj"]
 DENSE = [*PROJECTIONS, "self_attn/attn", "post_attention_layernorm"]
@@ -26,13 +19,6 @@ SETTINGS = {
     "kv_cache_memory_bytes": 1 << 26,
     "gpu_memory_utilization": 0.08,
 }
-
-
-def check_lines(launches, folder="vllm/model_executor/models/"):
-    products = (each for each in launches if each["scope"].endswith(("_proj", "lm_head")))
-    lines = {each["scope"].split("/")[-1]: each["source"] for each in products}
-    assert all(line.startswith(f"{folder}qwen") for line in lines.values())
-    assert len(set(lines.values())) == len(lines) > 1
 
 
 def check_steps(build, run, own):
@@ -76,50 +62,18 @@ def test_a_cold_start_of_quantised_experts(build, vllm, tmp_path):
     assert serving["decode_read_bytes"] is None
 
 
-@contextlib.contextmanager
-def paused_server(vllm, job):
-    """Gives a function that sends one request."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = [f"--{key.replace('_', '-')}={value}" for key, value in SETTINGS.items()]
-    options += ["--skip-tokenizer-init", "--no-enable-prefix-caching", "--host=127.0.0.1", f"--port={port}"]
-    command = [vllm.command, "run", "--paused", "-o", job, "--", "vllm", "serve", vllm.model("dense"), *options]
-    env = {key: str(value) for key, value in (os.environ | vllm.environment).items() if value is not None}
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def ask(length):
-        body = json.dumps({"prompt": [7] * length, "max_tokens": 20, "temperature": 0, "ignore_eos": True}).encode()
-        address = f"http://127.0.0.1:{port}/v1/completions"
-        opener.open(urllib.request.Request(address, body, {"Content-Type": "application/json"}), timeout=120).read()
-
-    log = job.with_suffix(".log")
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, env=env, stdout=output, stderr=output, start_new_session=True) as server,
-    ):
-        try:
-            deadline = time.monotonic() + 600
-            while "Application startup complete" not in log.read_text():
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
-            yield ask
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGKILL)
-
-
 def test_a_server_that_starts_from_a_cache_made_without_kernmark(build, vllm, tmp_path):
     vllm.serve(tmp_path, "with_vllm.py", "dense", with_kernmark=False, **SETTINGS)
     models = sorted((vllm.folder / "vllm").rglob("rank_0_0/model"))
     job = tmp_path / "job"
-    with paused_server(vllm, job) as ask:
+    with paused_server(vllm.command, vllm.python, vllm.model("dense"), SETTINGS, job, vllm.environment) as server:
         is_done = threading.Event()
 
         def load(length):
             while not is_done.wait(0.02):
-                ask(length)
+                server.ask([length])
 
-        ask(100)
+        server.ask([100])
         users = [threading.Thread(target=load, args=[length]) for length in (10, 50, 100)]
         for user in users:
             user.start()

@@ -1,16 +1,21 @@
 import sqlite3
 import struct
 import zlib
+from collections import namedtuple
+
+Kernel = namedtuple("Kernel", "ns bytes label source")
 
 
 def measured_step(build, trace, folder):
-    """The duration and the measured traffic of each kernel of a step in the middle of the run."""
+    """Each kernel of a step in the middle of the run, with its measured traffic."""
     build.kernmark("export", trace, "--steps=steady", "-o", folder / "export.db")
     query = """
-        SELECT end_ns - start_ns, dram_read_bytes + dram_write_bytes
+        SELECT end_ns - start_ns, dram_read_bytes + dram_write_bytes, source, program, phase, replace(scope, '/', ' > '), buffer
         FROM operations JOIN kernels ON kernels.id = kernel LEFT JOIN counters ON operation = operations.rowid
+          LEFT JOIN labels USING (frame) LEFT JOIN sites ON sites.id = site
         WHERE kind = 'kernel' AND name NOT LIKE 'mem%' AND step = (SELECT max(step) / 2 FROM operations) ORDER BY start_ns"""
-    return sqlite3.connect(folder / "export.db").execute(query).fetchall()
+    rows = sqlite3.connect(folder / "export.db").execute(query)
+    return [Kernel(ns, traffic, " > ".join(filter(None, label)), source) for ns, traffic, source, *label in rows]
 
 
 def _varint(value):

@@ -10,6 +10,12 @@ from support.launches import exported
 
 PROGRAMS = ROOT / "tests/servers/programs"
 LAYERS = 4
+LOCAL_ONLY = {
+    # Without these, the engines look for their address by opening a socket towards a public one.
+    **dict.fromkeys(["VLLM_HOST_IP", "SGLANG_HOST_IP"], "127.0.0.1"),
+    **dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], "lo"),
+    **dict.fromkeys(["VLLM_NO_USAGE_STATS", "DO_NOT_TRACK", "HF_HUB_OFFLINE", "FLASHINFER_NO_DOWNLOAD"], 1),
+}
 _COMMON = {
     "hidden_size": 256,
     "intermediate_size": 512,
@@ -47,10 +53,7 @@ class Engine(NullGpu):
             "CUDA_HOME": packages / "nvidia/cu13",
             "OMP_NUM_THREADS": 1,
             "VLLM_CACHE_ROOT": folder / "vllm",
-            # Without these, the engines look for their address by opening a socket towards a public one.
-            **dict.fromkeys(["VLLM_HOST_IP", "SGLANG_HOST_IP"], "127.0.0.1"),
-            **dict.fromkeys(["GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"], "lo"),
-            **dict.fromkeys(["VLLM_NO_USAGE_STATS", "DO_NOT_TRACK", "HF_HUB_OFFLINE", "FLASHINFER_NO_DOWNLOAD"], 1),
+            **LOCAL_ONLY,
             # These kernels would be compiled with nvcc.
             **dict.fromkeys(["VLLM_USE_FLASHINFER_SAMPLER", "VLLM_USE_DEEP_GEMM", "SGLANG_ENABLE_JIT_DEEPGEMM"], 0),
             "SGLANG_FORCE_FUSED_OP_BACKEND": "torch",
@@ -94,3 +97,10 @@ def check_labels(build, run, modules, steps="--steps=steady"):
     ]
     assert sum(is_named) >= 0.95 * len(launches)
     return launches
+
+
+def check_lines(launches, folder="vllm/model_executor/models/"):
+    costly = (each for each in launches if each["scope"].endswith(("_proj", "lm_head", "/attn")))
+    lines = {each["scope"].split("/")[-1]: each["source"] for each in costly}
+    assert [line for line in lines.values() if not line.startswith(f"{folder}qwen")] == []
+    assert len(set(lines.values())) == len(lines) > 1

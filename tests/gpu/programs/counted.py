@@ -1,8 +1,9 @@
-"""counted.py CASE [once] [fixed]: a transformer's training step, its captured decode step, or a scan that fills little of the GPU.
+"""counted.py CASE [once] [long] [fixed]: a transformer's training step, its captured decode step, or a scan that fills little of the GPU.
 
-With `once`, it runs one step for Nsight Compute. `fixed` follows the advice for the scan.
+With `once`, it runs one step for Nsight Compute. `long` runs 100 times the steps. `fixed` follows the advice for the scan.
 """
 
+import resource
 import sys
 
 import torch
@@ -63,6 +64,8 @@ if "once" in sys.argv:
         step()
         torch.cuda.synchronize()
 else:
-    for _ in Stopwatch(torch.cuda.synchronize).iterations(count):
+    print("ready", flush=True)
+    for _ in Stopwatch(torch.cuda.synchronize).iterations(count * (100 if "long" in sys.argv else 1)):
         step()
         torch.cuda.synchronize()
+    print("resident", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10, flush=True)

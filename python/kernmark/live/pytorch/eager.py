@@ -14,6 +14,7 @@ from typing import Any
 from kernmark import shim
 from kernmark.live import engines
 from kernmark.live.output import say_once, warn_on_error
+from kernmark.live.pytorch import call_lines
 from kernmark.live.pytorch.allocator import follow_allocator
 from kernmark.live.pytorch.grad_scaler import count_skipped_updates
 
@@ -151,6 +152,7 @@ def _paths(torch: Any) -> dict[str, Any]:
     return {
         "engine_paths": list(engines.installed()),
         "model_paths": list(engines.model_paths()),
+        "call_lines": call_lines.BY_CLASS,
         "internal_paths": [pytorch, standard, own, generated, "<eval_with_key>", "<frozen "],
         "package_paths": [standard + "site-packages", standard + "dist-packages"],
         "current_folder": os.path.join(os.getcwd(), ""),

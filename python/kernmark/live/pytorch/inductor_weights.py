@@ -13,15 +13,13 @@ import itertools
 import os
 import re
 import sys
-import textwrap
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-from kernmark.emitters.files import source_line
 from kernmark.emitters.inductor.wrapper import Wrapper
-from kernmark.live import engines
 from kernmark.live.output import say_once, warn_on_error
+from kernmark.live.pytorch import call_lines
 from kernmark.live.pytorch.fx_origins import common_module, module_path, scope_of
 from kernmark.maps import Program
 
@@ -108,31 +106,6 @@ def _owners_of(arguments: list[Any], model: Any) -> dict[int, list[str]]:
     return {position: found for position, argument in enumerate(arguments) if (found := owners_of(argument))}
 
 
-@functools.cache
-def _calls_in(forward: Any) -> dict[str, str]:
-    """The line on which the method calls each child, where that is only one."""
-    try:
-        lines, first = inspect.getsourcelines(forward)
-        tree = ast.parse(textwrap.dedent("".join(lines)))
-    except (OSError, TypeError, SyntaxError):
-        return {}
-    calls: dict[str, set[int]] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and (called := re.fullmatch(r"self\.(\w+)", ast.unparse(node.func))):
-            calls.setdefault(called[1], set()).add(first + node.lineno - 1)
-    file = forward.__code__.co_filename
-    return {child: source_line(file, min(numbers)) for child, numbers in calls.items() if len(numbers) == 1}
-
-
-def _line_that_calls(path: str, model: Any) -> str | None:
-    parts = path.split(".")
-    parents = (model.get_submodule(".".join(parts[:depth])) for depth in range(len(parts)))
-    forwards = [inspect.unwrap(type(parent).forward) for parent in parents]
-    of_model = [depth for depth, each in enumerate(forwards) if engines.defines_model(each.__code__.co_filename)]
-    depth = of_model[-1] if of_model else len(parts) - 1
-    return _calls_in(forwards[depth]).get(parts[depth])
-
-
 class _Layer:
     """The modules of a piece's sites, in one call."""
 
@@ -172,7 +145,7 @@ def _place(program: Program, layer: _Layer, model: Any) -> None:
         agreed = len(os.path.commonprefix([[re.sub(r"\.\d+$", "", name) for name in scope], site.scope]))
         site.scope = scope if is_inside and agreed < len(scope) else scope[:agreed] + site.scope[agreed:]
         if is_inside and path and layer.weights[index] and not site.source:
-            site.set_source(_line_that_calls(path, model))
+            site.set_source(call_lines.line_that_calls(path, model))
 
 
 class ProgramByWeights:
@@ -214,4 +187,5 @@ class ProgramByWeights:
             if not self._was_traced:
                 say_once("a compiled graph was loaded without being traced, and has no weights that tell its modules")
             return self._fallback
+        call_lines.note_classes_of(model)
         return self._publish(functools.partial(_place, layer=_Layer(self._flow, owners), model=model))
