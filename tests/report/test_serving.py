@@ -17,10 +17,10 @@ PHASE = 2
 class Engine:
     """Times are in microseconds."""
 
-    def __init__(self, export):
+    def __init__(self, export, start_up=30):
         self.export, self.number, self.row = export, 0, None
         export.add_gpus()
-        for _ in range(30):
+        for _ in range(start_up):
             op(export, "warm_up", 500, "capture")
         self.wait(5000)
 
@@ -131,6 +131,18 @@ def test_the_export_has_each_batch_and_no_step_for_the_start_up(build, export, t
             0,
             None,
         )
+
+
+@pytest.mark.parametrize(("launches_before", "steps"), [(0, 20), (2, 19)])
+def test_a_recordings_first_step_counts_if_it_is_whole(build, export, launches_before, steps):
+    engine = Engine(export, start_up=0)
+    engine.number = 70
+    for number in range(20):
+        engine.step("decode", 1000)
+        for _ in range(launches_before if number == 0 else 0):
+            op(export, "left_over", 10)
+    engine.end()
+    assert explained(build, export.close())["serving"]["phases"][0]["steps"] == steps
 
 
 def test_a_long_prompt_is_no_stall_and_a_compilation_is_one(build, export):
