@@ -10,14 +10,18 @@ double dram_share(const Measured& measured, const Peaks& peaks) {
 }
 
 Bound bound_of(const Measured& measured, const Peaks& peaks) {
-  // A kernel of 20 us reaches no more than about this, since it ramps up and down.
-  constexpr double kWellUsed = 0.4;
+  // Below this, Nsight Compute blames latency. A kernel's ramps up and down do not count.
+  constexpr double kWellUsed = 0.6;
+  constexpr double kRampsNs = 4000;
+  constexpr double kMostForRamps = 0.5;
   constexpr double kFilled = 0.5;
   // In the order of Bound.
   const std::array shares{dram_share(measured, peaks), measured.per_ns(Counter::tensor_active_ns),
                           measured.per_ns(Counter::issue_active_ns)};
   const auto* const most = std::ranges::max_element(shares);
-  if (*most >= kWellUsed) return static_cast<Bound>(most - shares.begin());
+  const double ramps = kRampsNs * static_cast<double>(measured.launches) / static_cast<double>(measured.ns);
+  if (*most * (1 + std::min(ramps, kMostForRamps)) >= kWellUsed)
+    return static_cast<Bound>(most - shares.begin());
   return measured.per_ns(Counter::sm_active_ns) < kFilled ? Bound::parallelism : Bound::unclear;
 }
 

@@ -69,7 +69,7 @@ Measured KernelRates::of(const Launch& launch) const {
   const auto found = empty() ? rates_.end() : rates_.find(likeness_of(launch));
   if (found == rates_.end()) return {};
   if (found->second.is_overlapped) return {.overlapped_ns = launch.duration()};
-  Measured measured{launch.duration()};
+  Measured measured{launch.duration(), 1};
   measured.sums.add(found->second.per_ns, static_cast<double>(measured.ns));
   measured.errors.add(found->second.errors, static_cast<double>(measured.ns));
   return measured;

@@ -15,6 +15,7 @@ struct Counts : PerCounter<double> {
 // What the counters say of some launches.
 struct Measured {
   Time ns = 0;  // of those launches that they say anything of
+  std::uint64_t launches = 0;
   Counts sums{};
   Counts errors{};
   // Of launches that were sampled, but beside others, so that their share cannot be told.
@@ -22,6 +23,7 @@ struct Measured {
 
   void add(const Measured& other) {
     ns += other.ns;
+    launches += other.launches;
     sums.add(other.sums);
     errors.add(other.errors);
     overlapped_ns += other.overlapped_ns;

@@ -98,7 +98,6 @@ void take_off(StepModel& model, const ProfilingCost& cost) {
     on_host -= taken;
     call.host_ns -= taken;
     call.launching_ns -= taken;
-    call.profiling_ns = taken;
   }
   double on_gpu = 0;
   for (StepModel::Node& node : model.nodes) {

@@ -54,11 +54,6 @@ void Edit::lengthen_launching(Index call, double share) {
 
 void Edit::skip_wait(Index call) { skipped_[call] = true; }
 
-void Edit::restore_profiling(double share) {
-  for (Index call = 0; call < host_ns_.size(); ++call)
-    host_ns_[call] += share * model_.calls[call].profiling_ns;
-}
-
 // Goes through the nodes in their recorded order, and through the host's calls as far as each needs. Times
 // count from the start of a series of steps.
 class Edit::Run {

@@ -23,8 +23,6 @@ class Edit {
   void shorten_launching(Index call, double share);
   void lengthen_launching(Index call, double share);
   void skip_wait(Index call);
-  // That share of what was taken for the profiler's cost is the program's own.
-  void restore_profiling(double share);
 
   // Which launches on other streams a launch waits for.
   enum class Order : bool { as_evident, as_recorded };

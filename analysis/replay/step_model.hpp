@@ -47,8 +47,7 @@ struct StepModel {
     // The host's time since the call before, and the part of that which has no other cause than launching.
     double host_ns = 0;
     double launching_ns = 0;
-    double profiling_ns = 0;  // what has been taken off both
-    double return_ns = 0;     // from the end of what it awaits to its own
+    double return_ns = 0;  // from the end of what it awaits to its own
     Where where;
 
     bool is_wait() const { return kind != Kind::launch; }

@@ -15,8 +15,7 @@ Evidence::Evidence(const Account& its_account, const StepModel& its_model, const
       rates(its_rates),
       has_failed(job_has_failed),
       is_captured(2 * account.launches_in_graphs > account.launches),
-      unedited_ns_(Edit(model).step_ns()),
-      unedited_with_slower_host_ns_(step_with_slower_host(Edit(model))) {
+      unedited_ns_(Edit(model).step_ns()) {
   boost::unordered_flat_map<std::tuple<const OperationName*, const Frame*, const SiteDetails*>, Facts> known;
   std::map<std::pair<Index, std::uint32_t>, Nodes> by_step_and_stream;
   bool has_pytorch = false;
@@ -49,20 +48,12 @@ void Evidence::claim(const Nodes& nodes, Claim what) {
   for (const Index index : nodes) facts_[index].claim = std::max(facts_[index].claim, what);
 }
 
-double Evidence::step_with_slower_host(Edit edit) {
-  // The unprofiled step is known to a tenth, where profiling has added some 40% to it.
-  constexpr double kErrorOfProfilingCost = 0.25;
-  edit.restore_profiling(kErrorOfProfilingCost);
-  return edit.step_ns();
-}
-
-Saving Evidence::saving_of(const std::array<double, 3>& after, double with_slower_host) const {
+Saving Evidence::saving_of(const std::array<double, 3>& after) const {
   // The modelled steps may be longer than the mean of all.
   const double scale = std::min(1.0, account.per_step(account.unprofiled()) / std::max(unedited_ns_, 1.0));
   const auto saved = [&](double ns) { return scale * std::max(0.0, unedited_ns_ - ns); };
   const double likely = saved(after[1]);
-  const double left = std::clamp(scale * (unedited_with_slower_host_ns_ - with_slower_host), 0.0, likely);
-  return {std::min(saved(after[0]), left), likely, std::max(saved(after[2]), likely), likely - left};
+  return {std::min(saved(after[0]), likely), likely, std::max(saved(after[2]), likely)};
 }
 
 bool Evidence::is_notable(const Saving& saves) const {

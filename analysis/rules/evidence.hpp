@@ -85,14 +85,12 @@ class Evidence {
   // `change` takes an Edit and an Outlook.
   Saving saving(auto change) const {
     std::array<double, 3> after{};
-    double with_slower_host = 0;
     for (std::size_t which = 0; which < after.size(); ++which) {
       Edit edit(model);
       change(edit, Outlook(which));
       after.at(which) = edit.step_ns(which == 0 ? Edit::Order::as_recorded : Edit::Order::as_evident);
-      if (which == 1) with_slower_host = step_with_slower_host(edit);
     }
-    return saving_of(after, with_slower_host);
+    return saving_of(after);
   }
   bool is_notable(const Saving& saves) const;
 
@@ -115,13 +113,11 @@ class Evidence {
     Claim claim = Claim::none;
   };
 
-  static double step_with_slower_host(Edit edit);
-  Saving saving_of(const std::array<double, 3>& after, double with_slower_host) const;
+  Saving saving_of(const std::array<double, 3>& after) const;
 
   std::vector<Facts> facts_;
   std::vector<Nodes> sequences_;
   double unedited_ns_;
-  double unedited_with_slower_host_ns_;
 };
 
 // Of the step. A smaller saving is within the noise between two runs.

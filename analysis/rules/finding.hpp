@@ -9,17 +9,11 @@ struct Saving {
   double least = 0;
   double likely = 0;
   double most = 0;
-  // The part of `likely` that is lost if the unprofiled host is slower than its estimate.
-  double at_stake = 0;
 
-  Saving operator*(double factor) const {
-    return {least * factor, likely * factor, most * factor, at_stake * factor};
-  }
-  Saving at_most(double ns) const {
-    return {std::min(least, ns), std::min(likely, ns), std::min(most, ns), std::min(at_stake, ns)};
-  }
+  Saving operator*(double factor) const { return {least * factor, likely * factor, most * factor}; }
+  Saving at_most(double ns) const { return {std::min(least, ns), std::min(likely, ns), std::min(most, ns)}; }
   Saving operator+(const Saving& other) const {
-    return {least + other.least, likely + other.likely, most + other.most, at_stake + other.at_stake};
+    return {least + other.least, likely + other.likely, most + other.most};
   }
 };
 

@@ -72,7 +72,8 @@ std::array<Delay, 6> delays_for(const Evidence& evidence) {
       {"host_code",
        Use::waits_for_host_code,
        "The GPU has no work while the CPU runs code that launches nothing.",
-       {"Do that less often, on the GPU, or on another thread."},
+       {evidence.is_serving() ? "Give the engine a core of its own. If the line is a plug-in's, shorten it."
+                              : "Do that less often, on the GPU, or on another thread."},
        "the trace does not show how much of that code can go"},
   }};
 }

@@ -28,7 +28,7 @@ void add_channels_last(Evidence& evidence, Findings& findings) {
   const Saving saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     for (const Index node : conversions)
       has_group_norm ? edit.scale(node, outlook(1, 0.7, 0)) : edit.remove(node, 0.3);
-    for (const Index node : norms) edit.scale(node, outlook(0.9, 0.5, 0.3));
+    for (const Index node : norms) edit.scale(node, outlook(0.9, 0.4, 0.3));
   });
   const Nodes all = flattened({conversions, norms});
   const Remedy remedy =

@@ -56,8 +56,6 @@ Findings DeviceFindings::notable(const Account& account,
   for (Finding& each : findings) {
     each.ns_per_step = std::min(account.per_step(each.ns_per_step), step_ns);
     each.saves = each.saves * account.per_step(1);
-    if (each.uncertainty.empty() && 3 * each.saves.at_stake > each.saves.likely)
-      each.uncertainty = "the CPU's launching then sets the pace, and its unprofiled time is an estimate";
   }
   if (ranks) rules::split_communication(*ranks, findings);
   std::erase_if(findings, [&](const Finding& each) {

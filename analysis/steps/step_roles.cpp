@@ -171,9 +171,10 @@ void set_prefills_apart(std::vector<StepRow>& rows, std::vector<StepKind>& kinds
 void assign_engine_roles(std::vector<StepRow>& rows, const std::vector<Time>& pauses) {
   if (rows.size() == 1) return;
   // A recording that begins under load begins inside a step, which then has other launches than its like.
-  const bool is_whole = rows[0].number == 1 || std::ranges::any_of(std::span(rows).subspan(1), [&](const StepRow& row) {
-    return row.kind == rows[0].kind && row.launches == rows[0].launches;
-  });
+  const bool is_whole =
+      rows[0].number == 1 || std::ranges::any_of(std::span(rows).subspan(1), [&](const StepRow& row) {
+        return row.kind == rows[0].kind && row.launches == rows[0].launches;
+      });
   if (rows[0].number == 0) {
     rows[0].role = StepRole::start_up;
   } else if (!is_whole) {

@@ -51,14 +51,17 @@ def by_ncu(python, case, file, metrics, kernels=".*"):
 
 
 def bounds_that_agree(compute, memory):
-    """With the verdict of Nsight Compute's rule SOLBottleneck, for those percentages of the peaks."""
-    if max(compute, memory) < 60:
-        return {"parallelism", "unclear"}
-    return (
-        {"memory"}
-        if memory >= compute + 10
-        else {"tensor_cores", "arithmetic"} | ({"memory"} if memory > compute - 10 else set())
-    )
+    """With Nsight Compute's rule SOLBottleneck, for those percentages of the peaks.
+
+    A replayed kernel escapes the power cap and runs at a higher clock, so one near the rule's 60% can go either way.
+    """
+    most = max(compute, memory)
+    bounds = {"parallelism", "unclear"} if most < 65 else set()
+    if most >= 55 and memory > compute - 10:
+        bounds |= {"memory"}
+    if most >= 55 and compute > memory - 10:
+        bounds |= {"tensor_cores", "arithmetic"}
+    return bounds
 
 
 @pytest.mark.parametrize("case", ["training", "decoding"])

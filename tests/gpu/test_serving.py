@@ -46,9 +46,7 @@ def test_layers_steps_and_the_time_per_token(build, python_with, tmp_path, recor
         record_property(f"{start}, by the engine", own[start])
     for start, (steps, token_ns) in own.items():
         launches = check_labels(build, tmp_path / start, ["self_attn/qkv_proj", "self_attn/attn", "mlp/down_proj"])
-        (head,) = {each["source"] for each in launches if each["scope"] == "lm_head"}
-        assert "vllm/model_executor/models/" in head
-        check_lines(launches, head.partition("qwen")[0])
+        check_lines(launches)
         named = (each for each in launches if each["scope"] not in ("", "model") or each["phase"] != "inference")
         share = sum(each["gpu_ns"] for each in named) / sum(each["gpu_ns"] for each in launches)
         serving = explained(build, tmp_path / start)["serving"]

@@ -17,6 +17,7 @@ RATES = {
     "sine": (5.5, 5.5, 99.5, 0, 85.5, GHZ),
     "scan": (1.5, 1.5, 12.5, 0, 1.5, GHZ),
     "few_blocks": (60.5, 20.5, 30.5, 0, 5.5, GHZ),
+    "half_used": (25.5, 24.5, 99.5, 0, 6.5, GHZ),
     "atomics": (3.5, 3.5, 99.5, 0, 6.5, GHZ),
 }
 
@@ -55,6 +56,7 @@ def test_each_site_has_its_traffic_its_use_and_its_bound(build, sampled):
         "sine": "arithmetic",
         "scan": "parallelism",
         "few_blocks": "memory",
+        "half_used": "unclear",
         "atomics": "unclear",
     }
     for name, (read, written, sms, tensor, _, clock) in RATES.items():
@@ -63,6 +65,11 @@ def test_each_site_has_its_traffic_its_use_and_its_bound(build, sampled):
         assert (own["sm_active"], own["tensor_active"]) == pytest.approx((sms / 100, tensor / 100), abs=0.01)
         assert own["clock_hz"] == pytest.approx(clock, rel=0.01)
     assert found["counters"] == {"covered_share": 1, "overlapped_share": 0, "is_gpu_shared": False}
+
+
+def test_a_short_kernel_needs_less_use_to_be_bound_by_it(build, sampled):
+    counters = counters_by_site(explained(build, sampled(each_of(half_used=10, scan=200), steps=400)))
+    assert counters["half_used"]["bound"] == "memory"
 
 
 def test_kernels_shorter_than_a_sample_get_their_own_rates_within_the_uncertainty(build, sampled):

@@ -358,6 +358,31 @@ def test_advice_that_needs_memory_goes_by_the_headroom(build, export, tmp_path, 
     )
 
 
+@pytest.mark.parametrize(("chain_us", "is_counted"), [(200, True), (10, False)])
+def test_compiling_gains_the_padding_only_where_it_fuses_much_too(build, export, chain_us, is_counted):
+    def case(step):
+        with step.inside("forward"):
+            matmul(step, unaligned_size=50257)
+            chain(step, duration=chain_us)
+
+    first = found_in(build, export, case)["findings"][0]
+    assert (first["kind"], "compiler pads" in first["evidence"]) == (
+        "fusion" if is_counted else "slow_matmul",
+        is_counted,
+    )
+
+
+def test_the_modelled_steps_are_typical_of_the_run(build, export):
+    """Three of these steps fill the model, and those in the middle are the slow ones."""
+
+    def work(export, step):
+        for _ in range(9000):
+            export.launch(POINTWISE, (14 if step in (5, 6, 7) else 10) * US)
+
+    found = explained(build, steps_of(export, work, count=12))
+    assert found["replay"]["replayed_ns"] == pytest.approx(found["step"]["wall_ns"], rel=0.1)
+
+
 def test_a_call_that_begins_with_a_memset_keeps_its_work(build, export):
     def case(step):
         export.push("mm", OP)

@@ -52,7 +52,7 @@ def test_from_a_checkout(build, vllm, tmp_path, monkeypatch):
     (tmp_path / "checkout/vllm").symlink_to(vllm.packages / "vllm")
     monkeypatch.setitem(vllm.environment, "PYTHONPATH", f"{vllm.environment['PYTHONPATH']}:{tmp_path / 'checkout'}")
     vllm.serve(tmp_path, "with_vllm.py", "dense", **SETTINGS, enforce_eager=True)
-    check_lines(check_labels(build, tmp_path / "run", DENSE), "checkout/vllm/model_executor/models/")
+    check_lines(check_labels(build, tmp_path / "run", DENSE))
 
 
 def test_a_cold_start_of_quantised_experts(build, vllm, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from pathlib import Path
 
 from support.build import ROOT
 from support.compilers import NullGpu
@@ -99,8 +100,8 @@ def check_labels(build, run, modules, steps="--steps=steady"):
     return launches
 
 
-def check_lines(launches, folder="vllm/model_executor/models/"):
+def check_lines(launches):
     costly = (each for each in launches if each["scope"].endswith(("_proj", "lm_head", "/attn")))
     lines = {each["scope"].split("/")[-1]: each["source"] for each in costly}
-    assert [line for line in lines.values() if not line.startswith(f"{folder}qwen")] == []
+    assert [line for line in lines.values() if not Path(line).name.startswith("qwen")] == []
     assert len(set(lines.values())) == len(lines) > 1

@@ -19,7 +19,7 @@ if "no-checkpointing" not in FLAGS:
 if FLAGS & {"compile", "reduce-overhead"}:
     model.compile(mode="reduce-overhead" if "reduce-overhead" in FLAGS else None)
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
-for _ in Stopwatch(torch.cuda.synchronize).iterations(14):
+for _ in Stopwatch(torch.cuda.synchronize).iterations(14 if "one-batch" in FLAGS else 9):
     batch = torch.randint(32000, (BATCH, LENGTH), device="cuda")
     for tokens in batch.split(BATCH if "one-batch" in FLAGS else 1):
         model(input_ids=tokens, labels=tokens, use_cache=False).loss.backward()
