@@ -9,6 +9,16 @@
 #include "core/base/wording.hpp"
 
 namespace kernmark {
+namespace {
+
+// Fills in the flops that are not known yet.
+Peaks at_clock(Peaks peaks, double hz) {
+  std::ranges::transform(peaks.flops_per_cycle, peaks.flops, peaks.flops.begin(),
+                         [&](double per_cycle, double rate) { return rate > 0 ? rate : per_cycle * hz; });
+  return peaks;
+}
+
+}  // namespace
 
 Peaks Peaks::of(const Process& process, std::uint32_t device, const Peaks& given) {
   const auto listed = process.gpus.find(device);
@@ -25,10 +35,14 @@ Peaks Peaks::of(const Process& process, std::uint32_t device, const Peaks& given
   if (peaks.bytes == 0)
     peaks.bytes = model->memory_bytes_per_second > 0 ? model->memory_bytes_per_second
                                                      : static_cast<double>(gpu.memory_bytes_per_second);
-  const double cycles = static_cast<double>(gpu.multiprocessors) * static_cast<double>(gpu.clock_hz);
-  std::ranges::transform(model->per_cycle, given.flops, peaks.flops.begin(),
-                         [&](double per_cycle, double rate) { return rate > 0 ? rate : per_cycle * cycles; });
-  return peaks;
+  std::ranges::transform(model->per_cycle, peaks.flops_per_cycle.begin(),
+                         [&](double each) { return each * static_cast<double>(gpu.multiprocessors); });
+  return at_clock(std::move(peaks), static_cast<double>(gpu.clock_hz));
+}
+
+Peaks Peaks::at_least() const {
+  constexpr double kLowestBoostHz = 1.38e9;  // a V100's, on PCIe
+  return at_clock(*this, kLowestBoostHz);
 }
 
 bool Peaks::set(std::string_view setting) {

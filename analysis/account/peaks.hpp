@@ -8,6 +8,7 @@ namespace kernmark {
 // The most that a device can do in a second. A rate that is not known is 0.
 struct Peaks {
   std::array<double, kDataTypeNames.size()> flops{};
+  std::array<double, kDataTypeNames.size()> flops_per_cycle{};
   double bytes = 0;
   bool has_pcie_5 = false;
   double clock_hz = 0;  // the highest
@@ -17,6 +18,9 @@ struct Peaks {
   static Peaks of(const Process& process, std::uint32_t device, const Peaks& given);
   // Takes a value of --peak, such as "bfloat16=800e12" or "memory=3e12". False if it is none.
   bool set(std::string_view setting);
+
+  // Where the trace lacks the clock, the flops are those at one that all listed devices reach.
+  Peaks at_least() const;
 
   double flops_of(DataType dtype) const { return flops.at(static_cast<std::size_t>(dtype)); }
   // The highest clock over the measured one.

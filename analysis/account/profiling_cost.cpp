@@ -14,6 +14,8 @@ struct Factors {
   double of_own_time;
 };
 constexpr Factors kRecorder{0.5, 2.25};
+// A loop that does little but launch has little in the caches.
+constexpr Factors kRecorderInTightLoop{0.4, 1};
 constexpr Factors kNsys{1.3, 1.7};
 // CUPTI leaves this part of a call's duration on the launches of a pause.
 constexpr double kLeftInPause = 0.3;
@@ -72,7 +74,9 @@ ProfilingCost ProfilingCost::of(const Tables& tables) {
   if (table.own_times.size() == 0 && table.has_eager_ops)
     own_ns =
         calls * call_ns * (maker == TraceMaker::older_recorder ? kOwnTimeWithOpCallbacks : kOwnTimeOfCall);
-  const Factors& factors = maker == TraceMaker::nsys ? kNsys : kRecorder;
+  const Factors& factors = maker == TraceMaker::nsys    ? kNsys
+                           : wall < 2 * calls * call_ns ? kRecorderInTightLoop
+                                                        : kRecorder;
   return {Basis::launch_calls, factors.of_call * call_ns + factors.of_own_time * own_ns / calls,
           kShareOfGraphLaunch, kNsPerGraphNode};
 }

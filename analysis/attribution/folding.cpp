@@ -134,6 +134,8 @@ std::string fold_buffer(std::string_view text) {
     const auto counts = [](const Number& number) { return number.separator != '\0' || ends_no_name(number); };
     return with_stars(text.substr(0, ops), counts).append(text.substr(ops));
   }
+  // A library's op, such as "_vllm_fa3_C::fwd".
+  if (text.find("::") != std::string_view::npos) return std::string(text);
   // The text is buffers alone, or ops alone, such as a Triton kernel's "scale f32 BLOCK=128".
   return with_stars(text, [](const Number& number) {
     return number.separator != '=' && number.separator != '#' && ends_no_name(number);

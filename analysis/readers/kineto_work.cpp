@@ -66,6 +66,27 @@ bool add_tensor(KernmarkArgument& argument, const ElementType& type, const std::
   return true;
 }
 
+// A matmul's leading dimension that is no multiple of 16 bytes, or 0. Its result's rows are as long as those
+// of its last factor.
+std::int64_t unaligned_size_in(const TraceEvent& op, std::span<const KernmarkArgument> arguments) {
+  const auto& [grid, block, sizes, strides, types, values] = op.lists;
+  std::int64_t found = 0;
+  std::int64_t of_result = 0;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const KernmarkArgument& matrix = arguments[index];
+    if (matrix.dimensions < 2 || sizes[index].numbers.back() == 1) continue;
+    const auto if_unaligned = [&](std::int64_t size) {
+      return size % 16 * type_named(matrix.dtype)->bytes % 16 != 0 ? size : 0;
+    };
+    of_result = if_unaligned(sizes[index].numbers.back());
+    if (index < strides.size() && strides[index].numbers.size() >= 2) {
+      const std::int64_t leading = std::ranges::max(std::span(strides[index].numbers).last(2));
+      found = std::max(found, leading > 1 ? if_unaligned(leading) : 0);
+    }
+  }
+  return std::max(found, of_result);
+}
+
 }  // namespace
 
 Workload work_of_op(const TraceEvent& op) {
@@ -86,8 +107,11 @@ Workload work_of_op(const TraceEvent& op) {
   const std::string_view name = pytorch::shown_name(op.name);
   // Whether a mask is causal is among the values, which older releases leave out.
   if (values.empty() && name.find("attention") != std::string_view::npos) return {};
-  const Workload matmul = pytorch::matmul_work(name, std::span(arguments).first(count));
-  return matmul.empty() ? pytorch::work_of(name, std::span(arguments).first(count)) : matmul;
+  const std::span given = std::span(arguments).first(count);
+  Workload matmul = pytorch::matmul_work(name, given);
+  if (matmul.empty()) return pytorch::work_of(name, given);
+  matmul.unaligned_size = unaligned_size_in(op, given);
+  return matmul;
 }
 
 Workload work_of_collective(const TraceEvent& details) {

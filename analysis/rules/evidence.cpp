@@ -145,12 +145,12 @@ void fuse(Edit& edit, const Evidence& evidence, const Nodes& nodes, double ns, d
   edit.scale(kept, ns / std::max(static_cast<double>(evidence.node(kept).duration()), 1.0));
 }
 
-// A fused kernel still reads what its longest part reads, and writes what backward needs.
+// A fused kernel moves about the bytes of its longest part, or fewer where that works on a wider type.
 void fuse_chains(Edit& edit, const Evidence& evidence, const Outlook& outlook, double host_share) {
   for (const Nodes& chain : evidence.chains) {
     const auto longest = static_cast<double>(evidence.node(longest_of(evidence, chain)).duration());
     const auto all = static_cast<double>(duration_of(evidence, chain));
-    fuse(edit, evidence, chain, longest + outlook(0.7, 0.25, 0) * (all - longest), host_share);
+    fuse(edit, evidence, chain, outlook(longest + 0.7 * (all - longest), longest, 0.7 * longest), host_share);
   }
 }
 

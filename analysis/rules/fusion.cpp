@@ -79,13 +79,13 @@ void compile(Edit& edit, const Evidence& evidence, const Outlook& outlook) {
 // Inductor pads a matmul's operands where its own timing shows a gain. Where little else would be fused,
 // padding by hand is the plainer fix.
 void add_padding(const Evidence& evidence, Finding& finding) {
-  if (evidence.unaligned_matmuls.empty()) return;
+  Nodes padded;
+  for (const auto& [node, left] : evidence.unaligned_matmuls) padded.push_back(node);
+  if (padded.empty() || 4 * finding.saves.likely < evidence.gpu_ns_per_step(padded)) return;
   finding.saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     compile(edit, evidence, outlook);
     for (const auto& [node, left] : evidence.unaligned_matmuls) edit.scale(node, outlook(1, left, left));
   });
-  Nodes padded;
-  for (const auto& [node, left] : evidence.unaligned_matmuls) padded.push_back(node);
   finding.ns_per_step += evidence.gpu_ns_per_step(padded);
   finding.evidence += " The gain includes the unaligned matmuls, which the compiler pads.";
 }
@@ -163,7 +163,7 @@ void fusion(Evidence& evidence, Findings& findings) {
               "Elementwise ops, casts, norms and reductions pass large temporaries along",
               remedy_for_chains(evidence),
               evidence.saving([&](Edit& edit, const Outlook& outlook) { compile(edit, evidence, outlook); }));
-  if (evidence.is_notable(findings.back().saves)) add_padding(evidence, findings.back());
+  add_padding(evidence, findings.back());
 }
 
 }  // namespace kernmark::rules

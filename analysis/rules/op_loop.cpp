@@ -146,7 +146,7 @@ void add_micro_batches(Evidence& evidence, Findings& findings) {
   const Remedy remedy{"Make each micro-batch larger, and accumulate fewer of them.", "", Numerics::rounding};
   const Bytes of_batch = evidence.memory ? bytes_of_batch(by_kind(evidence.memory->peak.rows)) : 0;
   if (loops.empty() || of_batch == 0) {
-    return add_loops(evidence, findings, loops, "micro-batches", remedy, {0.5, 0.9, 1},
+    return add_loops(evidence, findings, loops, "micro-batches", remedy, {0.5, 0.97, 1},
                      "the trace does not show how large a micro-batch fits into memory");
   }
   const auto trips = static_cast<double>(loops[0].trips);
@@ -154,7 +154,7 @@ void add_micro_batches(Evidence& evidence, Findings& findings) {
       std::min(trips, std::floor(1 + evidence.spare_bytes() / static_cast<double>(of_batch)));
   if (times < 2) return;
   const double share = (1 - 1 / times) / (1 - 1 / trips);
-  add_loops(evidence, findings, loops, "micro-batches", remedy, {0.7 * share, 0.9 * share, share});
+  add_loops(evidence, findings, loops, "micro-batches", remedy, {0.7 * share, 0.97 * share, share});
   findings.back().evidence += fmt::format(" The memory allows {:.0f} times their size.", times);
 }
 
@@ -171,7 +171,7 @@ void op_loop(Evidence& evidence, Findings& findings) {
        "ends = torch.searchsorted(experts, all_experts, right=True, out_int32=True)\n"
        "y = F.grouped_mm(x[order // top_k], weights, offs=ends)",
        Numerics::rounding},
-      {0.7, 0.95, 1});
+      {0.7, 0.97, 1});
   add_loops(evidence, findings, loops[Over::tensors], "tensors or samples",
             {"Do all trips in one op: on a stacked tensor, or with a foreach op on lists. If each trip needs "
              "the one "

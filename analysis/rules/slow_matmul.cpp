@@ -11,6 +11,8 @@ constexpr double kLargeFlops = 1e9;
 // The share of its roofline that a large matmul with good operands reaches.
 constexpr double kUsualShare = 0.6;
 constexpr double kFarBelow = kUsualShare / 2;
+// Above this, memory bounds a matmul on no listed device, so its bandwidth need not be known.
+constexpr double kFlopsPerByteAtRidge = 400;
 
 struct SlowSite {
   const SiteDetails* site;
@@ -49,13 +51,16 @@ double share_of_roofline(const Evidence& evidence, const SlowSite& slow) {
   // An op's shapes do not say whether TF32 was allowed, but its kernel's name does.
   if (is_float32 && mentions(evidence.kernel(longest_of(evidence, slow.nodes)), {"tf32", "tensorop"}))
     return 0;
-  if (is_float32 ? evidence.peaks.flops_of(DataType::tf32) == 0 : operands.unaligned_size == 0) return 0;
+  const Work& work = slow.site->work;
+  const Peaks peaks =
+      work.flops > kFlopsPerByteAtRidge * work.bytes ? evidence.peaks.at_least() : evidence.peaks;
+  if (is_float32 ? peaks.flops_of(DataType::tf32) == 0 : operands.unaligned_size == 0) return 0;
   const Operands with_fix = is_float32 ? Operands{.dtype = DataType::tf32} : operands;
   const Time ns = std::max<Time>(duration_of(evidence, slow.nodes), 1);
-  double least = slow.runs * evidence.peaks.least_ns(slow.site->work, with_fix);
+  double least = slow.runs * peaks.least_ns(work, with_fix);
   // Its traffic is that of the slow kernel, so only the clock carries over.
   if (const Measured measured = evidence.measured(slow.nodes); measured.covers(ns))
-    least *= evidence.peaks.slowdown_of(measured);
+    least *= peaks.slowdown_of(measured);
   return least / static_cast<double>(ns);
 }
 

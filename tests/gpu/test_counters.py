@@ -23,6 +23,8 @@ pytestmark = pytest.mark.quiet_gpu
 SCRIPT = PROGRAMS / "counted.py"
 ENVIRONMENT = {"PYTHONPATH": WORKLOADS}
 TRAFFIC = ("dram__bytes_read.sum", "dram__bytes_write.sum")
+#: Less may be in the L2 cache during a run, and not after Nsight Compute's pause before the kernel.
+LEAST_COMPARABLE_BYTES = 1e6
 THROUGHPUT = tuple(f"{unit}throughput.avg.pct_of_peak_sustained_elapsed" for unit in ("sm__", "gpu__compute_memory_"))
 
 
@@ -80,12 +82,13 @@ def test_the_costliest_kernels_agree_with_nsight_compute(build, timed, python_wi
         return re.sub(r"layers\.\S+", "layers", label)
 
     sites = {(unnumbered(each["label"]), each["source"]): each for each in explained(build, folder)["sites"]}
-    ratios = [(ours[index].bytes or 0) / sum(traffic[index][1]) for index in costliest]
+    comparable = [index for index in costliest if sum(traffic[index][1]) > LEAST_COMPARABLE_BYTES]
+    ratios = [(ours[index].bytes or 0) / sum(traffic[index][1]) for index in comparable]
     counters = [sites[unnumbered(ours[index].label), ours[index].source]["counters"] for index in costliest]
     bounds = [(each and each["bound"], *replayed[index][1]) for each, index in zip(counters, costliest, strict=True)]
     record_property("ratios", [round(ratio, 3) for ratio in ratios])
     record_property("bounds", bounds)
-    assert ratios == pytest.approx([1] * 10, abs=0.1)
+    assert ratios == pytest.approx([1] * max(len(ratios), 9), abs=0.1)
     assert [each for each in bounds if each[0] not in bounds_that_agree(*each[1:])] == []
 
 

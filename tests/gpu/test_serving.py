@@ -16,6 +16,7 @@ SETTINGS = {"load_format": "dummy", "max_model_len": 512, "max_num_seqs": 16}
 SETTINGS |= {"kv_cache_memory_bytes": 1 << 30, "gpu_memory_utilization": 0.05}
 METRICS = ("iteration_tokens_total_count", "inter_token_latency_seconds_sum", "inter_token_latency_seconds_count")
 SECONDS = 8
+pytestmark = pytest.mark.quiet_gpu
 
 
 def record_under_load(build, server, job):

@@ -137,9 +137,9 @@ def test_the_scoreboard_counts_hits_and_misses(build, trace_of):
     def score(name, **fixed):
         return Score(name, found, [76 * MS, 78 * MS], {fix.replace("_", "-"): ms * MS for fix, ms in fixed.items()})
 
-    scores = [score("hit", compile=40), score("third", compile=76, pad_vocab=71), score("unknown", workers=50)]
+    scores = [score("hit", compile=32), score("third", compile=76, pad_vocab=71), score("unknown", workers=50)]
     assert report(scores).splitlines()[2:] == [
-        "| hit | 77 | compile | 1 | 36.8 | 37 | fusion: faster |",
+        "| hit | 77 | compile | 1 | 43.7 | 45 | fusion: faster |",
         "| third | 77 | pad-vocab | 3 | 12.5 | 6 | fusion: no faster |",
         "| unknown | 77 | workers | missed | 0 | 27 | fusion: not tried |",
         "",

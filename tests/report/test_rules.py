@@ -220,7 +220,7 @@ RULES = {
         "an activation": like(xla_attention, kernel="loop_tanh_fusion"),
         "a loss": like(xla_attention, kernel="fusion_log_softmax"),
     }),
-    "chain": ("fusion", "compile", "model.py:20", 300, chain, {
+    "chain": ("fusion", "compile", "model.py:20", 400, chain, {
         "between matmuls": like(chain, between=True),
         "small kernels": like(chain, duration=3),
         "another library's": like(chain, kernel="void flashinfer::elementwise_kernel()"),
@@ -254,7 +254,7 @@ RULES = {
         "a recurrent net": like(experts, picks_rows=False),
         "layers": small_layers,
     }),
-    "micro-batches": ("op_loop", "micro-batch larger", "model.py:1", 216, micro_batches, {
+    "micro-batches": ("op_loop", "micro-batch larger", "model.py:1", 233, micro_batches, {
         "large ones": like(micro_batches, duration=1000),
         "an update after each": like(micro_batches, updates=True),
     }),
@@ -345,8 +345,8 @@ def write_memory(folder, free_gib):
         (checkpoints, "recompute", 40, "Turn checkpointing off", 300),
         (checkpoints, "recompute", 10, "enough for 45% of the layers", 135),
         (checkpoints, "recompute", 0, None, None),
-        (micro_batches, "op_loop", 60, "allows 4 times", 216),
-        (micro_batches, "op_loop", 15, "allows 2 times", 144),
+        (micro_batches, "op_loop", 60, "allows 4 times", 233),
+        (micro_batches, "op_loop", 15, "allows 2 times", 155),
         (micro_batches, "op_loop", 5, None, None),
     ],
 )

@@ -141,6 +141,28 @@ def test_a_matmul_that_runs_in_tf32_is_not_told_to(build, profile, tmp_path, ker
     assert column(found["findings"], "kind") == findings
 
 
+@pytest.mark.parametrize(
+    ("rows", "duration", "findings"), [(8192, 9000, ["slow_matmul"]), (8192, 1500, []), (64, 9000, [])]
+)
+def test_an_unaligned_matmul_is_found_without_the_clock(build, tmp_path, rows, duration, findings):
+    profile = Profile(
+        deviceProperties=[{"id": 0, "name": "NVIDIA H200", "computeMajor": 9, "computeMinor": 0, "numSms": 132}]
+    )
+    for step in range(5):
+        shapes = {"Input_Dims": [[rows, 1024], [1024, 50257]], "Input_type": ["c10::BFloat16"] * 2}
+        with profile.range(f"ProfilerStep#{step}"), profile.op("aten::mm", **shapes):
+            profile.launch("gemm", duration=duration)
+    assert column(explained(build, profile.save(tmp_path / "trace.json"))["findings"], "kind") == findings
+
+
+@pytest.mark.parametrize(("strides", "size"), [([[50257, 1], [1024, 1]], 50257), ([[1, 8192], [1024, 1]], None)])
+def test_a_matmuls_alignment_goes_by_its_strides(build, profile, tmp_path, strides, size):
+    shapes = {"Input_Dims": [[8192, 50257], [50257, 1024]], "Input_type": ["c10::BFloat16"] * 2}
+    with profile.op("aten::mm", **shapes, Input_Strides=strides):
+        profile.launch("gemm")
+    assert exported(build, profile.save(tmp_path / "trace.json"))[0]["attributes"].get("unaligned_size") == size
+
+
 def steps(profile, count=4, duration=500, first=10):
     for step in range(first, first + count):
         with profile.range(f"ProfilerStep#{step}"):

@@ -102,6 +102,7 @@ def test_folding_keeps_the_ops_of_buffers_apart(build, export):
         "scale f16 BLOCK=64",
         "scale f32 BLOCK=64",
         "send 2.5 MiB",
+        "_vllm_fa3_C::fwd",
     ]:
         export.push(name, 4)
         export.launch("k")
@@ -112,6 +113,7 @@ def test_folding_keeps_the_ops_of_buffers_apart(build, export):
         "scale f16 BLOCK=64": 1,
         "scale f32 BLOCK=64": 1,
         "send * MiB": 1,
+        "_vllm_fa3_C::fwd": 1,
     }
 
 
