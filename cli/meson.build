@@ -15,6 +15,7 @@ command_sources = files(
   'record_command.cpp',
   'report_command.cpp',
   'run_command.cpp',
+  'run_environment.cpp',
   'starter_map.cpp',
 )
 

@@ -1,10 +1,7 @@
 #include "cli/run_command.hpp"
 
-#include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
-#include <sstream>
 
 #include "analysis/attribution/site_attributes.hpp"
 #include "analysis/system/progress.hpp"
@@ -14,13 +11,14 @@
 #include "cli/run/host_facts.hpp"
 #include "cli/run/iree_modules.hpp"
 #include "cli/run/nsys_command.hpp"
+#include "cli/run/profiler_choice.hpp"
 #include "cli/run/running_job.hpp"
 #include "cli/run/supervisor.hpp"
+#include "cli/run_environment.hpp"
 #include "core/formats/memory_profile.hpp"
 #include "core/formats/record_requests.hpp"
 #include "core/formats/recorder_control.hpp"
 #include "core/formats/recording.hpp"
-#include "core/formats/step_range.hpp"
 #include "core/map/files.hpp"
 #include "core/map/parser.hpp"
 
@@ -30,99 +28,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCommandNotFound = 127;
-constexpr std::array kInjectionVariables{"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
-
-// Both lists are separated by ":".
-void set_to_both(const char* name, const std::string& first, const std::string& second) {
-  setenv(name, (first + (first.empty() || second.empty() ? "" : ":") + second).c_str(), 1);
-}
-
-// LD_PRELOAD has no way to quote a space or a colon, and PYTHONPATH none for a colon.
-fs::path without_any_of(const char* separators, const fs::path& path,
-                        std::optional<TemporaryFolder>& for_links) {
-  if (path.string().find_first_of(separators) == std::string::npos) return path;
-  if (!for_links) for_links.emplace();
-  fs::path link = for_links->path() / path.filename();
-  fs::create_symlink(path, link);
-  return link;
-}
-
-void prepare_environment(const RunRequest& request, const RunFolder& folder,
-                         std::optional<TemporaryFolder>& for_links) {
-  for (const std::string& map : request.maps)
-    set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), fs::absolute(map));
-  std::string given_maps;
-  for (const std::string& path : split_path_list(variable("KERNMARK_MAP"))) {
-    if (fs::exists(path)) append_item(given_maps, ":", fs::absolute(path).string());
-  }
-  std::ofstream(folder.scratch() / kGivenMapsName) << given_maps;
-  if (!request.steps.empty()) setenv("KERNMARK_STEPS", request.steps.c_str(), 1);
-  if (request.every > 1) setenv("KERNMARK_EVERY", std::to_string(request.every).c_str(), 1);
-  set_to_both("KERNMARK_MAP", variable("KERNMARK_MAP"), folder.maps());
-  setenv("KERNMARK_LIVE_MAPS", folder.maps().c_str(), 1);
-  setenv("KERNMARK_LIVE_CODE", folder.code().c_str(), 1);
-  setenv(recording::kScratchVariable, folder.scratch().c_str(), 1);
-  if (request.records_shapes) setenv("KERNMARK_SHAPES", "on", 1);
-  if (has_callers_library()) setenv("KERNMARK_CALLERS", "on", 0);
-  set_to_both("LD_PRELOAD", variable("LD_PRELOAD"), without_any_of(" :", shim_library(), for_links));
-  set_to_both("PYTHONPATH", without_any_of(":", python_package_parent(), for_links) / "kernmark" / "startup",
-              variable("PYTHONPATH"));
-  // GCC's ASan refuses to start after any preload; the shim replaces no allocator, so that is needless.
-  set_to_both("ASAN_OPTIONS", "verify_asan_link_order=0", variable("ASAN_OPTIONS"));
-}
-
-enum class Profiler { none, nsys, cupti };
-
-// vLLM forks its engine from such a script. nsys can follow a fork only at the risk of a deadlock.
-bool imports_vllm(const std::string& word) {
-  std::error_code missing;
-  if (!word.ends_with(".py") || !fs::is_regular_file(word, missing)) return false;
-  std::ifstream script(word);
-  for (std::string line, first, second; std::getline(script, line);) {
-    if (std::istringstream(line) >> first >> second && (first == "import" || first == "from") &&
-        second.substr(0, second.find_first_of(".,;")) == "vllm")
-      return true;
-  }
-  return false;
-}
-
-Profiler choose_profiler(const RunRequest& request) {
-  const bool needs_nsys = request.profiler == "nsys" || !request.nsys_flags.empty();
-  if (request.profiler == "cupti" && needs_nsys)
-    throw std::runtime_error("--nsys-args needs --profiler nsys");
-  const bool needs_recorder = request.waits_for_start || request.every > 1;
-  if (needs_recorder && (needs_nsys || request.profiler == "none"))
-    throw std::runtime_error(std::string(request.every > 1 ? "--every" : "--paused") +
-                             " needs --profiler cupti");
-  if (request.profiler == "none" && (!request.steps.empty() || request.samples_counters))
-    throw std::runtime_error(std::string(request.samples_counters ? "--counters" : "--steps") +
-                             " needs a profiler");
-  if (request.profiler == "none") return Profiler::none;
-  // nsys's counters are coarser, and slower to read.
-  const bool prefers_recorder = request.profiler == "cupti" || needs_recorder || request.samples_counters ||
-                                std::ranges::any_of(request.command, imports_vllm);
-  if ((needs_nsys || !prefers_recorder) && find_nsys()) return Profiler::nsys;
-  if (needs_nsys) {
-    throw std::runtime_error(
-        "nsys was not found; put it on PATH (see `kernmark doctor`), or choose another --profiler");
-  }
-  // The driver and NVTX each load one tool.
-  for (const char* name : kInjectionVariables) {
-    const std::string tool = variable(name);
-    if (tool.empty() || fs::path(tool).filename() == recording::kLibrary) continue;
-    warn("the recorder stands aside for the profiler in " + std::string(name) + ", " + tool);
-    return Profiler::none;
-  }
-  return Profiler::cupti;
-}
-
-void turn_recorder_on(const RunRequest& request, const RunFolder& folder) {
-  for (const char* name : kInjectionVariables) setenv(name, recorder_library().c_str(), 1);
-  setenv(recording::kStemVariable, folder.trace().c_str(), 1);
-  const bool waits_for_step = !request.steps.empty() && parse_step_range(request.steps)->first > 1;
-  if (request.waits_for_start || waits_for_step || request.every > 1)
-    setenv(recording::kStartVariable, "manual", 1);
-}
 
 // So that the folder alone gives the report its source lines, work and code. Faulty maps were named by the
 // shim.

@@ -1,22 +1,8 @@
 #pragma once
 
-#include "analysis/system/process.hpp"
+#include "cli/run/request.hpp"
 
 namespace kernmark {
-
-struct RunRequest {
-  Command command;
-  std::string folder;
-  std::string profiler;  // empty for the default
-  std::vector<std::string> maps;
-  std::string steps;  // empty for all
-  std::uint64_t every = 1;
-  Command nsys_flags;
-  bool records_shapes = false;
-  bool samples_counters = false;
-  bool force = false;
-  bool waits_for_start = false;
-};
 
 // `kernmark run`. Gives the command's exit status.
 int run_profiled(const RunRequest& request);

@@ -43,11 +43,6 @@ inline constexpr std::array<const char*, kUses> kUseNames{
 enum class Builder : std::uint8_t { compiler, planner, unknown };
 inline constexpr std::size_t kBuilders = 3;
 
-inline const Text* innermost_name(const Frame* frame, FrameKind kind) {
-  while (frame && frame->kind != kind) frame = frame->parent;
-  return frame ? frame->name : nullptr;
-}
-
 // The replays of a model's second graph are the program "Llama (graph 2)".
 inline std::string_view without_graph_number(std::string_view program) {
   return program.substr(0, program.find(" (graph "));

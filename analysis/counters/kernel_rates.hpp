@@ -11,6 +11,7 @@ namespace kernmark {
 // are like them.
 class KernelRates {
  public:
+  KernelRates() = default;
   KernelRates(const Tables& tables, const SampledGpus& gpus);
 
   bool empty() const { return rates_.empty(); }

@@ -134,7 +134,7 @@ void Explanation::add(const Tables& tables) {
   std::optional<ModelBuilder> models;
   if (extent_ != Extent::accounts) models.emplace(tables);
   const SampledGpus sampled(tables);
-  const KernelRates rates(tables, sampled);
+  const KernelRates rates = needs().counters ? KernelRates(tables, sampled) : KernelRates();
   Accounts accounts = account_for(tables, given_peaks_, rates, [&](const Launch& launch, Use use, auto gap) {
     if (models) models->add(launch, use, gap);
   });

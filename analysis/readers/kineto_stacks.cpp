@@ -36,12 +36,12 @@ void Stacks::enter(const Span& span, Time base_time) {
                      " functions and ops are open at once on one thread");
   Entry entry = thread.stack.back();
   entry.end = std::min(entry.end, span.end);
-  if (span.kind == SpanKind::users_function) entry.place.source = span.text;
+  if (span.kind == SpanKind::users_function) entry.location.source = span.text;
   if (span.kind == SpanKind::module) enter_module(span, thread, entry, base_time);
   if (span.kind == SpanKind::op) enter_op(span, thread, entry, base_time);
   if (span.kind == SpanKind::backward) entry.phase = phases::kBackward;
   if (span.kind == SpanKind::setup)
-    entry = {.end = entry.end, .place = {.source = entry.place.source}, .is_in_setup = true};
+    entry = {.end = entry.end, .location = {.source = entry.location.source}, .is_in_setup = true};
   if (span.kind == SpanKind::optimizer) {
     entry.phase = phases::kOptimizer;
     thread.is_inferring = false;
@@ -50,20 +50,20 @@ void Stacks::enter(const Span& span, Time base_time) {
 }
 
 void Stacks::enter_module(const Span& span, Thread& thread, Entry& entry, Time base_time) {
-  CodeLocation& place = entry.place;
+  CodeLocation& location = entry.location;
   if (entry.is_in_backward) {
     entry.phase = phases::kRecompute;
     const Module* known = modules_.place_of(span.text);
-    place.module = known || !place.module ? known : &place.module->model();
+    location.module = known || !location.module ? known : &location.module->model();
     return;
   }
-  const Module* caller = std::exchange(place.module, modules_.called(place.module, span.text));
-  if (caller || !place.module) return;
+  const Module* caller = std::exchange(location.module, modules_.called(location.module, span.text));
+  if (caller || !location.module) return;
   thread.is_inferring = !spans_.node_makers.has_node_between(span.thread, span.start, span.end);
   entry.phase = thread.is_inferring ? phases::kInference : phases::kForward;
-  place.call = {place.module->type, ++model_calls_[{place.module->type, thread.is_inferring}]};
-  process_.add(HostEvent{base_time + span.start, base_time + entry.end, place.call.program, place.call.number,
-                         span.thread, EventKind::program});
+  location.call = {location.module->type, ++model_calls_[{location.module->type, thread.is_inferring}]};
+  process_.add(HostEvent{base_time + span.start, base_time + entry.end, location.call.program,
+                         location.call.number, span.thread, EventKind::program});
 }
 
 void Stacks::enter_op(const Span& span, Thread& thread, Entry& entry, Time base_time) {
@@ -73,12 +73,13 @@ void Stacks::enter_op(const Span& span, Thread& thread, Entry& entry, Time base_
   if (has_gradients_on && entry.is_in_backward && entry.phase == phases::kBackward &&
       (entry.is_in_checkpoints_node || !spans_.node_makers.has_run_nodes_of_several_threads())) {
     entry.phase = phases::kRecompute;
-    entry.place = {entry.place.module ? &entry.place.module->model() : nullptr, nullptr, entry.place.call};
+    entry.location = {entry.location.module ? &entry.location.module->model() : nullptr, nullptr,
+                      entry.location.call};
   }
   if (span.op_kind == OpKind::node) {
     enter_node(span, entry, base_time);
   } else if (spans_.node_makers.makes_node(span)) {
-    thread.nodes[span.number] = entry.place;
+    thread.nodes[span.number] = entry.location;
     if (thread.nodes.size() > kMostNodesOfThread) thread.nodes.erase(thread.nodes.begin());
     // Lightning runs the model inside the optimizer's step.
     if (entry.phase.empty() || entry.phase == phases::kOptimizer) entry.phase = phases::kForward;
@@ -86,7 +87,7 @@ void Stacks::enter_op(const Span& span, Thread& thread, Entry& entry, Time base_
   if (communicates(span.op_kind)) entry.phase = phases::kCommunication;
   // Its other stages may be for another layer than the one that is running.
   if (span.op_kind == OpKind::fsdp_stage && !view_of(span.text).starts_with("pre_forward"))
-    entry.place.module = nullptr;
+    entry.location.module = nullptr;
 
   // The ops that attention hands its work on to have other layouts.
   const bool is_in_attention = spans_.workloads[entry.workload].kind == WorkKind::attention &&
@@ -116,7 +117,7 @@ void Stacks::enter_node(const Span& span, Entry& entry, Time base_time) {
   }
   if (const auto forward = forward_threads_.find(span.forward_thread); forward != forward_threads_.end()) {
     const std::map<std::int64_t, CodeLocation>& nodes = threads_[forward->second].nodes;
-    if (const auto made = nodes.find(span.number); made != nodes.end()) entry.place = made->second;
+    if (const auto made = nodes.find(span.number); made != nodes.end()) entry.location = made->second;
     if (forward->second != span.thread) last_callers_[span.thread] = forward->second;
   }
   HostEvent whole_node{base_time + span.start,  base_time + entry.end, nullptr, 0, span.thread,
@@ -125,7 +126,7 @@ void Stacks::enter_node(const Span& span, Entry& entry, Time base_time) {
     whole_node.payload = caller->second;
     process_.add(whole_node);
   }
-  const ModelCall& call = entry.place.call;
+  const ModelCall& call = entry.location.call;
   if (call.program)
     process_.add(HostEvent{whole_node.start, whole_node.end, call.program, call.number, span.thread,
                            EventKind::program});
@@ -140,8 +141,8 @@ CallContext Stacks::context_of(const Span& call, bool copies_from_host) {
   std::uint64_t workload = call.kind == SpanKind::launch_call ? id_of_workload(entry.workload) : 0;
   if (workload != 0 && std::exchange(thread.last_work_run, entry.work_run) == entry.work_run)
     workload |= kContinuesWork;
-  const Key key{entry.place.module, phase.empty() ? nullptr : phase.data(), entry.op, entry.place.source,
-                workload};
+  const Key key{entry.location.module, phase.empty() ? nullptr : phase.data(), entry.op,
+                entry.location.source, workload};
   return {context_ids_.try_emplace(key, context_ids_.size() + 1).first->second, entry.op_run};
 }
 

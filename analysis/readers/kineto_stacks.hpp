@@ -33,7 +33,7 @@ class Stacks {
   // What holds inside one span.
   struct Entry {
     Time end = kNever;
-    CodeLocation place;
+    CodeLocation location;
     std::string_view phase;
     bool is_in_backward = false;
     bool is_in_checkpoints_node = false;

@@ -18,9 +18,7 @@ bool is_generated(const Launch& launch) {
   if (kernel.starts_with("triton_") ||
       (op.find(" = ") != std::string_view::npos && kernel.find("fusion") != std::string_view::npos))
     return true;
-  const Frame* frame = launch.frame;
-  while (frame && frame->kind != FrameKind::phase) frame = frame->parent;
-  return frame && frame->name->view == phases::kAutotune;
+  return view_of(innermost_name(launch.frame, FrameKind::phase)) == phases::kAutotune;
 }
 
 // The end of the step before was not recorded. A step takes as long as the host took for it, or as the GPU

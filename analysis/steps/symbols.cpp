@@ -12,7 +12,7 @@
 namespace kernmark {
 namespace {
 
-bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
+bool mentions_in_any_case(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::string lower = normalised_word(name);
   return std::ranges::any_of(words,
                              [&](std::string_view word) { return lower.find(word) != std::string::npos; });
@@ -33,7 +33,7 @@ std::string without_sizes(std::string_view kernel) {
 }
 
 bool is_library_matmul(std::string_view kernel) {
-  return mentions(kernel, {"gemm", "gemv", "nvjet", "splitkreduce"}) &&
+  return mentions_in_any_case(kernel, {"gemm", "gemv", "nvjet", "splitkreduce"}) &&
          kernel.find_first_of("0123456789<") != std::string_view::npos;
 }
 
@@ -46,17 +46,21 @@ Traits traits_of_phase(std::string_view phase) {
 
 // JAX has no optimizer phase, and a trace without labels has no phases at all, so names have to say it.
 Traits traits_of_function(std::string_view name) {
-  if (mentions(name, {"eval", "valid"})) return trait::scores;
-  return mentions(name, {"update", "optim", "apply_grad", "train_step"}) ? Traits{trait::optimizer} : 0;
+  if (mentions_in_any_case(name, {"eval", "valid"})) return trait::scores;
+  return mentions_in_any_case(name, {"update", "optim", "apply_grad", "train_step"})
+             ? Traits{trait::optimizer}
+             : 0;
 }
 
 Traits traits_of_op(std::string_view name) {
-  return (mentions(name, {"loss", "cross_entropy"}) ? Traits{trait::scores} : 0) |
-         (mentions(name, {"argmax", "multinomial"}) ? Traits{trait::samples} : 0);
+  return (mentions_in_any_case(name, {"loss", "cross_entropy"}) ? Traits{trait::scores} : 0) |
+         (mentions_in_any_case(name, {"argmax", "multinomial"}) ? Traits{trait::samples} : 0);
 }
 
 Traits traits_of_unlabelled_kernel(std::string_view name) {
-  return mentions(name, {"adam", "sgd", "multi_tensor_apply", "optimizer"}) ? Traits{trait::optimizer} : 0;
+  return mentions_in_any_case(name, {"adam", "sgd", "multi_tensor_apply", "optimizer"})
+             ? Traits{trait::optimizer}
+             : 0;
 }
 
 // A launch's label, without what changes from one step to the next.
@@ -184,10 +188,10 @@ std::uint32_t Symbols::of_range(const Text* folded_name) {
   if (const auto known = ranges_.find(folded_name); known != ranges_.end()) return known->second;
   const std::string name(folded_name->view);
   // "Optimizer.step#Adam.step" is PyTorch's name for a part of one.
-  const bool is_step = names_steps(name) && !mentions(name, {"optim", "sched", "scaler"});
-  const Traits traits = trait::range | (is_step                     ? Traits{trait::step_name}
-                                        : mentions(name, {"epoch"}) ? Traits{trait::epoch_name}
-                                                                    : 0);
+  const bool is_step = names_steps(name) && !mentions_in_any_case(name, {"optim", "sched", "scaler"});
+  const Traits traits = trait::range | (is_step                                 ? Traits{trait::step_name}
+                                        : mentions_in_any_case(name, {"epoch"}) ? Traits{trait::epoch_name}
+                                                                                : 0);
   const std::uint32_t symbol = intern("range " + name, {0, name, {}, traits}, "range " + name);
   symbols[symbol].range = folded_name;
   return ranges_[folded_name] = symbol;

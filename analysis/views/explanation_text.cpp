@@ -25,16 +25,16 @@ constexpr std::size_t kMostHostRows = 2;
 constexpr std::size_t kMostOtherKinds = 3;
 
 // How much is shown of what a screen can do without.
-struct Room {
+struct Layout {
   std::size_t rows;  // of modules, and of lines
   std::size_t site_rows;
   std::size_t remedies_with_code;
 };
 // The terminal gets the first that fits.
-constexpr std::array<Room, 7> kRooms{
+constexpr std::array<Layout, 7> kLayouts{
     {{4, 4, 3}, {3, 2, 3}, {4, 0, 3}, {3, 0, 3}, {3, 0, 1}, {2, 0, 1}, {0, 0, 1}}};
 // Whoever has asked for counters wants to see them.
-constexpr std::array<Room, 7> kRoomsWithCounters{
+constexpr std::array<Layout, 7> kLayoutsWithCounters{
     {{4, 6, 3}, {3, 5, 3}, {2, 4, 3}, {0, 5, 3}, {0, 5, 1}, {0, 3, 1}, {0, 0, 1}}};
 
 // Its first line has the number.
@@ -370,7 +370,7 @@ void print_findings(Page& page, const Explanation& explanation, const KindOfStep
 }
 
 template <class Page>
-void print_all(Page page, const Explanation& explanation, const Room& room) {
+void print_all(Page page, const Explanation& explanation, const Layout& layout) {
   const KindOfStep& main = *explanation.kinds().front();
   const Account& account = main.account;
   const bool has_steps = explanation.run().source != StepSource::none;
@@ -390,12 +390,12 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
   if (explanation.serving()) print_serving(page, *explanation.serving());
   page.table(account_rows(account, has_steps));
   print_collectives(page, main);
-  print_costliest(page, main, named_modules(account), "module, forward and backward", room.rows);
-  print_costliest(page, main, named_lines(account), "line", room.rows);
+  print_costliest(page, main, named_modules(account), "module, forward and backward", layout.rows);
+  print_costliest(page, main, named_lines(account), "line", layout.rows);
   print_host(page, main);
-  print_findings(page, explanation, main, room.remedies_with_code);
+  print_findings(page, explanation, main, layout.remedies_with_code);
   print_stalls(page, explanation);
-  if (room.site_rows > 0) print_sites(page, main, room.site_rows);
+  if (layout.site_rows > 0) print_sites(page, main, layout.site_rows);
   print_unknown_peaks(page, main);
 
   const std::span others = std::span(explanation.kinds()).subspan(1);
@@ -416,9 +416,10 @@ void print_all(Page page, const Explanation& explanation, const Room& room) {
 
 void print_explanation(std::ostream& out, const Explanation& explanation) {
   std::string screen;
-  for (const Room& room : explanation.kinds().front()->counters.has_samples ? kRoomsWithCounters : kRooms) {
+  for (const Layout& layout :
+       explanation.kinds().front()->counters.has_samples ? kLayoutsWithCounters : kLayouts) {
     std::ostringstream text;
-    print_all(Terminal(text), explanation, room);
+    print_all(Terminal(text), explanation, layout);
     screen = text.str();
     if (std::ranges::count(screen, '\n') <= kLinesOfScreen) break;
   }
@@ -426,7 +427,7 @@ void print_explanation(std::ostream& out, const Explanation& explanation) {
 }
 
 void print_explanation_markdown(std::ostream& out, const Explanation& explanation) {
-  print_all(Markdown(out), explanation, kRooms[0]);
+  print_all(Markdown(out), explanation, kLayouts[0]);
 }
 
 }  // namespace kernmark

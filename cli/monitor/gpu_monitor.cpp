@@ -12,6 +12,7 @@
 #include "analysis/system/progress.hpp"
 #include "cli/monitor/counter_sampler.hpp"
 #include "cli/monitor/samples_file.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/own_thread.hpp"
 #include "core/base/paths.hpp"
 #include "core/formats/record_requests.hpp"
@@ -101,7 +102,7 @@ void GpuMonitor::run() {
     for (std::size_t device = 0; device < devices.size(); ++device) {
       if (const std::optional<ClockSample> sample = nvml_.clocks_of(devices[device])) {
         samples.push_back(*sample);
-        samples.back().time = ns_since_1970();
+        samples.back().time = time_on(CLOCK_REALTIME);
         samples.back().device = device;
       }
     }

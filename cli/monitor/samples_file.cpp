@@ -2,20 +2,15 @@
 
 #include <unistd.h>
 
-#include <chrono>
-
 #include "analysis/system/progress.hpp"
+#include "core/base/clock.hpp"
 
 namespace kernmark {
 
-std::int64_t ns_since_1970() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 SamplesFile::SamplesFile(const std::filesystem::path& stem, std::vector<std::string> uuids)
-    : file_(stem.string() + "-" + std::to_string(ns_since_1970()) + std::string(kGpuSamplesExtension),
+    : file_(stem.string() + "-" + std::to_string(time_on(CLOCK_REALTIME)) + std::string(kGpuSamplesExtension),
             {.process_id = static_cast<std::uint32_t>(getpid()),
-             .period_start = ns_since_1970(),
+             .period_start = time_on(CLOCK_REALTIME),
              .ending = recording::Ending::whole}),
       reserve_(recording::reserve_on_disk_of(file_.path())) {
   for (std::uint32_t device = 0; device < uuids.size(); ++device)

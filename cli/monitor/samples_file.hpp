@@ -4,9 +4,6 @@
 
 namespace kernmark {
 
-// On the recorder's clock.
-std::int64_t ns_since_1970();
-
 // A .kmgpu file. It is made at the first samples, and is whole after each write.
 class SamplesFile {
  public:

@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
 #include <climits>
+
+#include "core/base/clock.hpp"
 
 namespace kernmark {
 namespace {
@@ -16,11 +17,6 @@ void describe_gpus(RankRecord& record, const Nvml& nvml) {
     record.devices.push_back(device.name + ", " + device.uuid);
 }
 
-template <class Clock>
-std::int64_t nanoseconds_on() {
-  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
-}
-
 }  // namespace
 
 void describe_host(RankRecord& record, const Nvml& nvml) {
@@ -28,8 +24,8 @@ void describe_host(RankRecord& record, const Nvml& nvml) {
   gethostname(name.data(), name.size() - 1);
   record.host = name.data();
   describe_gpus(record, nvml);
-  record.realtime_ns = nanoseconds_on<std::chrono::system_clock>();
-  record.monotonic_ns = nanoseconds_on<std::chrono::steady_clock>();
+  record.realtime_ns = time_on(CLOCK_REALTIME);
+  record.monotonic_ns = time_on(CLOCK_MONOTONIC);
 }
 
 }  // namespace kernmark

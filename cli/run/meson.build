@@ -5,6 +5,7 @@ sources = files(
   'host_facts.cpp',
   'iree_modules.cpp',
   'nsys_command.cpp',
+  'profiler_choice.cpp',
   'run_folder.cpp',
   'running_job.cpp',
   'signal_witness.cpp',

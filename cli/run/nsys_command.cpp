@@ -9,7 +9,7 @@
 namespace kernmark {
 namespace {
 
-bool gives(const Command& flags, std::string_view name, std::string_view short_name = {}) {
+bool has_flag(const Command& flags, std::string_view name, std::string_view short_name = {}) {
   return std::any_of(flags.begin(), flags.end(), [&](std::string_view flag) {
     return flag.substr(0, flag.find('=')) == name || (!short_name.empty() && flag.starts_with(short_name));
   });
@@ -41,7 +41,7 @@ std::string nsys_version(const std::filesystem::path& nsys) {
 
 bool add_gpu_metrics(Command& flags, const std::filesystem::path& nsys,
                      const std::filesystem::path& scratch) {
-  if (gives(flags, "--gpu-metrics-devices")) return true;
+  if (has_flag(flags, "--gpu-metrics-devices")) return true;
   const std::string flag = "--gpu-metrics-devices=cuda-visible";
   const Finished trial = run_captured({nsys, "profile", output_flag(scratch / "trial"), "--trace=none",
                                        "--sample=none", "--cpuctxsw=none", flag, "true"});
@@ -57,28 +57,28 @@ bool add_gpu_metrics(Command& flags, const std::filesystem::path& nsys,
 
 Command nsys_command(const std::filesystem::path& nsys, const std::string& version,
                      const std::filesystem::path& trace, const Command& users_flags, bool waits_for_steps) {
-  const bool has_own_range = gives(users_flags, "--capture-range", "-c");
+  const bool has_own_range = has_flag(users_flags, "--capture-range", "-c");
   if (has_own_range && waits_for_steps)
     throw std::runtime_error("--steps is a capture range, so give nsys no other");
-  if (gives(users_flags, "--output", "-o"))
+  if (has_flag(users_flags, "--output", "-o"))
     throw std::runtime_error("give the output folder to `kernmark run -o`, not to nsys");
   Command command{nsys, "profile", output_flag(trace)};
-  if (!gives(users_flags, "--trace", "-t")) command.emplace_back("--trace=cuda,nvtx");
-  if (!gives(users_flags, "--cuda-graph-trace"))
+  if (!has_flag(users_flags, "--trace", "-t")) command.emplace_back("--trace=cuda,nvtx");
+  if (!has_flag(users_flags, "--cuda-graph-trace"))
     command.push_back("--cuda-graph-trace=" + graph_tracing(nsys, version, has_own_range || waits_for_steps));
   if (waits_for_steps) {
     command.emplace_back("--capture-range=nvtx");
     command.push_back("--nvtx-capture=" + std::string(kStepWindow) + "@" + std::string(kDomain));
   }
   // These need privileges that containers lack, and slow the launching thread.
-  if (!gives(users_flags, "--sample", "-s")) command.emplace_back("--sample=none");
-  if (!gives(users_flags, "--cpuctxsw")) command.emplace_back("--cpuctxsw=none");
+  if (!has_flag(users_flags, "--sample", "-s")) command.emplace_back("--sample=none");
+  if (!has_flag(users_flags, "--cpuctxsw")) command.emplace_back("--cpuctxsw=none");
   // By default nsys kills the program when collection stops.
-  if ((has_own_range || waits_for_steps) && !gives(users_flags, "--capture-range-end"))
+  if ((has_own_range || waits_for_steps) && !has_flag(users_flags, "--capture-range-end"))
     command.emplace_back("--capture-range-end=stop");
   // nsys 2025.3 cannot import a trace with JAX 0.11's ranges.
   const bool picks_domains =
-      gives(users_flags, "--nvtx-domain-exclude") || gives(users_flags, "--nvtx-domain-include");
+      has_flag(users_flags, "--nvtx-domain-exclude") || has_flag(users_flags, "--nvtx-domain-include");
   if (!picks_domains && version.starts_with("2025.3.")) command.emplace_back("--nvtx-domain-exclude=TSL");
   command.insert(command.end(), users_flags.begin(), users_flags.end());
   return command;

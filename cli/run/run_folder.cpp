@@ -147,7 +147,7 @@ std::optional<std::string> RunFolder::claim(const fs::path& path, Taking taking)
   write_whole(trace() += kCommandExtension, command_line + "\n");
   fs::remove_all(scratch());
   make_private_folder(scratch());
-  lock_ = recording::show_life((scratch() / kLockName).c_str());
+  lock_ = recording::hold_alive_lock((scratch() / kLockName).c_str());
   return std::nullopt;
 }
 

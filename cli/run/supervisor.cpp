@@ -15,7 +15,7 @@
 namespace kernmark {
 namespace {
 
-[[noreturn]] void become(Command command, bool is_wrapped, const sigset_t& signal_mask) {
+[[noreturn]] void exec_in_child(Command command, bool is_wrapped, const sigset_t& signal_mask) {
   // nsys answers a signal in its own way, and some end it with no trace. In a session of its own it gets none
   // but the one that tells it that this process was killed.
   if (is_wrapped) {
@@ -58,7 +58,7 @@ int supervise(const Command& program, const std::optional<Wrapper>& wrapper) {
   command.insert(command.end(), program.begin(), program.end());
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start " + command.at(0));
-  if (child == 0) become(command, wrapper.has_value(), before);
+  if (child == 0) exec_in_child(command, wrapper.has_value(), before);
 
   // After the child, so that it has no signal that the child missed.
   const SignalWitness witness(program);

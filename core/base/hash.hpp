@@ -2,11 +2,15 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string_view>
 #include <tuple>
 
 namespace kernmark {
+
+// Never 0, which stands for none, and fit for SQLite, whose integers are signed.
+constexpr std::uint64_t id_from_hash(std::uint64_t hash) { return hash >> 1U | 1U; }
 
 // For keys that are tuples of pointers and numbers, or that give one with `fields()`.
 struct FieldHash {

@@ -66,6 +66,12 @@ using Scope = Frame;
 inline std::string_view view_of(const Text* text) { return text ? text->view : std::string_view{}; }
 inline std::uint32_t depth_of(const Frame* frame) { return frame ? frame->depth : 0; }
 
+// Null if the path has no frame of that kind.
+inline const Text* innermost_name(const Frame* path, FrameKind kind) {
+  while (path && path->kind != kind) path = path->parent;
+  return path ? path->name : nullptr;
+}
+
 inline const Frame* common_prefix(const Frame* a, const Frame* b) {
   while (a != b) {
     if (!a || !b) return nullptr;

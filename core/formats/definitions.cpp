@@ -5,6 +5,7 @@
 #include <boost/json/value_to.hpp>
 #include <charconv>
 
+#include "core/base/hash.hpp"
 #include "core/formats/dictionary.hpp"
 
 namespace kernmark {
@@ -33,8 +34,7 @@ class DefinitionWriter : DictionaryWriter::Output {
 
   Definition finish(std::string_view prefix) const {
     const std::string text = json::serialize(document_);
-    // SQLite's integers are signed.
-    const std::uint64_t id = std::hash<std::string>{}(text) >> 1U | 1U;
+    const std::uint64_t id = id_from_hash(std::hash<std::string>{}(text));
     return {id, std::string(prefix) + std::to_string(id) + " " + text};
   }
 

@@ -49,7 +49,7 @@ Answer read_answer(const fs::path& file) {
   return answer;
 }
 
-int show_life(const char* alive_file) {
+int hold_alive_lock(const char* alive_file) {
   const int file = open(alive_file, O_CREAT | O_WRONLY | O_CLOEXEC, 0600);
   struct flock lock {
     .l_type = F_WRLCK

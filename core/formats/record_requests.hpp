@@ -48,7 +48,7 @@ Answer read_answer(const std::filesystem::path& file);
 
 // Makes the file, and holds a lock on it until the descriptor is closed. A forked child does not inherit
 // that.
-int show_life(const char* alive_file);
+int hold_alive_lock(const char* alive_file);
 
 // These two are safe in a signal handler.
 using PathBuffer = std::array<char, PATH_MAX>;

@@ -74,8 +74,8 @@ class Catalog::Part {
 
   void add(const Route& route) {
     routes.push_back(&route);
-    for (const RoutePosition& place : route.places())
-      uses_of(place.site->kernel).anywhere.add(place.label(), place.site);
+    for (const RoutePosition& position : route.positions())
+      uses_of(position.site->kernel).anywhere.add(position.label(), position.site);
     for (const RoutePosition* first : route.start().next)
       rare_uses_of(first->site->kernel).starts.push_back(first);
   }

@@ -25,7 +25,7 @@ Match HintedRun::launch(std::span<const Text* const> aliases) {
   if (infers_sites_) {
     facts_.names.clear();
     for (const Text* alias : aliases) {
-      if (!route_->places_of(alias).empty()) facts_.names.push_back(alias);
+      if (!route_->positions_of(alias).empty()) facts_.names.push_back(alias);
     }
     for (const Text* pattern : route_->patterns()) {
       if (fits_any(pattern->view, aliases, view_of)) facts_.names.push_back(pattern);

@@ -69,13 +69,13 @@ Match Matcher::foresee_unnamed() const {
   const bool is_autotuning = repeats_ >= 2;
   Consensus consensus;
   bool fits = false;
-  for (const auto& [place, invocation] : candidates_) {
-    if (may_have_ended(*place)) return {};
-    if (place->has_library_call && !is_autotuning) {
-      consensus.add(place->library_label, place->library_site, place->route);
+  for (const auto& [position, invocation] : candidates_) {
+    if (may_have_ended(*position)) return {};
+    if (position->has_library_call && !is_autotuning) {
+      consensus.add(position->library_label, position->library_site, position->route);
       fits = true;
     } else {
-      consensus.add(place->between_sites(), nullptr, place->route);
+      consensus.add(position->between_sites(), nullptr, position->route);
     }
   }
   Match match = consensus.result();
@@ -100,9 +100,9 @@ Match Matcher::launch_named(const KernelFacts& kernel) {
 
   arrivals_.clear();
   bool may_start = outside_;
-  for (const auto& [place, invocation] : candidates_) {
-    if (!advance(*place, invocation, kernel) && may_have_ended(*place)) may_start = true;
-    if (place->is_anywhere() && !is_confined_) may_start = true;
+  for (const auto& [position, invocation] : candidates_) {
+    if (!advance(*position, invocation, kernel) && may_have_ended(*position)) may_start = true;
+    if (position->is_anywhere() && !is_confined_) may_start = true;
   }
   if (may_start) add_starts(kernel);
   if (arrivals_.empty()) {
@@ -112,7 +112,7 @@ Match Matcher::launch_named(const KernelFacts& kernel) {
   // A false candidate may fit a repeat by chance, which must not oust the true one.
   repeats_ = departed_ && is_repeat && add_repeats(kernel) ? repeats_ + 1 : 0;
   const bool was_uncertain =
-      std::max(candidates_.size(), arrivals_.size()) > 1 || arrivals_.front().place->is_anywhere();
+      std::max(candidates_.size(), arrivals_.size()) > 1 || arrivals_.front().position->is_anywhere();
   const Match match = commit_arrivals();
   if (is_routine && was_uncertain) cache_transition(from, match);
   return match;
@@ -122,9 +122,9 @@ void Matcher::cache_transition(std::optional<std::size_t> from, const Match& mat
   if (cache_.is_full()) return;
   const auto is_of_other_invocation = [&](const Candidate& each) { return each.invocation != invocation_; };
   if (std::ranges::any_of(candidates_, is_of_other_invocation)) return;
-  places_.clear();
-  for (const Candidate& candidate : candidates_) places_.push_back(candidate.place);
-  const std::size_t to = cache_.number_of(places_, outside_, [this] { return foresee_unnamed(); });
+  positions_.clear();
+  for (const Candidate& candidate : candidates_) positions_.push_back(candidate.position);
+  const std::size_t to = cache_.number_of(positions_, outside_, [this] { return foresee_unnamed(); });
   if (from) cache_.add(*from, last_named_, {to, match});
   enter_state(to);
 }
@@ -133,14 +133,15 @@ void Matcher::enter_state(std::size_t state) {
   state_ = state;
   outside_ = cache_[state].may_be_outside;
   candidates_.clear();
-  // A single, known place has a shorter path of its own.
-  if (const auto& places = cache_[state].places; places.size() == 1 && !places[0]->is_anywhere())
+  // A single, known position has a shorter path of its own.
+  if (const auto& positions = cache_[state].positions; positions.size() == 1 && !positions[0]->is_anywhere())
     unpack_state();
 }
 
 void Matcher::unpack_state() {
   if (state_ == TransitionCache::kOutside) return;
-  for (const RoutePosition* place : cache_[state_].places) candidates_.push_back({place, invocation_});
+  for (const RoutePosition* position : cache_[state_].positions)
+    candidates_.push_back({position, invocation_});
   state_ = TransitionCache::kOutside;
 }
 
@@ -149,15 +150,15 @@ Match Matcher::depart(const KernelFacts& kernel, bool is_repeat) {
   if (!kernel.starts.empty()) {
     add_starts(kernel);
     if (is_repeat) add_repeats(kernel);
-    for (const auto& [place, invocation] : candidates_) {
-      for (const RoutePosition* skipped : place->next) advance(*skipped, invocation, kernel);
+    for (const auto& [position, invocation] : candidates_) {
+      for (const RoutePosition* skipped : position->next) advance(*skipped, invocation, kernel);
     }
     interrupted_ = candidates_;
     departed_ = true;
     return commit_arrivals();
   }
   if (outside_) {
-    for (const auto& [place, invocation] : interrupted_) advance(*place, invocation, kernel);
+    for (const auto& [position, invocation] : interrupted_) advance(*position, invocation, kernel);
     if (!arrivals_.empty()) {
       interrupted_.clear();
       return commit_arrivals();
@@ -166,15 +167,16 @@ Match Matcher::depart(const KernelFacts& kernel, bool is_repeat) {
   return stray(kernel);
 }
 
-// Either the launch is out of place, or the sites before it were skipped. The next launches tell.
+// Either the launch is out of order, or the sites before it were skipped. The next launches tell.
 Match Matcher::stray(const KernelFacts& kernel) {
-  add_later_places(kernel);
+  add_later_positions(kernel);
   Consensus consensus;
   if (outside_) consensus.add({}, nullptr, nullptr);
-  for (const auto& [place, invocation] : candidates_) {
-    consensus.add(may_have_ended(*place) ? Label{} : place->between_sites(), nullptr, place->route);
+  for (const auto& [position, invocation] : candidates_) {
+    consensus.add(may_have_ended(*position) ? Label{} : position->between_sites(), nullptr, position->route);
   }
-  for (const auto& [place, invocation] : arrivals_) consensus.add(place->label(), nullptr, place->route);
+  for (const auto& [position, invocation] : arrivals_)
+    consensus.add(position->label(), nullptr, position->route);
   Match match = consensus.result();
   match.kept = match.label;
   match.certainty = Certainty::unknown;
@@ -200,13 +202,14 @@ Match Matcher::stray(const KernelFacts& kernel) {
 
 Match Matcher::commit_arrivals() {
   Consensus consensus;
-  for (const auto& [place, invocation] : arrivals_) consensus.add(place->label(), place->site, place->route);
+  for (const auto& [position, invocation] : arrivals_)
+    consensus.add(position->label(), position->site, position->route);
   Match match = consensus.result();
 
   const std::uint64_t first = arrivals_.front().invocation;
   bool is_one_invocation = true;
-  for (const auto& [place, invocation] : arrivals_) {
-    const Label kept = place->is_end() && !is_confined_ ? Label{} : agreement(match.label, place->kept);
+  for (const auto& [position, invocation] : arrivals_) {
+    const Label kept = position->is_end() && !is_confined_ ? Label{} : agreement(match.label, position->kept);
     if (range_count(kept) > range_count(match.kept)) match.kept = kept;
     is_one_invocation = is_one_invocation && invocation == first;
   }
@@ -221,7 +224,7 @@ Match Matcher::commit_arrivals() {
 
 bool Matcher::advance(const RoutePosition& from, std::uint64_t invocation, const KernelFacts& kernel) {
   const std::size_t before = arrivals_.size();
-  if (from.is_anywhere()) add_places_after(from, invocation, kernel);
+  if (from.is_anywhere()) add_positions_after(from, invocation, kernel);
   for (const RoutePosition* next : from.next) {
     if (kernel.fits(*next->site)) arrivals_.push_back({next, invocation});
   }
@@ -231,7 +234,7 @@ bool Matcher::advance(const RoutePosition& from, std::uint64_t invocation, const
 void Matcher::add_starts(const KernelFacts& kernel) {
   for (const RoutePosition* start : kernel.starts) {
     arrivals_.push_back({start, launches_});
-    std::erase_if(interrupted_, [&](const Candidate& old) { return old.place->route == start->route; });
+    std::erase_if(interrupted_, [&](const Candidate& old) { return old.position->route == start->route; });
   }
 }
 
@@ -239,36 +242,37 @@ void Matcher::add_starts(const KernelFacts& kernel) {
 bool Matcher::add_repeats(const KernelFacts& kernel) {
   const std::size_t before = arrivals_.size();
   for (const Candidate& candidate : candidates_) {
-    const RoutePosition* place = candidate.place;
-    if (place->site && kernel.fits(*place->site) &&
-        place->route->places_of(place->site->kernel).front() == place) {
+    const RoutePosition* position = candidate.position;
+    if (position->site && kernel.fits(*position->site) &&
+        position->route->positions_of(position->site->kernel).front() == position) {
       arrivals_.push_back(candidate);
     }
   }
   return arrivals_.size() > before;
 }
 
-void Matcher::add_later_places(const KernelFacts& kernel) {
+void Matcher::add_later_positions(const KernelFacts& kernel) {
   const Route* done = nullptr;
-  for (const auto& [place, invocation] : candidates_) {
+  for (const auto& [position, invocation] : candidates_) {
     // Candidates are in address order, so a program's earliest comes first and covers its others.
-    if (std::exchange(done, place->route) != place->route) add_places_after(*place, invocation, kernel);
+    if (std::exchange(done, position->route) != position->route)
+      add_positions_after(*position, invocation, kernel);
   }
 }
 
-void Matcher::add_places_after(const RoutePosition& from, std::uint64_t invocation,
-                               const KernelFacts& kernel) {
+void Matcher::add_positions_after(const RoutePosition& from, std::uint64_t invocation,
+                                  const KernelFacts& kernel) {
   const Route& route = *from.route;
   // The first site begins a new invocation, so from "anywhere" it is left to add_starts.
-  const RoutePosition* earliest = from.is_anywhere() && !is_confined_ ? route.places().data() : &from;
+  const RoutePosition* earliest = from.is_anywhere() && !is_confined_ ? route.positions().data() : &from;
   for (const Text* name : kernel.names) {
-    auto places = route.places_of(name);
+    auto positions = route.positions_of(name);
     if (earliest->site && route.is_straight())
-      places = {std::ranges::upper_bound(places, earliest), places.end()};
-    if (places.size() > Route::kMostPlacesOfKernel) {
+      positions = {std::ranges::upper_bound(positions, earliest), positions.end()};
+    if (positions.size() > Route::kMostPositionsOfKernel) {
       arrivals_.push_back({&route.anywhere(), invocation});
     } else {
-      for (const RoutePosition* later : places) arrivals_.push_back({later, invocation});
+      for (const RoutePosition* later : positions) arrivals_.push_back({later, invocation});
     }
   }
 }
@@ -276,25 +280,27 @@ void Matcher::add_places_after(const RoutePosition& from, std::uint64_t invocati
 void Matcher::adopt_arrivals() {
   if (arrivals_.size() > 1) {
     std::sort(arrivals_.begin(), arrivals_.end(), [](const Candidate& a, const Candidate& b) {
-      return a.place != b.place ? std::less<>{}(a.place, b.place) : a.invocation > b.invocation;
+      return a.position != b.position ? std::less<>{}(a.position, b.position) : a.invocation > b.invocation;
     });
-    const auto same_place = [](const Candidate& a, const Candidate& b) { return a.place == b.place; };
-    arrivals_.erase(std::unique(arrivals_.begin(), arrivals_.end(), same_place), arrivals_.end());
+    const auto same_position = [](const Candidate& a, const Candidate& b) {
+      return a.position == b.position;
+    };
+    arrivals_.erase(std::unique(arrivals_.begin(), arrivals_.end(), same_position), arrivals_.end());
   }
   outside_ = false;
   candidates_.clear();
   for (const Candidate& arrival : arrivals_) {
-    if (arrival.place->is_end() && !is_confined_) {
+    if (arrival.position->is_end() && !is_confined_) {
       outside_ = true;
     } else {
       candidates_.push_back(arrival);
     }
   }
-  // A program's other places add nothing to "anywhere", and would pile up.
+  // A program's other positions add nothing to "anywhere", and would pile up.
   for (const Candidate& arrival : arrivals_) {
-    if (!arrival.place->is_anywhere()) continue;
+    if (!arrival.position->is_anywhere()) continue;
     std::erase_if(candidates_, [&](const Candidate& other) {
-      return other.place->route == arrival.place->route && other.place != arrival.place;
+      return other.position->route == arrival.position->route && other.position != arrival.position;
     });
   }
 }
@@ -302,7 +308,7 @@ void Matcher::adopt_arrivals() {
 void Matcher::switch_to(const Catalog& catalog) {
   unpack_state();
   cache_ = {};
-  const auto is_gone = [&](const Candidate& candidate) { return !catalog.holds(candidate.place->route); };
+  const auto is_gone = [&](const Candidate& candidate) { return !catalog.holds(candidate.position->route); };
   if (std::erase_if(candidates_, is_gone) > 0) outside_ = true;
   std::erase_if(interrupted_, is_gone);
 }

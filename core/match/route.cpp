@@ -12,21 +12,21 @@ namespace {
 
 constexpr std::size_t kStepsAllowedPerSite = 16;
 
-// Sorts keys beside the places, since following each to its site misses the cache.
-std::vector<const RoutePosition*> sorted_by_kernel(std::span<const RoutePosition> places) {
+// Sorts keys beside the positions, since following each to its site misses the cache.
+std::vector<const RoutePosition*> sorted_by_kernel(std::span<const RoutePosition> positions) {
   std::vector<std::pair<const Text*, const RoutePosition*>> keyed;
-  keyed.reserve(places.size());
-  for (const RoutePosition& place : places) keyed.emplace_back(place.site->kernel, &place);
+  keyed.reserve(positions.size());
+  for (const RoutePosition& position : positions) keyed.emplace_back(position.site->kernel, &position);
   std::ranges::stable_sort(keyed, {}, &std::pair<const Text*, const RoutePosition*>::first);
   std::vector<const RoutePosition*> sorted;
-  sorted.reserve(places.size());
-  for (const auto& [kernel, place] : keyed) sorted.push_back(place);
+  sorted.reserve(positions.size());
+  for (const auto& [kernel, position] : keyed) sorted.push_back(position);
   return sorted;
 }
 
 struct ByKernel {
   static const Text* key(const Text* kernel) { return kernel; }
-  static const Text* key(const RoutePosition* place) { return place->site->kernel; }
+  static const Text* key(const RoutePosition* position) { return position->site->kernel; }
   bool operator()(auto a, auto b) const { return std::less<>{}(key(a), key(b)); }
 };
 
@@ -117,26 +117,26 @@ class Route::GapFinder {
 
 Route::Route(Program program, std::size_t& steps_left) : program_(std::move(program)) {
   const auto& sites = program_.sites;
-  places_.reserve(static_cast<std::size_t>(
+  positions_.reserve(static_cast<std::size_t>(
       std::count_if(sites.begin(), sites.end(), std::not_fn(std::mem_fn(&Site::is_library_call)))));
-  std::vector<const RoutePosition*> place_of_site(sites.size());
+  std::vector<const RoutePosition*> position_of_site(sites.size());
   for (std::size_t index = 0; index < sites.size(); ++index) {
     if (sites[index].is_library_call()) continue;
-    place_of_site[index] = &places_.emplace_back(RoutePosition{.route = this, .site = &sites[index]});
+    position_of_site[index] = &positions_.emplace_back(RoutePosition{.route = this, .site = &sites[index]});
   }
-  by_kernel_ = sorted_by_kernel(places_);
-  for (const RoutePosition* place : by_kernel_) {
-    const Text* kernel = place->site->kernel;
+  by_kernel_ = sorted_by_kernel(positions_);
+  for (const RoutePosition* position : by_kernel_) {
+    const Text* kernel = position->site->kernel;
     if (is_pattern(kernel->view) && (patterns_.empty() || patterns_.back() != kernel))
       patterns_.push_back(kernel);
   }
 
   // Spans are made last, since links_ moves as it grows.
   std::vector<std::size_t> link_ends;
-  link_ends.reserve(places_.size() + 1);
-  links_.reserve(places_.size());
+  link_ends.reserve(positions_.size() + 1);
+  links_.reserve(positions_.size());
   const auto add_links = [&](const Gap& gap) {
-    for (const SiteIndex index : gap.named) links_.push_back(place_of_site[index]);
+    for (const SiteIndex index : gap.named) links_.push_back(position_of_site[index]);
     link_ends.push_back(links_.size());
   };
   GapFinder gaps(program_, steps_left);
@@ -147,14 +147,14 @@ Route::Route(Program program, std::size_t& steps_left) : program_(std::move(prog
   const Gap& first_gap = gaps.at_start();
   add_links(first_gap);
   describe(start_, first_gap);
-  for (RoutePosition& place : places_) {
-    const Gap& gap = gaps.after(static_cast<SiteIndex>(place.site - sites.data()));
+  for (RoutePosition& position : positions_) {
+    const Gap& gap = gaps.after(static_cast<SiteIndex>(position.site - sites.data()));
     add_links(gap);
-    describe(place, gap);
+    describe(position, gap);
   }
   start_.next = {links_.data(), link_ends[0]};
-  for (std::size_t index = 0; index < places_.size(); ++index) {
-    places_[index].next = {links_.data() + link_ends[index], links_.data() + link_ends[index + 1]};
+  for (std::size_t index = 0; index < positions_.size(); ++index) {
+    positions_[index].next = {links_.data() + link_ends[index], links_.data() + link_ends[index + 1]};
   }
   describe_anywhere();
 }
@@ -163,33 +163,34 @@ void Route::describe_anywhere() {
   anywhere_.lasting_phase = common_phase_;
   anywhere_.kept = anywhere_.between_sites();
   // A last site whose kernel is rare is still recognised, and ends the program there.
-  anywhere_.may_end = std::ranges::any_of(places_, [&](const RoutePosition& place) {
-    return place.may_end && (!place.is_end() || places_of(place.site->kernel).size() > kMostPlacesOfKernel);
+  anywhere_.may_end = std::ranges::any_of(positions_, [&](const RoutePosition& position) {
+    return position.may_end &&
+           (!position.is_end() || positions_of(position.site->kernel).size() > kMostPositionsOfKernel);
   });
 }
 
-void Route::describe(RoutePosition& place, const Gap& gap) const {
-  place.may_end = gap.may_end || gap.named.empty();
+void Route::describe(RoutePosition& position, const Gap& gap) const {
+  position.may_end = gap.may_end || gap.named.empty();
   const auto label_at = [&](SiteIndex index) { return label_of(program_.name, program_.sites[index]); };
-  Label lasting = place.site ? place.label() : Label{program_.name, common_phase_};
+  Label lasting = position.site ? position.label() : Label{program_.name, common_phase_};
   for (const SiteIndex index : gap.direct) {
     Label kept = shared_nesting(lasting, label_at(index));
     kept.buffer = nullptr;
-    if (range_count(kept) > range_count(place.kept)) place.kept = kept;
+    if (range_count(kept) > range_count(position.kept)) position.kept = kept;
   }
   for (const SiteIndex index : gap.named) lasting = agreement(lasting, label_at(index));
   if (!gap.library_calls.empty()) {
-    place.has_library_call = true;
-    place.library_label = label_at(gap.library_calls[0]);
+    position.has_library_call = true;
+    position.library_label = label_at(gap.library_calls[0]);
     for (const SiteIndex index : gap.library_calls)
-      place.library_label = agreement(place.library_label, label_at(index));
-    if (gap.library_calls.size() == 1) place.library_site = &program_.sites[gap.library_calls[0]];
-    lasting = agreement(lasting, place.library_label);
+      position.library_label = agreement(position.library_label, label_at(index));
+    if (gap.library_calls.size() == 1) position.library_site = &program_.sites[gap.library_calls[0]];
+    lasting = agreement(lasting, position.library_label);
   }
-  place.lasting_phase = lasting.phase;
+  position.lasting_phase = lasting.phase;
 }
 
-std::span<const RoutePosition* const> Route::places_of(const Text* kernel) const {
+std::span<const RoutePosition* const> Route::positions_of(const Text* kernel) const {
   const auto [begin, end] = std::equal_range(by_kernel_.begin(), by_kernel_.end(), kernel, ByKernel{});
   return {begin, end};
 }

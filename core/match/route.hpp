@@ -42,9 +42,9 @@ class Route {
   // share it.
   static constexpr std::size_t kStepsAllowed = 4'000'000;
 
-  // Each launch costs time for each place that the matcher holds. So it does not hold those of a kernel that
-  // has more than this.
-  static constexpr std::size_t kMostPlacesOfKernel = 256;
+  // Each launch costs time for each position that the matcher holds. So it does not hold those of a kernel
+  // that has more than this.
+  static constexpr std::size_t kMostPositionsOfKernel = 256;
 
   // Throws MapError if the program has more ways through it than `steps_left` allows.
   Route(Program program, std::size_t& steps_left);
@@ -52,27 +52,27 @@ class Route {
   Route& operator=(const Route&) = delete;
 
   const Program& program() const { return program_; }
-  std::span<const RoutePosition> places() const { return places_; }
+  std::span<const RoutePosition> positions() const { return positions_; }
   // Before the first site; it has no site of its own.
   const RoutePosition& start() const { return start_; }
-  // Stands for all places at once, when too many fit. It has no site, and no links.
+  // Stands for all positions at once, when too many fit. It has no site, and no links.
   const RoutePosition& anywhere() const { return anywhere_; }
   // The phase of all its sites, if they share one.
   const Text* common_phase() const { return common_phase_; }
   bool is_straight() const { return program_.flows.empty(); }
   // In site order.
-  std::span<const RoutePosition* const> places_of(const Text* kernel) const;
+  std::span<const RoutePosition* const> positions_of(const Text* kernel) const;
   // Its sites' kernels that are patterns, each once.
   std::span<const Text* const> patterns() const { return patterns_; }
 
  private:
   struct Gap;
   class GapFinder;
-  void describe(RoutePosition& place, const Gap& gap) const;
+  void describe(RoutePosition& position, const Gap& gap) const;
   void describe_anywhere();
 
   Program program_;
-  std::vector<RoutePosition> places_;
+  std::vector<RoutePosition> positions_;
   std::vector<const RoutePosition*> links_;
   RoutePosition start_{this, nullptr};
   RoutePosition anywhere_{this, nullptr};

@@ -18,13 +18,13 @@ class TransitionCache {
   // The state in which no program is running.
   static constexpr std::size_t kOutside = 0;
 
-  using Places = std::vector<const RoutePosition*>;
+  using Positions = std::vector<const RoutePosition*>;
   struct Transition {
     std::size_t to;
     Match match;
   };
   struct State {
-    Places places;
+    Positions positions;
     bool may_be_outside = true;
     Match unnamed;  // what a kernel that no map names would get
     std::unordered_map<const Text*, Transition> next;
@@ -40,28 +40,28 @@ class TransitionCache {
 
   // `foresee_unnamed` is called only for a new state.
   template <class Foresee>
-  std::size_t number_of(const Places& places, bool may_be_outside, Foresee foresee_unnamed) {
+  std::size_t number_of(const Positions& positions, bool may_be_outside, Foresee foresee_unnamed) {
     if (states_.empty()) states_.emplace_back();
-    if (places.empty()) return kOutside;
+    if (positions.empty()) return kOutside;
     auto& numbers = numbers_[may_be_outside ? 1 : 0];
-    if (const auto known = numbers.find(places); known != numbers.end()) return known->second;
-    states_.push_back({places, may_be_outside, foresee_unnamed()});
-    places_held_ += places.size();
-    return numbers[places] = states_.size() - 1;
+    if (const auto known = numbers.find(positions); known != numbers.end()) return known->second;
+    states_.push_back({positions, may_be_outside, foresee_unnamed()});
+    positions_held_ += positions.size();
+    return numbers[positions] = states_.size() - 1;
   }
 
   void add(std::size_t from, const Text* kernel, const Transition& transition) {
     states_[from].next.emplace(kernel, transition);
   }
 
-  bool is_full() const { return places_held_ > kMostPlaces; }
+  bool is_full() const { return positions_held_ > kMostPositions; }
 
  private:
-  static constexpr std::size_t kMostPlaces = 1 << 20;
+  static constexpr std::size_t kMostPositions = 1 << 20;
 
   std::vector<State> states_;
-  std::array<std::map<Places, std::size_t>, 2> numbers_;  // by `may_be_outside`
-  std::size_t places_held_ = 0;
+  std::array<std::map<Positions, std::size_t>, 2> numbers_;  // by `may_be_outside`
+  std::size_t positions_held_ = 0;
 };
 
 }  // namespace kernmark

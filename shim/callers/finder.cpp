@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/checksum.hpp"
+#include "core/base/hash.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/printable.hpp"
 #include "core/symbols/call_path.hpp"
@@ -146,8 +147,7 @@ class Finder : public CallerFinder {
     if (path.callers.empty() && path.library_call.empty()) return {};
 
     const std::string text = encode_call_stack(stack);
-    // SQLite's integers are signed, and 0 is no stack.
-    KnownStack known{content_hash(text) >> 1U | 1U};
+    KnownStack known{id_from_hash(content_hash(text))};
     for (const std::string& name : path.callers)
       known.callers = services_.caller_frame(known.callers, valid_utf8(name));
     known.with_library_call = path.library_call.empty()

@@ -35,7 +35,7 @@ Ledger* running_ledger() noexcept {
 }
 
 Ledger* ledger_for_allocation() noexcept {
-  if (may_follow_memory && !Session::running()) with_thread_state([](ThreadState&, const void*) {}, nullptr);
+  if (may_follow_memory && !Session::running()) with_thread_state([](ThreadState&) {});
   return running_ledger();
 }
 

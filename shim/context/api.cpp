@@ -10,14 +10,9 @@ using kernmark::FrameKind;
 using kernmark::HintTarget;
 using kernmark::Session;
 using kernmark::ThreadState;
+using kernmark::with_thread_state;
 
 namespace {
-
-template <class Hint>
-void give(const Hint& hint) {
-  kernmark::with_thread_state(
-      [](ThreadState& thread, const void* self) { (*static_cast<const Hint*>(self))(thread); }, &hint);
-}
 
 std::string_view name_or_default(const char* name) { return name && *name != '\0' ? name : "(unnamed)"; }
 
@@ -38,18 +33,21 @@ const char* kernmark_version() { return KERNMARK_VERSION; }
 int kernmark_level_is_on(int level) {
   bool is_on = false;
   if (const auto known = kernmark::level_of_category(static_cast<unsigned>(level)))
-    give([&, wanted = *known](ThreadState&) { is_on = Session::running()->granularity().has(wanted); });
+    with_thread_state(
+        [&, wanted = *known](ThreadState&) { is_on = Session::running()->granularity().has(wanted); });
   return is_on ? 1 : 0;
 }
 
 void kernmark_scope_push(const char* name, double flops, double bytes) {
-  give([&](ThreadState& thread) { thread.push_scope(name_or_default(name), {flops, bytes}); });
+  with_thread_state([&](ThreadState& thread) { thread.push_scope(name_or_default(name), {flops, bytes}); });
 }
 
 // For kernmark's own Python package, whose coroutines leave a scope and come back to it.
 extern "C" [[gnu::visibility("default")]] void kernmark_python_scope_push(const char* name, double flops,
                                                                           double bytes, std::uint64_t run) {
-  give([&](ThreadState& thread) { thread.push_scope(name_or_default(name), {flops, bytes}, run); });
+  with_thread_state([&](ThreadState& thread) {
+    thread.push_scope(name_or_default(name), {flops, bytes}, run);
+  });
 }
 
 extern "C" [[gnu::visibility("default")]] void kernmark_python_helpers_begin(
@@ -69,14 +67,14 @@ extern "C" [[gnu::visibility("default")]] void kernmark_python_site_work(double 
                                     .dtype = kernmark::data_type_named(dtype),
                                     .flops = flops,
                                     .bytes = bytes};
-  give([&](ThreadState& thread) {
+  with_thread_state([&](ThreadState& thread) {
     if (kernmark::WorkRuns* work = thread.work()) work->begin_site(workload);
   });
 }
 
 // A serving engine begins a step with that batch, or with null has no more work.
 extern "C" [[gnu::visibility("default")]] void kernmark_python_engine_step(const char* batch) {
-  give([&](ThreadState&) {
+  with_thread_state([&](ThreadState&) {
     kernmark::StepMarks& steps = Session::running()->steps();
     batch ? steps.begin_engine_step(batch) : steps.begin_idling();
   });
@@ -92,7 +90,7 @@ void kernmark_scope_pop() { kernmark_frame_leave(); }
 const kernmark_frame* kernmark_frame_make(kernmark_frame_kind kind, const char* name) {
   const Frame* frame = nullptr;
   if (kind < KERNMARK_FRAME_USER || kind > KERNMARK_FRAME_FUNCTION) return nullptr;
-  give([&](ThreadState&) {
+  with_thread_state([&](ThreadState&) {
     Session& session = *Session::running();
     frame = session.child(nullptr, session.intern(name_or_default(name)), static_cast<FrameKind>(kind));
   });
@@ -100,45 +98,47 @@ const kernmark_frame* kernmark_frame_make(kernmark_frame_kind kind, const char* 
 }
 
 void kernmark_frame_enter(const kernmark_frame* frame) {
-  give([&](ThreadState& thread) { thread.enter_frame(reinterpret_cast<const Frame*>(frame)); });
+  with_thread_state([&](ThreadState& thread) { thread.enter_frame(reinterpret_cast<const Frame*>(frame)); });
 }
 
 void kernmark_frame_leave() {
-  give([](ThreadState& thread) { thread.leave_frame(); });
+  with_thread_state([](ThreadState& thread) { thread.leave_frame(); });
 }
 
 const kernmark_path* kernmark_path_save() {
   const Frame* path = nullptr;
-  give([&](ThreadState& thread) { path = thread.path(); });
+  with_thread_state([&](ThreadState& thread) { path = thread.path(); });
   return reinterpret_cast<const kernmark_path*>(path);
 }
 
 void kernmark_path_restore(const kernmark_path* path) {
-  give([&](ThreadState& thread) { thread.restore_path(reinterpret_cast<const Frame*>(path)); });
+  with_thread_state([&](ThreadState& thread) { thread.restore_path(reinterpret_cast<const Frame*>(path)); });
 }
 
 void kernmark_step() {
-  give([](ThreadState&) { Session::running()->steps().end_step(); });
+  with_thread_state([](ThreadState&) { Session::running()->steps().end_step(); });
 }
 
 const kernmark_program* kernmark_program_find(const char* name, const char* phase, const char* map_file) {
   const HintTarget* found = nullptr;
-  if (name) give([&](ThreadState&) { found = Session::running()->find_program(name, phase, map_file); });
+  if (name)
+    with_thread_state([&](ThreadState&) { found = Session::running()->find_program(name, phase, map_file); });
   return reinterpret_cast<const kernmark_program*>(found);
 }
 
 void kernmark_program_begin(const kernmark_program* program) {
-  give([&](ThreadState& thread) { thread.begin_program(reinterpret_cast<const HintTarget*>(program)); });
+  with_thread_state(
+      [&](ThreadState& thread) { thread.begin_program(reinterpret_cast<const HintTarget*>(program)); });
 }
 
 void kernmark_program_end() {
-  give([](ThreadState& thread) { thread.end_program(); });
+  with_thread_state([](ThreadState& thread) { thread.end_program(); });
 }
 
 void kernmark_site_begin(unsigned index) {
-  give([&](ThreadState& thread) { thread.begin_site(index); });
+  with_thread_state([&](ThreadState& thread) { thread.begin_site(index); });
 }
 
 void kernmark_site_end() {
-  give([](ThreadState& thread) { thread.end_site(); });
+  with_thread_state([](ThreadState& thread) { thread.end_site(); });
 }

@@ -6,23 +6,17 @@ namespace {
 
 template <void (ThreadState::*Method)()>
 void tell_thread() {
-  with_thread_state([](ThreadState& thread, const void*) { (thread.*Method)(); }, nullptr);
+  with_thread_state([](ThreadState& thread) { (thread.*Method)(); });
 }
 
 const ParentThread* as_parent() {
   const ParentThread* parent = nullptr;
-  with_thread_state(
-      [](ThreadState& thread, const void* result) {
-        *static_cast<const ParentThread**>(const_cast<void*>(result)) = thread.as_parent();
-      },
-      &parent);
+  with_thread_state([&](ThreadState& thread) { parent = thread.as_parent(); });
   return parent;
 }
 
 void work_for(const ParentThread* parent) {
-  with_thread_state([](ThreadState& thread,
-                       const void* given) { thread.work_for(static_cast<const ParentThread*>(given)); },
-                    parent);
+  with_thread_state([&](ThreadState& thread) { thread.work_for(parent); });
 }
 
 constexpr ShimServices kServices{
@@ -50,7 +44,7 @@ constexpr ShimServices kServices{
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const ShimServices* kernmark_services() {
-  with_thread_state([](ThreadState&, const void*) {}, nullptr);
+  with_thread_state([](ThreadState&) {});
   return Session::running() ? &kServices : nullptr;
 }
 

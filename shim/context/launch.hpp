@@ -27,21 +27,24 @@ bool is_in_launch() noexcept;
 // Runs `hint` on this thread's state, unless nobody listens or the thread is inside a launch.
 void with_thread_state(void (*hint)(ThreadState&, const void*), const void* argument) noexcept;
 
+template <class Hint>
+void with_thread_state(const Hint& hint) noexcept {
+  with_thread_state([](ThreadState& thread, const void* self) { (*static_cast<const Hint*>(self))(thread); },
+                    &hint);
+}
+
 // The runtime's hook encloses the driver's.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local int transfers_in_flight = 0;
 
 inline void after_call() noexcept {
-  if (has_framework())
-    with_thread_state([](ThreadState& thread, const void*) { thread.after_call(); }, nullptr);
+  if (has_framework()) with_thread_state([](ThreadState& thread) { thread.after_call(); });
 }
 
 // For a copy or a memset, which only a framework or the call stack can name.
 template <class Call>
 auto label_transfer_call(Call call, bool is_from_host = false) {
   if (!has_framework() && !wants_callers.load(std::memory_order_relaxed)) return call();
-  with_thread_state([](ThreadState& thread,
-                       const void* given) { thread.expect_transfer(*static_cast<const bool*>(given)); },
-                    &is_from_host);
+  with_thread_state([&](ThreadState& thread) { thread.expect_transfer(is_from_host); });
   ++transfers_in_flight;
   const auto result = call();
   if (--transfers_in_flight == 0) after_call();

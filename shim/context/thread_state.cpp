@@ -153,14 +153,14 @@ void ThreadState::end_call() {
   shows_op_ = false;
 }
 
-void ThreadState::follow_untold_parent() {
-  const ParentThread* parent = has_framework() ? FrameworkLabels::untold_parent() : nullptr;
+void ThreadState::follow_unreported_parent() {
+  const ParentThread* parent = has_framework() ? FrameworkLabels::unreported_parent() : nullptr;
   if (parent) work_for(parent);
-  has_untold_parent_ = has_untold_parent_ || parent;
+  has_unreported_parent_ = has_unreported_parent_ || parent;
 }
 
 Running ThreadState::ask(const Occasion& occasion) {
-  follow_untold_parent();
+  follow_unreported_parent();
   const Running running = FrameworkLabels::ask(occasion);
   ends_op_ = running.ends_op;
   ends_call_ = running.ends_call;
@@ -171,7 +171,7 @@ void ThreadState::after_call() {
   if (std::exchange(ends_op_, false)) end_op();
   if (!std::exchange(ends_call_, false)) return;
   end_call();
-  if (std::exchange(has_untold_parent_, false)) work_for(nullptr);
+  if (std::exchange(has_unreported_parent_, false)) work_for(nullptr);
 }
 
 inline std::uint64_t ThreadState::invocation_of(const Match& match) {
@@ -315,7 +315,7 @@ void ThreadState::end_site() {
 }
 
 void ThreadState::push_scope(std::string_view name, const Work& work, std::uint64_t run) {
-  follow_untold_parent();
+  follow_unreported_parent();
   frames_.push_scope(name, work, run);
   if (hint_ && frames_.is_shown()) show_hint(Transition::same_site);
 }

@@ -44,17 +44,17 @@ class ThreadState {
                                        has_framework() || work_.is_active()
                                    ? nullptr
                                    : kernels_.find_cached(handle);
-    const RoutePosition* place = known ? matcher_.plain_successor(known->facts) : nullptr;
-    if (!place || !ranges_.extend(shown_part(place->label()), place->site->phase,
-                                  {place->site->id, place->site->source}))
+    const RoutePosition* position = known ? matcher_.plain_successor(known->facts) : nullptr;
+    if (!position || !ranges_.extend(shown_part(position->label()), position->site->phase,
+                                     {position->site->id, position->site->source}))
       return false;
-    matcher_.step_to(*place);
-    plain_place_ = place;
+    matcher_.step_to(*position);
+    plain_position_ = position;
     match_.certainty = Certainty::exact;
     library_ranges_are_open_ = false;
     return true;
   }
-  void end_plain_kernel() { ranges_.shrink_to(shown_part(plain_place_->kept)); }
+  void end_plain_kernel() { ranges_.shrink_to(shown_part(plain_position_->kept)); }
 
   // Opens the ranges of the library call that is due, if one is, ahead of its launches.
   void expect_library_launches();
@@ -93,7 +93,7 @@ class ThreadState {
   void end_site();
   void push_scope(std::string_view name, const Work& work, std::uint64_t run = 0);
   void enter_frame(const Frame* frame) {
-    follow_untold_parent();
+    follow_unreported_parent();
     frames_.enter(frame);
   }
   void restore_path(const Frame* path) { frames_.restore(path); }
@@ -122,7 +122,7 @@ class ThreadState {
   enum class Role : std::uint8_t { undecided, helper, ordinary };
 
   Running ask(const Occasion& occasion);
-  void follow_untold_parent();
+  void follow_unreported_parent();
   void begin_any_launch();
   void follow_compiler();
   Label shown_part(const Label& label) const { return frames_.levels_for_maps().filter(label); }
@@ -176,7 +176,7 @@ class ThreadState {
   bool shows_op_ = false;  // the open ranges are the framework's alone
   bool ends_op_ = false;
   bool ends_call_ = false;
-  bool has_untold_parent_ = false;
+  bool has_unreported_parent_ = false;
   std::uint64_t shown_invocation_ = 0;
   std::uint64_t op_of_last_node_ = 0;
 
@@ -190,7 +190,7 @@ class ThreadState {
   const Kernel* kernel_ = nullptr;  // null for a graph
   const CapturedUpdates* replayed_updates_ = nullptr;
   Match match_;
-  const RoutePosition* plain_place_ = nullptr;
+  const RoutePosition* plain_position_ = nullptr;
 };
 
 }  // namespace kernmark

@@ -135,9 +135,9 @@ CUresult get_attribute(Real<void*, int, int, std::int64_t, std::int64_t*, void*>
 }
 
 CUresult finalize(Real<void*> real, void* descriptor) {
-  with_thread_state([](ThreadState& thread, const void*) { thread.note_planning(true); }, nullptr);
+  with_thread_state([](ThreadState& thread) { thread.note_planning(true); });
   const CUresult result = real(descriptor);
-  with_thread_state([](ThreadState& thread, const void*) { thread.note_planning(false); }, nullptr);
+  with_thread_state([](ThreadState& thread) { thread.note_planning(false); });
   return result;
 }
 

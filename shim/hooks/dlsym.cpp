@@ -73,7 +73,7 @@ KERNMARK_EXPORT_ROUTED("dlsym", "route_dlsym")
 // Another library may be loaded where this one was, with other kernels and another runtime.
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
   const int result = next_dlclose(handle);
-  doubt_linked_targets();
+  invalidate_linked_targets();
   invalidate_thread_caches();
   return result;
 }

@@ -84,8 +84,7 @@ CUresult launch_graph(Real<CUgraphExec, CUstream> real, CUgraphExec executable, 
 
 template <class... Handle>
 CUresult synchronise(Real<Handle...> real, Handle... handle) {
-  if (has_framework())
-    with_thread_state([](ThreadState& thread, const void*) { thread.expect_wait(); }, nullptr);
+  if (has_framework()) with_thread_state([](ThreadState& thread) { thread.expect_wait(); });
   const CUresult result = real(handle...);
   after_call();
   return result;

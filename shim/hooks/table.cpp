@@ -159,7 +159,7 @@ void* wrap(Hook& hook, void* real) noexcept {
   return real;
 }
 
-void doubt_linked_targets() noexcept {
+void invalidate_linked_targets() noexcept {
   for (Hook& hook : hooks) {
     for (LinkedTarget* target = hook.linked.load(); target; target = target->next)
       target->real.store(nullptr);

@@ -43,6 +43,6 @@ Hook* find_hook(const char* base_name, int version, Streams streams) noexcept;
 // A function that does the hook's work around `real`; `real` itself if all slots are taken.
 void* wrap(Hook& hook, void* real) noexcept;
 
-void doubt_linked_targets() noexcept;
+void invalidate_linked_targets() noexcept;
 
 }  // namespace kernmark

@@ -18,18 +18,18 @@ constexpr std::size_t kUnforeseen = 1;
 
 Tracker::Situation Tracker::look_from_allocator() {
   if (settings.backward_pass() >= 0) {
-    CodeLocation place = settings.torch ? forward_log::find(torch().running_node()) : CodeLocation{};
-    if (!python::StackFrame::innermost()) return {place, Phase::backward};
-    const Reading reading = reader_.read_in_backward({}, place);
+    CodeLocation location = settings.torch ? forward_log::find(torch().running_node()) : CodeLocation{};
+    if (!python::StackFrame::innermost()) return {location, Phase::backward};
+    const Reading reading = reader_.read_in_backward({}, location);
     switch (reading.role) {
       case Role::checkpoint:
-        return {{place.module ? reading.place.module : nullptr, nullptr,
-                 reading.place.source ? reading.place.source : place.source},
+        return {{location.module ? reading.location.module : nullptr, nullptr,
+                 reading.location.source ? reading.location.source : location.source},
                 Phase::recompute};
       case Role::communication:
-        return {place, Phase::communication};
+        return {location, Phase::communication};
       default:
-        return {place, reading.role == Role::optimizer ? Phase::optimizer : Phase::backward};
+        return {location, reading.role == Role::optimizer ? Phase::optimizer : Phase::backward};
     }
   }
   const Reading reading = reader_.read();
@@ -38,8 +38,9 @@ Tracker::Situation Tracker::look_from_allocator() {
   const bool makes_gradients = settings.is_grad_enabled() && !reading.is_in_graph_capture;
   // An autograd function turns gradients off in the midst of a call.
   const bool call_has_gradients = was_recalled ? last_.goes_on_in_call && !is_inferring : call_.has_gradients;
-  Situation situation{reading.place, phase_of_role(reading.role)};
-  if (!reading.called) situation.place.module = reading.role == Role::none ? reading.place.module : nullptr;
+  Situation situation{reading.location, phase_of_role(reading.role)};
+  if (!reading.called)
+    situation.location.module = reading.role == Role::none ? reading.location.module : nullptr;
   if (situation.phase != Phase::none) return situation;
   if (reading.called) {
     situation.phase = makes_gradients || call_has_gradients ? Phase::forward : Phase::inference;
@@ -52,14 +53,14 @@ Tracker::Situation Tracker::look_from_allocator() {
 
 AllocationSite Tracker::read_allocation_site(const AllocatingOp& op) {
   Situation situation = look_from_allocator();
-  const CodeLocation& place = situation.place;
-  if (situation.phase == Phase::none && !place.source) return {};
+  const CodeLocation& location = situation.location;
+  if (situation.phase == Phase::none && !location.source) return {};
   if (situation.is_forward_if_differentiable && op.is_differentiable) situation.phase = Phase::forward;
-  const Module* module = situation.phase == Phase::none ? nullptr : place.module;
+  const Module* module = situation.phase == Phase::none ? nullptr : location.module;
   return {{module ? module->program : nullptr, name_of(situation.phase), module ? module->scope : nullptr,
            op.name},
-          place.source ? place.source->shown : nullptr,
-          place.source ? place.source->user_source : nullptr};
+          location.source ? location.source->shown : nullptr,
+          location.source ? location.source->user_source : nullptr};
 }
 
 // The launches before an allocation tell apart the ops of one node.

@@ -85,7 +85,7 @@ PyObject* start(PyObject* /*module*/, PyObject* given) {
     python::Gil::forget_other_threads();
   });
   static constexpr Framework kFramework{describe_this_thread, describe_allocation_of_this_thread,
-                                        untold_parent_of_this_thread, op_switch::follow};
+                                        unreported_parent_of_this_thread, op_switch::follow};
   settings.shim->attach(&kFramework);
   return Py_BuildValue("");
 }

@@ -25,13 +25,13 @@ Entry& entry_of(std::uint64_t thread, std::uint64_t number) {
 
 }  // namespace
 
-void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& place,
+void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& location,
           bool is_recallable) {
   Entry& entry = entry_of(thread, sequence_number);
   entry.key.store(0, std::memory_order_relaxed);
-  entry.module.store(place.module, std::memory_order_release);
-  entry.checkpointer.store(place.checkpointer, std::memory_order_release);
-  entry.source.store(place.source, std::memory_order_release);
+  entry.module.store(location.module, std::memory_order_release);
+  entry.checkpointer.store(location.checkpointer, std::memory_order_release);
+  entry.source.store(location.source, std::memory_order_release);
   entry.is_recallable.store(is_recallable, std::memory_order_release);
   entry.key.store(key_of(thread, sequence_number), std::memory_order_release);
 }
@@ -40,8 +40,8 @@ CodeLocation find(const KernmarkNode& node) {
   const Entry& entry = entry_of(node.thread, node.sequence_number);
   const std::uint64_t key = key_of(node.thread, node.sequence_number);
   if (entry.key != key) return {};
-  const CodeLocation place{entry.module, entry.checkpointer, entry.source};
-  return entry.key == key ? place : CodeLocation{};
+  const CodeLocation location{entry.module, entry.checkpointer, entry.source};
+  return entry.key == key ? location : CodeLocation{};
 }
 
 bool is_recallable(const KernmarkNode& node) {

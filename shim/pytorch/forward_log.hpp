@@ -6,7 +6,8 @@
 
 namespace kernmark::pytorch::forward_log {
 
-void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& place, bool is_recallable);
+void note(std::uint64_t thread, std::uint64_t sequence_number, const CodeLocation& location,
+          bool is_recallable);
 CodeLocation find(const KernmarkNode& node);
 // Whether it would have been noted by now without the op hooks, which is so once its thread has launched
 // again.

@@ -22,7 +22,7 @@ constexpr std::uint64_t kMostNewNodes = 4096;
 
 // A range that is new, such as the optimizer's after many micro-batches, will have new ops. Turning the hooks
 // on now loses none of them.
-void Tracker::expect_news_in(std::string_view range) {
+void Tracker::note_range(std::string_view range) {
   if (learned_.is_new_range(range)) op_switch::note_miss({});
 }
 
@@ -34,7 +34,7 @@ void Tracker::catch_up() {
   has_unseen_op_ = true;
   pending_nodes_.clear();
   call_ = {};
-  unsure_ = {.position = position(), .occasions = LearnedOps::kHistory};
+  learning_start_ = {.position = position(), .occasions = LearnedOps::kHistory};
   if (!std::exchange(last_.was_recalled, false)) return;
   is_inferring_ = last_.is_inferring;
   if (!last_.goes_on_in_call) return;
@@ -49,8 +49,8 @@ void Tracker::catch_up() {
 std::size_t Tracker::position() {
   std::size_t hash = reader_.position();
   if (const KernmarkNode node = torch().running_node(); node.address) {
-    const CodeLocation place = forward_log::is_recallable(node) ? forward_log::find(node) : CodeLocation{};
-    boost::hash_combine(hash, std::tuple(node.type, place.module, place.checkpointer, place.source));
+    const CodeLocation location = forward_log::is_recallable(node) ? forward_log::find(node) : CodeLocation{};
+    boost::hash_combine(hash, std::tuple(node.type, location.module, location.checkpointer, location.source));
   }
   return hash;
 }
@@ -92,15 +92,15 @@ Running Tracker::describe(const Occasion& occasion) {
     if (const Lesson* lesson = learned_.recall()) return recall(*lesson, first_node);
     op_switch::note_miss(learned_.note_miss());
     catch_up();
-    unsure_.of_missed_op = kMostOccasionsOfOp;
-    unsure_.missed_run = ++runs_;
+    learning_start_.of_missed_op = kMostOccasionsOfOp;
+    learning_start_.missed_run = ++runs_;
   }
   Running running = describe_with_hooks();
-  if (here != unsure_.position || !has_unseen_op_) unsure_.of_missed_op = 0;
-  if (unsure_.of_missed_op > 0 && occasion.kind == Occasion::Kind::launch && running.source) {
-    --unsure_.of_missed_op;
+  if (here != learning_start_.position || !has_unseen_op_) learning_start_.of_missed_op = 0;
+  if (learning_start_.of_missed_op > 0 && occasion.kind == Occasion::Kind::launch && running.source) {
+    --learning_start_.of_missed_op;
     running.label.buffer = text_of(kMissedOp);
-    running.op_run = unsure_.missed_run;
+    running.op_run = learning_start_.missed_run;
     running.ends_op = true;
   }
   learn(running, here, first_node);
@@ -110,7 +110,8 @@ Running Tracker::describe(const Occasion& occasion) {
 Running Tracker::recall(const Lesson& lesson, std::uint64_t first_node) {
   const Answer& answer = lesson.answer;
   const std::uint64_t thread = answer.new_nodes.empty() ? 0 : torch().thread();
-  for (const CodeLocation& place : answer.new_nodes) forward_log::note(thread, first_node++, place, true);
+  for (const CodeLocation& location : answer.new_nodes)
+    forward_log::note(thread, first_node++, location, true);
   last_.is_in_backward = settings.backward_pass() >= 0;
   if (answer.begins_call) last_.call() = new_token();
   if (answer.called) {
@@ -166,20 +167,20 @@ void Tracker::learn(const Running& running, std::size_t position, std::uint64_t 
                       answer.new_nodes.emplace_back(forward_log::find(node)), true);
 
   // The op and the call in which the hooks came on were seen only in part.
-  if (!std::exchange(unsure_.has_call, true)) unsure_.call = running.call;
-  if (position == unsure_.position || (running.call != 0 && running.call == unsure_.call)) {
-    unsure_.occasions = LearnedOps::kHistory;
+  if (!std::exchange(learning_start_.has_call, true)) learning_start_.call = running.call;
+  if (position == learning_start_.position || (running.call != 0 && running.call == learning_start_.call)) {
+    learning_start_.occasions = LearnedOps::kHistory;
   } else {
-    unsure_.position = 0;
+    learning_start_.position = 0;
   }
-  if (unsure_.occasions > 0 || !has_few_nodes) {
-    unsure_.occasions -= unsure_.occasions > 0 ? 1 : 0;
+  if (learning_start_.occasions > 0 || !has_few_nodes) {
+    learning_start_.occasions -= learning_start_.occasions > 0 ? 1 : 0;
     return op_switch::note_surprise(false);
   }
   learned_.learn(answer, running.work == &collective_ ? &collective_.workload : nullptr);
 }
 
-const ParentThread* Tracker::untold_parent() {
+const ParentThread* Tracker::unreported_parent() {
   const ParentThread* parent = settings.backward_pass() < 0 ? nullptr : find_parent();
   works_for_parent_ = works_for_parent_ || parent;
   return parent;

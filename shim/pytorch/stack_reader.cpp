@@ -106,9 +106,9 @@ const SourceLine* StackReader::innermost_line(const Module* module) const {
 Reading StackReader::read(python::StackFrame limit, const CodeLocation* forward) {
   if (!collect(limit)) return {.role = Role::compiler};
   Reading reading;
-  CodeLocation& place = reading.place;
+  CodeLocation& location = reading.location;
   if (forward && forward->module)
-    place.module = forward->checkpointer ? forward->checkpointer : &forward->module->model();
+    location.module = forward->checkpointer ? forward->checkpointer : &forward->module->model();
   bool is_compiled = false;
   const PyObject* last_module = nullptr;
   for (std::size_t index = stack_.size(); index-- > 0;) {
@@ -118,7 +118,7 @@ Reading StackReader::read(python::StackFrame limit, const CodeLocation* forward)
     } else if (function->role == Role::graph_capture) {
       reading.is_in_graph_capture = true;
     } else if (function->role == Role::checkpoint && !forward) {
-      if (!place.checkpointer) place.checkpointer = place.module;
+      if (!location.checkpointer) location.checkpointer = location.module;
     } else if (function->role != Role::none) {
       enter_role(reading, function->role, frame);
     }
@@ -135,18 +135,18 @@ Reading StackReader::read(python::StackFrame limit, const CodeLocation* forward)
         enter_role(reading, Role::setup, frame);
         break;
       }
-      Module* module = links_.enter(place.module, self);
+      Module* module = links_.enter(location.module, self);
       if (!module) return {.role = Role::compiler};
-      if (module->is_generated && is_compiled && !place.module) continue;
+      if (module->is_generated && is_compiled && !location.module) continue;
       last_module = self;
-      place.module = module;
+      location.module = module;
     }
     if (!function->is_module_call) continue;
     reading.role = forward ? Role::checkpoint : Role::none;
     if (!reading.called) reading.outermost = frame;
-    if (!reading.called) reading.called = place.module;
+    if (!reading.called) reading.called = location.module;
   }
-  place.source = innermost_line(place.module);
+  location.source = innermost_line(location.module);
   return reading;
 }
 

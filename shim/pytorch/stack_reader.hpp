@@ -7,7 +7,7 @@ namespace kernmark::pytorch {
 
 // What a thread's Python stack says.
 struct Reading {
-  CodeLocation place;
+  CodeLocation location;
   // Of the innermost function that has one. A module's call ends any role, and in backward it is a recompute,
   // which has the role `checkpoint`.
   Role role = Role::none;

@@ -115,10 +115,10 @@ void tell_out_of_memory() {
   });
 }
 
-const ParentThread* untold_parent_of_this_thread() {
+const ParentThread* unreported_parent_of_this_thread() {
   const ParentThread* parent = nullptr;
   if (op_switch::state().mode == op_switch::Mode::recalling)
-    with_tracker(this_thread, [&](Tracker& tracker) { parent = tracker.untold_parent(); });
+    with_tracker(this_thread, [&](Tracker& tracker) { parent = tracker.unreported_parent(); });
   return parent;
 }
 

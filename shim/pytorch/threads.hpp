@@ -17,7 +17,7 @@ Running describe_this_thread(const Occasion& occasion);
 AllocationSite describe_allocation_of_this_thread(const MemoryRequest& request);
 // An allocation has failed. The allocator's lock is no longer held.
 void tell_out_of_memory();
-const ParentThread* untold_parent_of_this_thread();
+const ParentThread* unreported_parent_of_this_thread();
 
 // From now on, all of these do nothing.
 void stop_tracking();

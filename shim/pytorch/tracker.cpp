@@ -83,11 +83,11 @@ void Tracker::begin_op(const void* key, const char* name, bool is_range) {
   if (op.kind == OpKind::ignored || !settings.torch) return;
   if (!ended_elsewhere_) ended_elsewhere_.emplace(torch().thread());
   if (op.kind != OpKind::builtin && op.kind != OpKind::node) op.own_name = std::exchange(op.lent_name, "");
-  if (settings.learns_ops && is_range) expect_news_in(name);
+  if (settings.learns_ops && is_range) note_range(name);
   if (settings.learns_ops) catch_up();
   log_new_nodes();
   has_unseen_op_ = false;
-  if (ops_.empty()) follow_caller();
+  if (ops_.empty()) follow_parent();
   op.frame = python::StackFrame::innermost();
   op.run = ++runs_;
   if (op.kind == OpKind::node) {
@@ -122,7 +122,7 @@ void Tracker::log_new_nodes() {
     return;
   ops_.back().has_node = true;
   for (const std::uint64_t thread = torch().thread(); number < next; ++number)
-    forward_log::note(thread, number, ops_.back().situation.place, false);
+    forward_log::note(thread, number, ops_.back().situation.location, false);
 }
 
 const ParentThread* Tracker::find_parent() {
@@ -135,7 +135,7 @@ const ParentThread* Tracker::find_parent() {
   return marked_parent_ == as_parent_ ? nullptr : marked_parent_;
 }
 
-void Tracker::follow_caller() {
+void Tracker::follow_parent() {
   const ParentThread* parent = find_parent();
   if (std::exchange(works_for_parent_, parent != nullptr) || parent) settings.shim->work_for(parent);
 }
@@ -149,19 +149,19 @@ void Tracker::begin_node(Op& op) {
   }
   const KernmarkNode node = torch().running_node();
   op.accumulates = node.sequence_number == kAccumulates;
-  CodeLocation place = op.accumulates ? CodeLocation{} : forward_log::find(node);
+  CodeLocation location = op.accumulates ? CodeLocation{} : forward_log::find(node);
   if (const auto pending = pending_nodes_.find(node.address); pending != pending_nodes_.end()) {
     // A parameter's gradient belongs to the module that has used it, or to the one around all that have.
-    if (op.accumulates && backward_pass_ != partly_seen_pass_) place = pending->second;
+    if (op.accumulates && backward_pass_ != partly_seen_pass_) location = pending->second;
     pending_nodes_.erase(pending);
   }
-  op.situation = {.place = place,
+  op.situation = {.location = location,
                   .phase = Phase::backward,
                   .counted_phase = Phase::backward,
                   .call = backward_token_,
                   .is_watched = true};
 
-  std::pair context{this, &place};
+  std::pair context{this, &location};
   torch().for_each_next_node(
       [](void* given, KernmarkNode next) {
         const auto& [tracker, from] = *static_cast<decltype(context)*>(given);
@@ -189,13 +189,13 @@ void Tracker::place_communication(Op& op) {
     op.text = text_of(bytes >= 0 ? collective_text(name.data(), bytes) : "collective");
   }
   if (op.kind == OpKind::fsdp_stage)
-    situation.place.module = layer_of_stage(op.name(), situation.place.module);
+    situation.location.module = layer_of_stage(op.name(), situation.location.module);
   if (op.kind == OpKind::builtin || op.kind == OpKind::custom) return;
   situation.phase = Phase::communication;
   // DDP reduces a bucket of many layers' gradients once the last of them is stored.
   const Op* node = innermost(OpKind::node);
   if (op.kind != OpKind::ddp_copy && node && node->accumulates && !innermost(OpKind::fsdp_stage))
-    situation.place = {situation.place.module ? &situation.place.module->model() : nullptr};
+    situation.location = {situation.location.module ? &situation.location.module->model() : nullptr};
 }
 
 Tracker::Situation Tracker::look() {
@@ -204,7 +204,7 @@ Tracker::Situation Tracker::look() {
   for (const Op& outer : ops_) {
     if (outer.kind == OpKind::builtin || outer.kind == OpKind::custom || outer.kind == OpKind::node) continue;
     situation.phase = Phase::communication;
-    situation.place.module = outer.situation.place.module;
+    situation.location.module = outer.situation.location.module;
   }
   return situation;
 }
@@ -212,15 +212,16 @@ Tracker::Situation Tracker::look() {
 Tracker::Situation Tracker::look_in_backward(const Op& node) {
   Situation situation = node.situation;
   if (python::StackFrame::innermost() == node.frame) return situation;
-  const Reading reading = reader_.read_in_backward(node.frame, situation.place);
+  const Reading reading = reader_.read_in_backward(node.frame, situation.location);
   if (reading.role == Role::compiler) return {};
   if (reading.role == Role::optimizer) situation.phase = Phase::optimizer;
   if (reading.role == Role::communication) situation.phase = Phase::communication;
   if (reading.role == Role::checkpoint) {
     situation.phase = Phase::recompute;
     // Without the forward op's module, the stack alone would take a layer for a model.
-    situation.place = {situation.place.module ? reading.place.module : nullptr, situation.place.checkpointer,
-                       reading.place.source ? reading.place.source : situation.place.source};
+    situation.location = {situation.location.module ? reading.location.module : nullptr,
+                          situation.location.checkpointer,
+                          reading.location.source ? reading.location.source : situation.location.source};
   }
   return situation;
 }
@@ -232,7 +233,7 @@ Tracker::Situation Tracker::look_in_forward() {
     if (role == Role::compiler) return {};
     const bool is_known =
         settings.torch && role == Role::none && settings.backward_pass() == partly_seen_pass_;
-    return {.place = is_known ? forward_log::find(torch().running_node()) : CodeLocation{},
+    return {.location = is_known ? forward_log::find(torch().running_node()) : CodeLocation{},
             .phase = role == Role::checkpoint      ? Phase::recompute
                      : role == Role::communication ? Phase::communication
                                                    : Phase::backward,
@@ -245,7 +246,7 @@ Tracker::Situation Tracker::look_in_forward() {
     reading = reader_.read();
     call_.module = reading.called;
   }
-  Situation situation{.place = reading.place,
+  Situation situation{.location = reading.location,
                       .phase = phase_of(reading),
                       .is_watched = reading.outermost && call_.is_watched};
   if (reading.called) {
@@ -256,7 +257,7 @@ Tracker::Situation Tracker::look_in_forward() {
     situation.counted_phase = situation.phase == Phase::none ? Phase::forward : situation.phase;
   } else {
     // Lightning calls the optimizer and backward from methods of the model, but they are no part of it.
-    situation.place.module = nullptr;
+    situation.location.module = nullptr;
   }
   return situation;
 }
@@ -335,14 +336,14 @@ Running Tracker::describe_with_hooks() {
     if (torch().next_sequence_number() != next_node_to_log_ || std::ranges::any_of(ops_, &Op::has_node))
       situation.phase = Phase::forward;
   }
-  const Module* module = situation.phase == Phase::none ? nullptr : situation.place.module;
+  const Module* module = situation.phase == Phase::none ? nullptr : situation.location.module;
   Running running{.label = {module ? module->program : nullptr, name_of(situation.phase),
                             module ? module->scope : nullptr},
-                  .source = situation.place.source,
+                  .source = situation.location.source,
                   .counted_phase = name_of(situation.counted_phase),
                   .call = situation.call,
                   .is_watched = situation.is_watched};
-  if (!op || (situation.phase == Phase::none && !situation.place.source)) return running;
+  if (!op || (situation.phase == Phase::none && !situation.location.source)) return running;
   show_op(*op, running);
   running.work = op->kind == OpKind::collective_details ? &collective_ : work_.innermost();
   return running;

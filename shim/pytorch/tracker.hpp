@@ -35,7 +35,7 @@ class Tracker {
   AllocationSite describe_allocation(const MemoryRequest& request);
   // So that the next allocation can be described, although it may not take the GIL.
   void learn_stack() { reader_.read(); }
-  const ParentThread* untold_parent();
+  const ParentThread* unreported_parent();
   // The innermost optimizer whose `step` is running, or null.
   const PyObject* running_optimizer() { return reader_.stepping_optimizer(); }
   // A watched function has returned.
@@ -49,7 +49,7 @@ class Tracker {
 
  private:
   struct Situation {
-    CodeLocation place;
+    CodeLocation location;
     Phase phase = Phase::none;
     Phase counted_phase = Phase::none;
     // Outside a model's call, an op is part of the forward pass only if it turns out to make a gradient.
@@ -101,7 +101,7 @@ class Tracker {
     std::uint64_t& call() { return is_in_backward ? backward_call : forward_call; }
   };
   // Where the thread was when the hooks came on. Nothing is learned until it is well past that.
-  struct Unsure {
+  struct LearningStart {
     std::size_t position = 0;
     std::size_t occasions = 0;
     std::uint64_t call = 0;
@@ -134,7 +134,7 @@ class Tracker {
   static const KernmarkTorch& torch() { return *settings.torch.load(std::memory_order_acquire); }
   static std::uint64_t new_token();
 
-  void expect_news_in(std::string_view range);
+  void note_range(std::string_view range);
   void catch_up();
   std::size_t position();
   std::size_t circumstances(const Occasion& occasion, std::uint64_t new_nodes);
@@ -160,7 +160,7 @@ class Tracker {
   void begin_node(Op& op);
   void end_node();
   const ParentThread* find_parent();
-  void follow_caller();
+  void follow_parent();
   void log_new_nodes();
   void place_communication(Op& op);
   const Op* innermost(OpKind kind) const;
@@ -184,7 +184,7 @@ class Tracker {
   op_switch::State switch_{op_switch::Mode::paused};
   LearnedOps learned_;
   LastOccasion last_;
-  Unsure unsure_;
+  LearningStart learning_start_;
   bool has_unseen_op_ = false;  // no op has begun since the hooks came on, so one may be running
   std::uint64_t resumed_call_ = 0;
   int partly_seen_pass_ = -1;

@@ -1,16 +1,9 @@
 #pragma once
 
-#include <ctime>
-
+#include "core/base/clock.hpp"
 #include "core/formats/recording_records.hpp"
 
 namespace kernmark::recording {
-
-inline Time time_on(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * Time{1'000'000'000} + time.tv_nsec;
-}
 
 // Under WSL, CUPTI's times are on CLOCK_MONOTONIC_RAW. This is added to them, and is 0 elsewhere.
 inline constinit std::atomic<Time> start_of_raw_clock{0};

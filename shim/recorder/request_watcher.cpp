@@ -69,7 +69,7 @@ class Watcher {
 
 void watch_for_requests(const std::string& scratch, const RequestActions& actions) {
   // It stays open for good.
-  if (show_life(file_of_process(scratch.c_str(), getpid(), kAliveExtension).data()) < 0) return;
+  if (hold_alive_lock(file_of_process(scratch.c_str(), getpid(), kAliveExtension).data()) < 0) return;
   start_own_thread([watcher = Watcher(scratch, actions)]() mutable {
     for (;; std::this_thread::sleep_for(kPollInterval)) guarded([&] { watcher.look(); });
   }).detach();

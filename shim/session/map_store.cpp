@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <ctime>
 
+#include "core/base/clock.hpp"
 #include "core/base/messages.hpp"
 #include "core/map/files.hpp"
 #include "core/map/parser.hpp"
@@ -22,12 +22,6 @@ constexpr std::int64_t kPauseToWorkRatio = 500;
 
 constexpr std::size_t kManyFiles = 32;
 
-std::int64_t now_ns(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
 }  // namespace
 
 // Relative paths are fixed now, so that a later chdir does not make the maps vanish.
@@ -40,20 +34,20 @@ MapStore::MapStore(const std::vector<std::string>& paths) {
 }
 
 bool MapStore::is_time_to_look() const noexcept {
-  return !paths_.empty() && now_ns(CLOCK_MONOTONIC_COARSE) >= next_look_ns_.load(std::memory_order_relaxed);
+  return !paths_.empty() && time_on(CLOCK_MONOTONIC_COARSE) >= next_look_ns_.load(std::memory_order_relaxed);
 }
 
 bool MapStore::files_changed() noexcept {
-  const std::int64_t start = now_ns(CLOCK_MONOTONIC);
+  const std::int64_t start = time_on(CLOCK_MONOTONIC);
   const bool changed = stamp_of_all() != stamp_.load(std::memory_order_relaxed);
-  const std::int64_t work = now_ns(CLOCK_MONOTONIC) - start;
+  const std::int64_t work = time_on(CLOCK_MONOTONIC) - start;
   next_look_ns_.store(start + std::clamp(work * kPauseToWorkRatio, kShortestPauseNs, kLongestPauseNs),
                       std::memory_order_relaxed);
   return changed;
 }
 
 bool MapStore::may_have_new_files() noexcept {
-  const std::int64_t now = now_ns(CLOCK_REALTIME_COARSE);
+  const std::int64_t now = time_on(CLOCK_REALTIME_COARSE);
   const std::int64_t newest = newest_change_ns();
   if (seen_change_ns_ == newest) return false;
   // Another change in the same tick of the clock would have the same time.

@@ -29,36 +29,17 @@ std::string read_log(std::string_view value, Options& options) {
   return "'" + word + "' is not a log level; use off, info or debug";
 }
 
-std::string read_switch(std::string_view value, bool& is_on) {
+template <bool Options::*IsOn>
+std::string read_switch(std::string_view value, Options& options) {
   const std::string word = normalised_word(value);
   if (word == "on" || word == "1") {
-    is_on = true;
+    options.*IsOn = true;
   } else if (word == "off" || word == "0") {
-    is_on = false;
+    options.*IsOn = false;
   } else if (!word.empty()) {
     return "'" + word + "' is neither on nor off";
   }
   return {};
-}
-
-std::string read_patch(std::string_view value, Options& options) {
-  return read_switch(value, options.patches_static_runtime);
-}
-
-std::string read_source_tooltips(std::string_view value, Options& options) {
-  return read_switch(value, options.sends_sources);
-}
-
-std::string read_callers(std::string_view value, Options& options) {
-  return read_switch(value, options.finds_callers);
-}
-
-std::string read_host_samples(std::string_view value, Options& options) {
-  return read_switch(value, options.samples_host);
-}
-
-std::string read_memory(std::string_view value, Options& options) {
-  return read_switch(value, options.follows_memory);
 }
 
 std::string read_steps(std::string_view value, Options& options) {
@@ -81,11 +62,16 @@ struct Variable {
 };
 
 constexpr std::array kVariables{
-    Variable{"KERNMARK_MAP", read_map},     Variable{"KERNMARK_GRANULARITY", read_granularity},
-    Variable{"KERNMARK_LOG", read_log},     Variable{"KERNMARK_CALLERS", read_callers},
-    Variable{"KERNMARK_PATCH", read_patch}, Variable{"KERNMARK_SOURCE_TOOLTIPS", read_source_tooltips},
-    Variable{"KERNMARK_STEPS", read_steps}, Variable{"KERNMARK_HOST_SAMPLES", read_host_samples},
-    Variable{"KERNMARK_EVERY", read_every}, Variable{"KERNMARK_MEMORY", read_memory},
+    Variable{"KERNMARK_MAP", read_map},
+    Variable{"KERNMARK_GRANULARITY", read_granularity},
+    Variable{"KERNMARK_LOG", read_log},
+    Variable{"KERNMARK_CALLERS", read_switch<&Options::finds_callers>},
+    Variable{"KERNMARK_PATCH", read_switch<&Options::patches_static_runtime>},
+    Variable{"KERNMARK_SOURCE_TOOLTIPS", read_switch<&Options::sends_sources>},
+    Variable{"KERNMARK_STEPS", read_steps},
+    Variable{"KERNMARK_HOST_SAMPLES", read_switch<&Options::samples_host>},
+    Variable{"KERNMARK_EVERY", read_every},
+    Variable{"KERNMARK_MEMORY", read_switch<&Options::follows_memory>},
 };
 
 }  // namespace

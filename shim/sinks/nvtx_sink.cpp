@@ -183,7 +183,7 @@ class NvtxThread final : public ThreadSink {
  private:
   nvtxEventAttributes_t attributes_of(const Range& range, const void* text) const {
     return range_named(static_cast<nvtxStringHandle_t>(const_cast<void*>(text)), range.level,
-                       colours_[static_cast<std::size_t>(range.level)], range.count);
+                       colours_[static_cast<std::size_t>(range.level)], range.payload);
   }
 
   [[gnu::noinline]] void push_any(const Range& range) {
@@ -207,15 +207,15 @@ class NvtxThread final : public ThreadSink {
       push_with_source(domain_, attributes, *range.source);
     } else {
       nvtxDomainRangePushEx(domain_, &attributes);
-      if (range.count != 0) return;
+      if (range.payload != 0) return;
     }
     try {
-      if (std::exchange(marked_sites_[range.text], range.count) == range.count) return;
+      if (std::exchange(marked_sites_[range.text], range.payload) == range.payload) return;
     } catch (const std::bad_alloc&) {
       // With no mark ever sent, the report goes by the text.
       return;
     }
-    mark({.site = range.count});
+    mark({.site = range.payload});
   }
 
   void mark(const RangeAttributes& range) {

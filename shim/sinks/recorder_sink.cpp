@@ -45,7 +45,7 @@ class RecorderThread final : public ThreadSink {
   }
 
   void push_frame(const Range& range) override {
-    events_.open_span(static_cast<std::uint32_t>(range.level), *range.text, range.count);
+    events_.open_span(static_cast<std::uint32_t>(range.level), *range.text, range.payload);
   }
   void push_parent(std::uint32_t thread) override {
     static const Text name(kParentRange);

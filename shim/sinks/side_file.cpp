@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include <ctime>
-
+#include "core/base/clock.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/paths.hpp"
 #include "core/formats/recording_file.hpp"
@@ -14,11 +13,7 @@ namespace {
 constexpr std::int64_t kWriteIntervalNs = 200'000'000;
 
 // It is never adjusted, and neither is nsys's clock.
-std::int64_t raw_time() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC_RAW, &time);
-  return time.tv_sec * std::int64_t{1'000'000'000} + time.tv_nsec;
-}
+constexpr clockid_t kClock = CLOCK_MONOTONIC_RAW;
 
 class SideFile final : public SampleSink {
  public:
@@ -29,7 +24,7 @@ class SideFile final : public SampleSink {
               {.process_id = static_cast<std::uint32_t>(getpid()), .process_start = start}),
         mark_clock_(mark_clock) {}
 
-  std::int64_t now() override { return raw_time(); }
+  std::int64_t now() override { return time_on(kClock); }
 
   void add(std::span<const HostSample> samples) override {
     file_.encoder().add(samples);
@@ -63,7 +58,7 @@ class SideFile final : public SampleSink {
 
 std::unique_ptr<SampleSink> make_side_file(void (*mark_clock)(std::int64_t time)) {
   const std::string stem = variable(recording::kSideStemVariable);
-  return stem.empty() ? nullptr : std::make_unique<SideFile>(stem, raw_time(), mark_clock);
+  return stem.empty() ? nullptr : std::make_unique<SideFile>(stem, time_on(kClock), mark_clock);
 }
 
 }  // namespace kernmark

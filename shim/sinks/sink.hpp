@@ -16,8 +16,8 @@ struct Range {
   Level level;
   const Text* text;
   const Text* phase = nullptr;  // picks the colour, also where phases get no range
-  // The payload, or 0: a program's invocation, a scope's FrameKind or a buffer's SiteId.
-  std::uint64_t count = 0;
+  // For NVTX, or 0: a program's invocation, a scope's FrameKind or a buffer's SiteId.
+  std::uint64_t payload = 0;
   const Text* source = nullptr;  // of a buffer
 };
 

@@ -15,11 +15,6 @@ constinit std::atomic<std::uint64_t> runs_begun{0};
 // What a range's attribute can hold; NaN and negative amounts declare nothing.
 double usable(double amount) { return amount > 0 ? std::min(amount, 9e18) : 0; }
 
-const Text* innermost(FrameKind kind, const Frame* path) {
-  while (path && path->kind != kind) path = path->parent;
-  return path ? path->name : nullptr;
-}
-
 std::uint32_t scopes_in(const Frame* path) {
   std::uint32_t count = 0;
   for (; path; path = path->parent) count += level_of(path->kind) == Level::scope ? 1 : 0;
@@ -129,9 +124,9 @@ void FrameStack::open_range(const Frame& frame) {
   const Level level = level_of(frame.kind);
   Entry* entry = entry_of(&frame);
   note_shown_level(level, 1);
-  Range range{level, frame.name, phases_shown_ > 0 ? innermost(FrameKind::phase, &frame) : nullptr};
-  if (level == Level::program) range.count = invocation_of(frame, entry);
-  if (level == Level::scope) range.count = static_cast<std::uint64_t>(frame.kind);
+  Range range{level, frame.name, phases_shown_ > 0 ? innermost_name(&frame, FrameKind::phase) : nullptr};
+  if (level == Level::program) range.payload = invocation_of(frame, entry);
+  if (level == Level::scope) range.payload = static_cast<std::uint64_t>(frame.kind);
   ranges_.push_outer(range);
 
   if (!entry || std::exchange(entry->was_shown, true) || entry->work.empty()) return;
@@ -170,9 +165,9 @@ void FrameStack::note_shown_level(Level level, int change) {
 void FrameStack::apply_to(NodeLabel& node) const {
   if (!path_) return;
   Label& label = node.context.label;
-  if (const Text* program = innermost(FrameKind::program, path_)) label.program = program;
-  if (const Text* phase = innermost(FrameKind::phase, path_)) label.phase = phase;
-  if (!label.buffer) label.buffer = innermost(FrameKind::op, path_);
+  if (const Text* program = innermost_name(path_, FrameKind::program)) label.program = program;
+  if (const Text* phase = innermost_name(path_, FrameKind::phase)) label.phase = phase;
+  if (!label.buffer) label.buffer = innermost_name(path_, FrameKind::op);
   label.scope = session_.scope_of(path_, label.scope);
   for (const Entry& entry : entries_) {
     if (entry.is_restored) node.declared_scopes.clear();

@@ -74,7 +74,7 @@ struct Framework {
   // It may be called under an allocator's lock, so it never waits for the GIL.
   AllocationSite (*describe_allocation)(const MemoryRequest& request);
   // Null unless the thread works for another, and the tracker could not say so through `work_for`.
-  const ParentThread* (*untold_parent)();
+  const ParentThread* (*unreported_parent)();
   // In a pause, the tracker must still count steps and answer `describe`.
   void (*follow)(RecordingState state);
 };

@@ -1,5 +1,6 @@
 #include "shim/sources/framework_labels.hpp"
 
+#include "core/base/hash.hpp"
 #include "core/formats/nvtx_names.hpp"
 #include "core/formats/phases.hpp"
 
@@ -22,9 +23,9 @@ Running FrameworkLabels::ask_even_if_paused(const Occasion& occasion) {
   return framework ? framework->describe(occasion) : Running{};
 }
 
-const ParentThread* FrameworkLabels::untold_parent() {
+const ParentThread* FrameworkLabels::unreported_parent() {
   const Framework* framework = attached_framework.load(std::memory_order_acquire);
-  return framework ? framework->untold_parent() : nullptr;
+  return framework ? framework->unreported_parent() : nullptr;
 }
 
 void FrameworkLabels::note_transfer(Running& running, bool is_from_host) {
@@ -89,8 +90,7 @@ SiteId FrameworkLabels::site_of(const Running& running) {
   SiteId& id = sites_[{running.label.buffer, running.source}];
   if (id != 0) return id;
   const std::string& attributes = running.source->attributes;
-  // SQLite's integers are signed.
-  id = std::hash<std::string>{}(std::string(running.label.buffer->view) + attributes) >> 1U | 1U;
+  id = id_from_hash(std::hash<std::string>{}(std::string(running.label.buffer->view) + attributes));
   session_.publish({id, running.source->shown->view, attributes});
   return id;
 }

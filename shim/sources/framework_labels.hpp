@@ -24,7 +24,7 @@ class FrameworkLabels {
     return skips_costly_labels() ? Running{} : ask_even_if_paused(occasion);
   }
   static Running ask_even_if_paused(const Occasion& occasion);
-  static const ParentThread* untold_parent();
+  static const ParentThread* unreported_parent();
   static AllocationSite ask_about_allocation(const MemoryRequest& request) {
     return attached_framework.load(std::memory_order_acquire)->describe_allocation(request);
   }

@@ -13,9 +13,9 @@ void follow(const std::shared_ptr<const CompiledMap>& map, std::string_view choi
   const Catalog catalog({map}, true);
   std::vector<KernelFacts> kernels{{}};
   for (const auto& route : map->routes) {
-    for (const RoutePosition& place :
-         route->places().first(std::min<std::size_t>(route->places().size(), 16)))
-      kernels.push_back(catalog.look_up(std::string(place.site->kernel->view)));
+    for (const RoutePosition& position :
+         route->positions().first(std::min<std::size_t>(route->positions().size(), 16)))
+      kernels.push_back(catalog.look_up(std::string(position.site->kernel->view)));
   }
   Matcher matcher;
   for (const unsigned char choice : choices.substr(0, 256)) {

@@ -139,7 +139,7 @@ void require_same_without_cache(const std::string& map, const Strings& kernels) 
 }
 
 TEST_CASE("cached transitions give the same ranges among very many equal layers") {
-  const std::size_t layers = Route::kMostPlacesOfKernel + 4;
+  const std::size_t layers = Route::kMostPositionsOfKernel + 4;
   for (unsigned seed = 0; seed < 8; ++seed) {
     CAPTURE(seed);
     const std::string first = seed % 2 == 0 ? "s " : "";

@@ -81,7 +81,7 @@ TEST_CASE("several candidates give each level only where they agree") {
   }
 }
 
-TEST_CASE("a launch that fits nowhere gets no scope or buffer and keeps the place") {
+TEST_CASE("a launch that fits nowhere gets no scope or buffer and keeps the position") {
   Rig rig(one_program("a:x:m b:y:m c:z:m"));
   CHECK(rig.timeline("a foreign b c") == "[p#1 [f [m [x a ] ] foreign [m [y b ] [z c ] ] ] ]");
   CHECK(rig.run("a c b c") == Strings{"p/f/m/x", "p/f", "p/f/m/y", "p/f/m/z"});
@@ -106,7 +106,7 @@ TEST_CASE("after a skipped launch no layer is guessed") {
 }
 
 TEST_CASE("a skipped launch among very many equal layers") {
-  constexpr std::size_t kLayers = 2 * Route::kMostPlacesOfKernel;
+  constexpr std::size_t kLayers = 2 * Route::kMostPositionsOfKernel;
   std::string layers;
   std::string launches;
   for (std::size_t layer = 0; layer < kLayers; ++layer) {
@@ -115,7 +115,7 @@ TEST_CASE("a skipped launch among very many equal layers") {
   }
   const Strings vague(2 * kLayers - 1, "p/f");
 
-  SECTION("leaves the program and the phase, until a rare kernel gives the place") {
+  SECTION("leaves the program and the phase, until a rare kernel gives the position") {
     Rig rig(one_program("s:in " + layers + "n:norm a:last e:out"));
     rig.run("s");
     CHECK(rig.run("b" + launches) == vague);

@@ -107,7 +107,7 @@ class Rig {
     void push(const Range& range) const {
       rig->open.emplace_back(range.text->view);
       rig->events.push_back("[" + rig->open.back() +
-                            (range.level == Level::program ? "#" + std::to_string(range.count) : ""));
+                            (range.level == Level::program ? "#" + std::to_string(range.payload) : ""));
     }
     void pop() const {
       if (rig->open.empty()) throw std::logic_error("a pop with no range open");

@@ -44,12 +44,13 @@ def enable(folder: str | os.PathLike[str] | None = None) -> None:
     for module, emitter in _EMITTERS.items():
         after_import(module, lambda emitter=emitter: _install(emitter))  # type: ignore[misc]
     after_import("torch", _follow_eager_code)
-    if _is_on("KERNMARK_CALLERS") or _is_on("KERNMARK_HOST_SAMPLES"):
-        importlib.import_module("kernmark.live.callers").install(for_sampler=_is_on("KERNMARK_HOST_SAMPLES"))
+    if is_on_in_shim("KERNMARK_CALLERS") or is_on_in_shim("KERNMARK_HOST_SAMPLES"):
+        importlib.import_module("kernmark.live.callers").install(for_sampler=is_on_in_shim("KERNMARK_HOST_SAMPLES"))
 
 
-def _is_on(variable: str) -> bool:
-    return os.environ.get(variable, "").strip().lower() in ("on", "1")
+def is_on_in_shim(variable: str, default: bool = False) -> bool:
+    """For a switch that the shim reads too, and complains about."""
+    return {"on": True, "1": True, "off": False, "0": False}.get(os.environ.get(variable, "").strip().lower(), default)
 
 
 def _follow_eager_code() -> None:

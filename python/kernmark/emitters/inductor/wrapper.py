@@ -240,8 +240,8 @@ class Wrapper:
 
     def _library_calls(self, statement: ast.stmt, calls: list[ast.Call]) -> Span:
         # Outside a device guard, an operator's result is on the CPU.
-        warn_on_error = (Effect.NOTHING,) if self._is_on_gpu else (Effect.NOTHING, Effect.OPERATOR)
-        launching = [(call, found) for call in calls if (found := library_call(call)).effect not in warn_on_error]
+        silent = (Effect.NOTHING,) if self._is_on_gpu else (Effect.NOTHING, Effect.OPERATOR)
+        launching = [(call, found) for call in calls if (found := library_call(call)).effect not in silent]
         if not launching:
             return Span()
         for call, found in launching:

@@ -61,7 +61,7 @@ def _components(path: str) -> list[str]:
     return components
 
 
-def _told_once(op_name: str) -> str:
+def _without_repeated_path(op_name: str) -> str:
     """From JAX 0.12 on, a backward op can have its path twice: `transpose(jvp(layer))/jvp(layer)/sum`."""
     parts = list(split_outside_brackets(op_name, "/", "(", ")"))
     first = next((index for index, part in enumerate(parts) if part.startswith("transpose(jvp(")), None)
@@ -75,7 +75,7 @@ def _told_once(op_name: str) -> str:
 def scope_of(op_name: str) -> list[str]:
     """Without the program at its start and the primitive at its end."""
     scope: list[str] = []
-    for name in _components(_told_once(op_name))[1:-1]:
+    for name in _components(_without_repeated_path(op_name))[1:-1]:
         # Under a checkpoint, the path so far is told a second time.
         if name in ("checkpoint", "remat2") and scope[: len(scope) // 2] == scope[len(scope) // 2 :]:
             del scope[len(scope) // 2 :]
@@ -145,13 +145,13 @@ class HloModule:
 def _stacks_by_frame(text: str) -> dict[str, list[str]]:
     table = re.search(r"^FileNames\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL)
     files = dict(re.findall(r'^(\d+) "(.*)"$', table[1] if table else "", re.MULTILINE))
-    places = re.findall(r"^(\d+) \{file_name_id=(\d+) function_name_id=\d+ line=(\d+)", text, re.MULTILINE)
-    sources = {place: source_line(files[file], line) for place, file, line in places if file in files}
+    locations = re.findall(r"^(\d+) \{file_name_id=(\d+) function_name_id=\d+ line=(\d+)", text, re.MULTILINE)
+    sources = {location: source_line(files[file], line) for location, file, line in locations if file in files}
     frames = re.findall(r"^(\d+) \{file_location_id=(\d+)(?: parent_frame_id=(\d+))?", text, re.MULTILINE)
     # Some releases print each parent's number one too high. The first frame has none, so it shows by how much.
     excess = int(frames[0][2] or 0) if frames else 0
     stacks: dict[str, list[str]] = {}
-    for frame, place, parent in frames:
-        if place in sources:
-            stacks[frame] = [sources[place], *stacks.get(str(int(parent or 0) - excess), [])[:_DEEPEST_STACK]]
+    for frame, location, parent in frames:
+        if location in sources:
+            stacks[frame] = [sources[location], *stacks.get(str(int(parent or 0) - excess), [])[:_DEEPEST_STACK]]
     return stacks

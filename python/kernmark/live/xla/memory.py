@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from kernmark.emitters.xla.memory import plan_of
+from kernmark.live import is_on_in_shim
 from kernmark.maps import write_whole
 
 _largest = 0
@@ -16,7 +17,7 @@ _largest = 0
 def note_plan(assignment: Path) -> None:
     global _largest
     stem = os.environ.get("KERNMARK_MEMORY_FILES")
-    if not stem or os.environ.get("KERNMARK_MEMORY", "").strip().lower() in ("off", "0"):
+    if not stem or not is_on_in_shim("KERNMARK_MEMORY", default=True):
         return
     # The peak is no larger than the allocations, and most programs are single ops.
     with assignment.open(errors="replace") as lines:
