@@ -1,5 +1,6 @@
 #include "cli/run/profiler_choice.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
