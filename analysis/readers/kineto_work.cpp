@@ -76,7 +76,7 @@ std::int64_t unaligned_size_in(const TraceEvent& op, std::span<const KernmarkArg
     const KernmarkArgument& matrix = arguments[index];
     if (matrix.dimensions < 2 || sizes[index].numbers.back() == 1) continue;
     const auto if_unaligned = [&](std::int64_t size) {
-      return size % 16 * type_named(matrix.dtype)->bytes % 16 != 0 ? size : 0;
+      return is_aligned(size, 8 * type_named(matrix.dtype)->bytes) ? 0 : size;
     };
     of_result = if_unaligned(sizes[index].numbers.back());
     if (index < strides.size() && strides[index].numbers.size() >= 2) {

@@ -81,12 +81,13 @@ void compile(Edit& edit, const Evidence& evidence, const Outlook& outlook) {
 void add_padding(const Evidence& evidence, Finding& finding) {
   Nodes padded;
   for (const auto& [node, left] : evidence.unaligned_matmuls) padded.push_back(node);
-  if (padded.empty() || 4 * finding.saves.likely < evidence.gpu_ns_per_step(padded)) return;
+  const double padded_ns = evidence.gpu_ns_per_step(padded);
+  if (padded.empty() || 4 * finding.saves.likely < padded_ns) return;
   finding.saves = evidence.saving([&](Edit& edit, const Outlook& outlook) {
     compile(edit, evidence, outlook);
     for (const auto& [node, left] : evidence.unaligned_matmuls) edit.scale(node, outlook(1, left, left));
   });
-  finding.ns_per_step += evidence.gpu_ns_per_step(padded);
+  finding.ns_per_step += padded_ns;
   finding.evidence += " The gain includes the unaligned matmuls, which the compiler pads.";
 }
 

@@ -55,6 +55,12 @@ struct Workload {
   void add_shape(std::span<const std::int64_t> shape);
 };
 
+// Tensor cores load 16 bytes of a row at once. A huge count does not overflow.
+constexpr bool is_aligned(std::int64_t elements, std::int64_t bits_of_each) {
+  constexpr std::int64_t kBitsOfLoad = 128;
+  return elements % kBitsOfLoad * bits_of_each % kBitsOfLoad == 0;
+}
+
 std::size_t hash_value(const Workload& workload);
 
 // A JSON object. docs/reference/map-format.md lists the keys.

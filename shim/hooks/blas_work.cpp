@@ -98,8 +98,7 @@ Workload work_of(const Product& product, auto compute_type) {
     const std::int64_t bits = element_of(matrix.type).bits;
     work.bytes += static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(bits) / 8 *
                   static_cast<double>(matrix.stride == 0 ? 1 : product.batch);
-    if (matrix.leading % (8 * kTensorCoreAlignment) * bits % (8 * kTensorCoreAlignment) != 0)
-      work.unaligned_size = matrix.leading;
+    if (!is_aligned(matrix.leading, bits)) work.unaligned_size = matrix.leading;
   };
   add(a, m, k);
   add(b, k, n);

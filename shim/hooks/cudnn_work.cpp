@@ -77,8 +77,7 @@ Workload work_of(const std::array<Tensor, 3>& tensors) {
     work.add_shape(tensor.sizes);
   }
   for (const std::int64_t channels : {filter.sizes[0], filter.sizes[1]}) {
-    if (channels > kFewChannels && channels * bytes % kTensorCoreAlignment != 0)
-      work.unaligned_size = channels;
+    if (channels > kFewChannels && !is_aligned(channels, 8 * bytes)) work.unaligned_size = channels;
   }
   return work;
 }

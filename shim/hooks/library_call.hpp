@@ -24,7 +24,4 @@ struct LibraryCall {
 // The result is empty if the work is not known.
 using DescribeWork = Workload(const LibraryCall& call);
 
-// Tensor cores load rows of this many bytes at once.
-inline constexpr std::int64_t kTensorCoreAlignment = 16;
-
 }  // namespace kernmark

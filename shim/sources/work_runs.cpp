@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/hash.hpp"
 #include "core/base/messages.hpp"
 #include "shim/session/session.hpp"
 
@@ -39,8 +40,7 @@ std::uint64_t WorkRuns::id_of(const Workload& workload) {
     return 0;
   }
   const std::string attributes = workload_attributes(workload);
-  // SQLite's integers are signed.
-  const std::uint64_t id = workload_id(std::hash<std::string>{}(attributes) >> 1U);
+  const std::uint64_t id = workload_id(id_from_hash(std::hash<std::string>{}(attributes)));
   Session::running()->publish({id, {}, attributes});
   return ids_[workload] = id;
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import run
+from support.build import environment_with, run
 from support.counters import measured_step
 from support.explanation import explained
 from support.files import comment_at
@@ -112,7 +112,7 @@ def test_clocks_are_always_sampled(build, timed):
 @contextlib.contextmanager
 def long_scan(build, python, folder, option):
     command = [build.command, "run", option, "-o", folder, "--", python, SCRIPT, "scan", "long"]
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(WORKLOADS)}, stdout=subprocess.PIPE) as job:
+    with subprocess.Popen(command, env=environment_with(ENVIRONMENT), stdout=subprocess.PIPE) as job:
         try:
             assert job.stdout.readline() == b"ready\n"
             yield

@@ -10,9 +10,13 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 
 
-def run(command, env=None, check=True, timeout=500, **options):
+def environment_with(env):
     """`env` adds to the environment; a value of None removes a variable."""
-    merged = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    return {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+
+
+def run(command, env=None, check=True, timeout=500, **options):
+    merged = environment_with(env)
     command = [str(word) for word in command]
     result = subprocess.run(
         command, env=merged, capture_output=True, text=True, errors="replace", timeout=timeout, **options

@@ -10,6 +10,8 @@ import subprocess
 import time
 import urllib.request
 
+from support.build import environment_with
+
 
 class Server:
     def __init__(self, port):
@@ -36,7 +38,7 @@ def paused_server(kernmark, python, model, settings, job, environment):
     options += ["--skip-tokenizer-init", "--no-enable-prefix-caching", "--host=127.0.0.1", f"--port={port}"]
     vllm = [python, "-m", "vllm.entrypoints.cli.main"]
     command = [kernmark, "run", "--paused", "-o", job, "--", *vllm, "serve", model, *options]
-    env = {key: str(value) for key, value in (os.environ | environment).items() if value is not None}
+    env = environment_with(environment)
     log = job.with_suffix(".log")
     with (
         log.open("w") as output,
